@@ -1,0 +1,1 @@
+"""The Hydra config groups: one folder a choice, one file an option."""

@@ -1,0 +1,1 @@
+"""Corpora and word lists that ship with moodbag, each beside its licence."""

@@ -1,0 +1,1 @@
+"""Learn what sentiment texts carry and how readers will react."""

@@ -1,0 +1,1 @@
+"""Files to `Corpus`: readers, votes, emoticon labels, splits and downloads."""

@@ -1,0 +1,54 @@
+"""Texts with what is known about each."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+
+from moodbag.errors import MoodbagError
+
+Kind = Literal["label", "labels", "votes"]
+
+
+@dataclass(frozen=True, eq=False)
+class Corpus:
+    """Rows of text with one label, several labels or vote counts. A given label counts as one vote."""
+
+    texts: pl.Series  # String, no nulls
+    labels: tuple[str, ...]  # sorted, so that the order of a file's rows and columns decides nothing
+    votes: np.ndarray  # float32 [rows, labels]
+    kind: Kind
+    queries: pl.Series | None = None  # String; null where a row has none
+    weights: np.ndarray | None = None  # float32 [rows]
+    times: np.ndarray | None = None  # [rows], larger is later
+    groups: pl.Series | None = None  # String; rows of one group stay on one side of a split
+    columns: pl.DataFrame | None = None  # the rows as the file has them, for predictions.csv
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def _per_row(self) -> dict[str, Any]:
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: value for name, value in values.items() if hasattr(value, "shape")}
+
+    def take(self, rows: np.ndarray) -> "Corpus":
+        """The rows at these positions."""
+        return replace(self, **{name: value[rows] for name, value in self._per_row().items()})
+
+    def join(self, other: "Corpus") -> "Corpus":
+        """These rows, then the other's, with the fields that both have."""
+        if self.labels != other.labels:
+            raise MoodbagError(f"Cannot join rows labelled {self.labels} with rows labelled {other.labels}.")
+        theirs = other._per_row()
+        joined: dict[str, Any] = {}
+        for name, mine in self._per_row().items():
+            if name not in theirs:
+                joined[name] = None
+            elif isinstance(mine, np.ndarray):
+                joined[name] = np.concatenate([mine, theirs[name]])
+            elif isinstance(mine, pl.DataFrame):
+                joined[name] = pl.concat([mine, theirs[name]], how="diagonal_relaxed")
+            else:
+                joined[name] = pl.concat([mine, theirs[name]])
+        return replace(self, **joined)

@@ -1,0 +1,1 @@
+"""Metrics, intervals, paired tests, errors, reports and sweep tables."""

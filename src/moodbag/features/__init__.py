@@ -1,0 +1,1 @@
+"""Tokens to `Bags`: n-grams, synsets, lexicons and topics; weighting and selection."""

@@ -1,0 +1,1 @@
+"""The bag layer, losses, solvers, Lightning modules and baselines."""

@@ -1,0 +1,1 @@
+"""Strings to token ids: cleaning, tokens, spelling, negation, tags and stems."""
