@@ -1,0 +1,30 @@
+defaults:
+  - _self_
+  - data: polarity
+  - task: auto
+  - features: synset_lexicon
+  - text: auto
+  - selection: none
+  - model: svm
+  - solver: exact
+  - trainer: auto
+  - experiment: null
+  - override hydra/help: moodbag
+  - override hydra/hydra_logging: none
+  - override hydra/job_logging: none
+
+seed: 0
+metric: macro_f1  # what tuning maximises and sweeps rank by: macro_f1, accuracy or macro_recall
+calibrate: true
+cv: null  # a number of folds: test figures are then out of fold, over all rows
+arff: false  # also write the feature matrices for Weka
+out: null  # the run's or sweep's folder; by default a fresh one under runs/
+
+# moodbag owns the folder, so that nothing is written before it is known to be free.
+hydra:
+  output_subdir: null
+  run:
+    dir: ""
+  sweep:
+    dir: ""
+    subdir: ""

@@ -1,0 +1,1 @@
+"""The train and evaluate commands: a command line in, folders and tables out. Only these see Hydra."""
