@@ -1,0 +1,54 @@
+"""Words and the feature names that each stands for, in a form that saves small and loads fast."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from moodbag.parts import register
+
+
+@register("word_table")
+@dataclass(eq=False, repr=False)
+class WordTable:
+    """`words[i]` stands for the tab-separated names in `entries[rows[i]]`."""
+
+    words: list[str]
+    rows: np.ndarray
+    entries: list[str]
+
+    @classmethod
+    def of(cls, names: Mapping[str, Iterable[str]]) -> Self:
+        entries: dict[str, int] = {}
+        rows = [entries.setdefault("\t".join(entry), len(entries)) for entry in names.values()]
+        return cls(list(names), np.array(rows, dtype=np.int32), list(entries))
+
+    @cached_property
+    def _row_of(self) -> dict[str, int]:
+        return dict(zip(self.words, self.rows.tolist(), strict=True))
+
+    def lookup(self, words: list[str]) -> list[tuple[str, ...]]:
+        """Each word's names, or none. A possessive that is not listed gets those of its noun."""
+        row_of = self._row_of
+        return self._names(row_of.get(word if word in row_of else word.removesuffix("'s")) for word in words)
+
+    def lookup_prefixes(self, words: list[str]) -> list[tuple[str, ...]]:
+        """The names of the longest listed word that each word starts with, or none."""
+        return self._names(map(self._row_of_prefix, words))
+
+    @cached_property
+    def _beginnings(self) -> set[str]:
+        return {word[:end] for word in self.words for end in range(1, len(word) + 1)}
+
+    def _row_of_prefix(self, word: str) -> int | None:
+        row = None
+        for end in range(1, len(word) + 1):
+            if word[:end] not in self._beginnings:
+                break
+            row = self._row_of.get(word[:end], row)
+        return row
+
+    def _names(self, rows: Iterable[int | None]) -> list[tuple[str, ...]]:
+        return [() if row is None else tuple(self.entries[row].split("\t")) for row in rows]
