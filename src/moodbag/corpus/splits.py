@@ -58,7 +58,7 @@ def folds(corpus: Corpus, k: int, seed: int) -> list[tuple[np.ndarray, np.ndarra
 
 
 def subsample(corpus: Corpus, size: int, seed: int) -> np.ndarray:
-    """`size` rows, stratified, with every class among them if they can hold it. Larger samples contain smaller."""
+    """`size` rows, stratified, with every class among them. A larger sample contains the smaller."""
     strata = _strata(corpus)[0]
     spread = _spread(strata, np.ones(len(corpus)), seed)
     by_spread = np.argsort(spread, kind="stable")
@@ -92,7 +92,7 @@ class _Order:
         return cls(places[units], sizes[order], members)
 
     def cuts(self, shares: np.ndarray) -> np.ndarray:
-        """The unit boundaries nearest to these rising shares of the rows, with a unit or more in each piece."""
+        """The unit boundaries nearest to these rising shares of the rows, leaving no piece empty."""
         nearest = np.searchsorted(np.cumsum(self.sizes) - self.sizes / 2, shares * len(self.places))
         steps = np.arange(1, len(shares) + 1)
         return np.maximum.accumulate(np.clip(nearest - steps, 0, len(self.sizes) - 1 - len(shares))) + steps
@@ -120,7 +120,7 @@ def _strata(corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _spread(strata: np.ndarray, sizes: np.ndarray, seed: int) -> np.ndarray:
-    """Shuffle each stratum and spread it evenly over (0, 1), so that every interval is a stratified sample."""
+    """Shuffle each stratum and spread it evenly over (0, 1), so that every interval is stratified."""
     random = np.random.default_rng(seed)
     order = random.permutation(len(strata))
     order = order[np.argsort(strata.astype(np.uint16)[order], kind="stable")]
@@ -155,6 +155,6 @@ def _too_small(corpus: Corpus) -> MoodbagError:
     grouped = corpus.groups is not None
     together = "Rows that share a text or a group" if grouped else "Rows that share a text"
     return MoodbagError(
-        f"None of the {len(corpus):,} rows can be held out. {together} stay on one side, and every class keeps "
-        f"a row for training. Add rows with other texts{', or use finer groups' if grouped else ''}."
+        f"None of the {len(corpus):,} rows can be held out. {together} stay on one side, and every "
+        f"class keeps a row for training. Add rows with other texts{', or use finer groups' if grouped else ''}."
     )

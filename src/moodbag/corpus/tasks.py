@@ -66,7 +66,7 @@ class Task:
             return corpus, notes
         if self.exclusive and corpus.kind != "label" and (ties := (_leaders(corpus).sum(axis=1) > 1).sum()):
             notes.append(
-                f"{ties:,} of {len(corpus):,} rows tie for the max label; a hash of the text picks among the tied."
+                f"{ties:,} of {len(corpus):,} rows tie for the max label; a hash of the text decides."
             )
         if not self.exclusive:
             notes += self._frequencies(corpus)
@@ -78,8 +78,8 @@ class Task:
         notes = [f"Rows in which each label is present: {listed}."]
         if corpus.kind == "votes" and shares.mean() >= NEARLY_ALWAYS:
             notes.append(
-                f"Nearly all labels are present ({shares.mean():.0%} on average), which leaves little to predict. "
-                f"Ask for a share of a row's votes, such as task.min_share={min(self.min_share + 0.1, 1):.2g}."
+                f"Nearly all labels are present ({shares.mean():.0%} on average): there is little to predict. "
+                f"Ask for a share of the votes, such as task.min_share={min(self.min_share + 0.1, 1):.2g}."
             )
         return notes
 

@@ -1,0 +1,9 @@
+# SemEval-2017 task 4B (Rosenthal et al.): sentiment towards a query. Needs data.root.
+defaults:
+  - file
+  - _self_
+
+named:
+  _target_: moodbag.corpus.named.NamedSet
+  folder: targets
+  test: test.csv

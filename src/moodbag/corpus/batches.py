@@ -1,0 +1,33 @@
+"""Unlabelled rows to predict on, in constant memory."""
+
+import os
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from moodbag.corpus.fields import Fields, listed
+from moodbag.corpus.files import matching
+from moodbag.corpus.readers import chunks
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Flags(Fields):
+    def option(self, key: str, value: str) -> str:
+        return f"--{key} {shlex.quote(value)}"
+
+
+def batches(source: Any, **options: Any) -> Iterator[tuple[pl.DataFrame, pl.Series, pl.Series | None]]:
+    """(all columns as strings, texts, queries), with a row for each row of the input, blank ones too.
+
+    `source` is a path, a pattern or a binary stream. The options are those of `Fields`: text, query, strip,
+    format, encoding, columns and sheet. Messages spell them as flags, such as `--text`.
+    """
+    flags = _Flags(**{key: value for key, value in options.items() if value is not None})
+    is_path = isinstance(source, str | os.PathLike)
+    for file in matching(source) if is_path else [source]:
+        holder = str(file) if is_path else "The input"
+        for chunk in chunks(file, listed(flags.text), flags):
+            yield chunk.frame, flags.texts(chunk, holder), flags.queries(chunk, holder)

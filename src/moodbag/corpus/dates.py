@@ -1,0 +1,82 @@
+"""Dates and times, as people spell them, to numbers that order them."""
+
+from collections.abc import Callable
+from datetime import datetime
+
+import numpy as np
+import polars as pl
+
+from moodbag.errors import MoodbagError
+
+ZONES = {"z": 0, "ut": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2}
+ZONES |= {"edt": -4, "est": -5, "cdt": -5, "cst": -6, "mdt": -6, "mst": -7, "pdt": -7, "pst": -8}
+CLOCK = (
+    r"t?(?<hour>\d{1,2}):(?<minute>\d\d)(?::(?<second>\d\d(?:\.\d+)?))?(?:\s*(?<half>[ap])\.?m\b\.?)?"
+    rf"(?:\s*(?<zone>{'|'.join(ZONES)})\b)?(?:\s*(?<sign>[+-])(?<east>\d\d?)(?::?(?<rest>\d\d))?\b)?"
+)
+DAY_AND_MONTH = r"^(\d\d?)([./-]) ?(\d\d?)[./-] ?(?:\d\d|\d{4})\b"
+
+
+def parse_times(
+    cells: pl.Series, place: Callable[[int], str], fix: str, form: str | None = None
+) -> np.ndarray:
+    """float64 [rows]: numbers as they are, and dates as seconds. `form` is the strptime format of the day."""
+    cells = cells.fill_null("").str.strip_chars()
+    numbers = cells.cast(pl.Float64, strict=False).to_numpy()
+    if form is None and np.isfinite(numbers).all():
+        return numbers
+    lowered = cells.str.to_lowercase()
+    days = lowered.str.replace(CLOCK, " ").str.strip_chars(" ,")
+    distinct = days.unique(maintain_order=True)
+    day_first = None if form else _day_first(distinct)
+    seconds = {}
+    for day in distinct:
+        try:
+            seconds[day] = (_day(day, form, day_first) - datetime(1970, 1, 1)).total_seconds()
+        except (ValueError, OverflowError, TypeError) as error:
+            row = (days == day).arg_true()[0]
+            if not cells[row]:
+                raise MoodbagError(f"{place(row)} is empty. Give every row a time.") from error
+            why = "may have the day or the month first" if isinstance(error, _Ambiguous) else "is not a date"
+            raise MoodbagError(f'{place(row)} holds "{cells[row][:60]}", which {why}. {fix}') from error
+    return (days.replace_strict(seconds, return_dtype=pl.Float64) + _clock_seconds(lowered)).to_numpy()
+
+
+class _Ambiguous(ValueError):
+    pass
+
+
+def _day_first(days: pl.Series) -> bool | None:
+    """Whether dates like 01/02/2024 start with the day, if the whole column settles it."""
+    first, mark, second = days.str.extract_groups(DAY_AND_MONTH).struct.unnest().drop_nulls()
+    day_first, month_first = ((part.cast(pl.Int8, strict=False) > 12).any() for part in (first, second))
+    if day_first != month_first:
+        return day_first
+    return True if not month_first and (mark == ".").all() else None
+
+
+def _day(day: str, form: str | None, day_first: bool | None) -> datetime:
+    from dateutil.parser import parse
+
+    if form:
+        return datetime.strptime(day, form)
+    unclear = day[:4].isdigit() is False and day[:1].isdigit() and not any(map(str.isalpha, day))
+    if unclear and day_first is None:
+        raise _Ambiguous
+    parsed = parse(day[:100], default=datetime.min, dayfirst=bool(unclear and day_first), ignoretz=True)
+    if parsed.year == datetime.min.year:
+        raise ValueError("no year")
+    return parsed
+
+
+def _clock_seconds(cells: pl.Series) -> pl.Series:
+    """Seconds from the day's midnight in UTC."""
+    hour, minute, second, east, rest = (
+        pl.col(part).cast(pl.Float64, strict=False).fill_null(0)
+        for part in ("hour", "minute", "second", "east", "rest")
+    )
+    hour = pl.when(pl.col("half").is_null()).then(hour).otherwise(hour % 12 + 12 * (pl.col("half") == "p"))
+    offset = (east + rest / 60) * pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
+    offset += pl.col("zone").replace_strict(ZONES, default=0)
+    parts = cells.str.extract_groups(CLOCK).struct.unnest()
+    return parts.select((hour - offset) * 3600 + minute * 60 + second).to_series()

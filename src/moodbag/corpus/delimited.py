@@ -1,0 +1,102 @@
+"""CSV and its kin, with any usual separator, through the standard library's parser."""
+
+import csv
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import chain, islice, zip_longest
+
+import polars as pl
+
+from moodbag.corpus.files import LINE_CHARACTERS, Layout
+from moodbag.corpus.header import SEARCHED_ROWS, find_header, names_from
+from moodbag.errors import MoodbagError
+
+SEPARATORS = ",\t;|"
+NO_SEPARATOR = "\x1f"
+
+
+def sniff(lines: list[str], wanted: Sequence[str]) -> tuple[str, int, int]:
+    """The separator, the header's line and the number of wanted columns in it."""
+    head = [line[:100_000] for line in lines[:SEARCHED_ROWS]]
+    found = {mark: find_header((_cells(line, mark) for line in head), wanted) for mark in SEPARATORS}
+    # Without a known name to go by, the separator is the one that divides the earliest line.
+    mark = max(found, key=lambda m: (found[m][0][0], found[m][0][1] > 1, -found[m][1], found[m][0][1]))
+    (matches, _), position = found[mark]
+    return mark if mark in head[position] else NO_SEPARATOR, position, matches
+
+
+def read(
+    blocks: Iterator[list[str]], name: str, wanted: Sequence[str], layout: Layout
+) -> Iterator[tuple[pl.DataFrame, int]]:
+    """Frames, each with the number of its first row."""
+    csv.field_size_limit(max(csv.field_size_limit(), LINE_CHARACTERS))
+    lines = next(blocks)
+    if layout.columns:
+        names, start = names_from(list(map(str, layout.columns))), 0
+        head = lines[:SEARCHED_ROWS]
+        mark = max(SEPARATORS, key=lambda m: sum(len(_cells(line, m)) == len(names) for line in head))
+    else:
+        mark, position, _ = sniff(lines, wanted)
+        names, start = names_from(_cells(lines[position], mark) or [""]), position + 1
+    for rows in _row_blocks(chain([lines[start:]], blocks), mark, len(names)):
+        if max(map(len, rows), default=0) > len(names):
+            rows = _trimmed(rows, len(names), name, start, mark)
+        columns = chain(zip_longest(*rows), [[None] * len(rows)] * len(names))
+        yield (
+            pl.DataFrame([pl.Series(n, c, pl.String) for n, c in zip(names, columns, strict=False)]),
+            start + 1,
+        )
+        start += len(rows)
+
+
+def _cells(line: str, mark: str) -> list[str]:
+    return next(csv.reader([line[:100_000]], delimiter=mark, skipinitialspace=True), [])
+
+
+def _row_blocks(blocks: Iterator[list[str]], mark: str, width: int) -> Iterator[list[list[str]]]:
+    """A quotation mark that does not open a well-formed cell is text, so that it swallows no later rows."""
+    parse = partial(csv.reader, delimiter=mark, skipinitialspace=True, strict=True)
+
+    def onwards(at: int) -> Iterator[str]:
+        while True:
+            if at == len(lines):
+                lines.extend(next(blocks, []))
+            if at == len(lines):
+                return
+            yield lines[at] + "\n"
+            at += 1
+
+    lines = next(blocks) or next(blocks, [])
+    while True:
+        try:
+            rows = list(parse(lines))
+        except csv.Error:
+            rows = []
+        at = stop = len(lines)
+        if len(rows) != stop:
+            rows, at = [], 0
+        while at < stop:
+            reader = parse(onwards(at))
+            try:
+                row, span = next(reader), reader.line_num
+            except csv.Error:
+                row, span = [], 0
+            # In TSV, which is mostly written without quoting, lines that are whole rows are taken as such.
+            whole = (line.count(mark) >= width - 1 for line in lines[at : at + span] if line)
+            if not span or (span > 1 and mark == "\t" and all(whole)):
+                row, span = lines[at].split(mark), 1
+            rows.append(row)
+            at += span
+        yield rows
+        if not (lines := lines[at:] or next(blocks, [])):
+            return
+
+
+def _trimmed(rows: list[list[str]], width: int, name: str, start: int, mark: str) -> list[list[str]]:
+    for number, row in enumerate(rows, start + 1):
+        if any(map(str.strip, islice(row, width, None))):
+            raise MoodbagError(
+                f"{name}, row {number:,}, has {len(row)} cells for {width} columns. Put a text that holds "
+                f'{mark!r} in quotation marks, with any " inside it doubled.'
+            )
+    return [row[:width] for row in rows]

@@ -1,0 +1,75 @@
+"""The rows of labelled files, each knowing where it came from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from moodbag.errors import MoodbagError
+
+THOUSANDS = r"^[1-9]\d{0,2}(?:[, ']\d{3})+(?:\.\d+)?$"
+MARKS = dict.fromkeys(["true", "yes", "y", "x"], "1") | dict.fromkeys(["false", "no", "n"], "0")
+
+
+@dataclass(frozen=True)
+class Rows:
+    cells: pl.DataFrame  # by role: file, row, text, query, "label:NAME", "time:NAME", ...
+    columns: pl.DataFrame  # as the files have them
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def without(self, unwanted: pl.Series | np.ndarray, why: str, holder: str, notes: list[str]) -> "Rows":
+        unwanted = pl.Series(unwanted)
+        if not (count := unwanted.sum()):
+            return self
+        if count == len(self):
+            raise MoodbagError(f"{holder} has only rows {why}. Check the file and the data options.")
+        notes.append(f"{holder}: left out {count:,} of {len(self):,} rows {why}.")
+        return Rows(self.cells.filter(~unwanted), self.columns.filter(~unwanted))
+
+    def place(self, role: str) -> Callable[[int], str]:
+        name = role.partition(":")[2]
+        return lambda at: f'{self.cells["file"][at]}, row {self.cells["row"][at]:,}, column "{name}",'
+
+    def counts(self, role: str) -> np.ndarray:
+        """Whole numbers from 0; empty is 0. So "1,200" has a thousands mark, but "1.200" may not."""
+        cells = self._tidy(role).replace(MARKS | {"": "0"})
+        plain = cells.str.replace_all("[, ']", "").zip_with(cells.str.contains(THOUSANDS), cells)
+        numbers = _floats(plain)
+        unclear = cells.str.contains(r"^[1-9]\d{0,2}\.\d{3}$").to_numpy()
+        self._refuse(
+            role, unclear | (numbers != numbers.round()), numbers, "a whole number from 0, such as 1200"
+        )
+        return numbers
+
+    def flags(self, role: str) -> np.ndarray:
+        numbers = _floats(self._tidy(role).replace(MARKS | {"": "0"}))
+        self._refuse(
+            role, ~np.isin(numbers, (0, 1)), numbers, "0 or 1; name columns of counts with data.votes"
+        )
+        return numbers
+
+    def weights(self, role: str) -> np.ndarray:
+        cells = self._tidy(role)
+        numbers = _floats(cells)
+        self._refuse(
+            role, cells.str.contains(THOUSANDS).to_numpy(), numbers, "a number from 0, such as 1200.5"
+        )
+        if not numbers.any():
+            raise MoodbagError(f"{self.place(role)(0)} is 0, as in every row. Give some rows a weight.")
+        return numbers.astype(np.float32)
+
+    def _tidy(self, role: str) -> pl.Series:
+        return self.cells[role].fill_null("").str.normalize("NFKC").str.strip_chars().str.to_lowercase()
+
+    def _refuse(self, role: str, wrong: np.ndarray, numbers: np.ndarray, expected: str) -> None:
+        for at in np.flatnonzero(wrong | ~((numbers >= 0) & (numbers < 1e30)))[:1].tolist():
+            raise MoodbagError(
+                f'{self.place(role)(at)} holds "{(self.cells[role][at] or "")[:60]}". Write {expected}.'
+            )
+
+
+def _floats(cells: pl.Series) -> np.ndarray:
+    return cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).to_numpy()

@@ -1,0 +1,100 @@
+"""Frames to CSV, JSON Lines or Parquet, a batch at a time."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from moodbag.errors import MoodbagError
+
+FORMULA = r"^(?:\s*[=+\-@]|[\t\r])"
+NUMBER = r"^\s*[+-]?(?:\d+(?:[.,]\d+)*\.?|\.\d+)(?:[eE][+-]?\d+)?%?\s*$"
+
+
+def write(frames: pl.DataFrame | Iterable[pl.DataFrame], target: Any, format: str | None = None) -> None:
+    """Write frames that share their columns to a path or a binary stream.
+
+    The format is csv, jsonl or parquet; by default the path's suffix, and csv for a stream. A stream is
+    flushed after each frame. A path is replaced only once all is written.
+    """
+    is_path = isinstance(target, str | os.PathLike)
+    format = format or (Path(target).suffix[1:].lower() if is_path else "") or "csv"
+    if format not in WRITERS:
+        raise MoodbagError(f'Cannot write the format "{format}". Use one of: {", ".join(WRITERS)}.')
+    frames = _alike([frames] if isinstance(frames, pl.DataFrame) else frames)
+    with ExitStack() as stack:
+        WRITERS[format](frames, stack.enter_context(replacing(Path(target))) if is_path else target)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Any]:
+    """A binary file that takes the place of `path` once it is whole."""
+    in_place = path.exists() and not path.is_file()  # a device or a pipe
+    path = path if in_place else path.resolve()
+    partial = path if in_place else path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        stream = partial.open("wb")
+    except OSError as error:
+        raise MoodbagError(f"Cannot write {path} ({error.strerror}). Choose another place.") from error
+    try:
+        with stream:
+            yield stream
+        if not in_place:
+            partial.replace(path)
+    finally:
+        if not in_place:
+            partial.unlink(missing_ok=True)
+
+
+def _alike(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    names = None
+    for frame in frames:
+        names = names or frame.columns
+        if set(frame.columns) != set(names):
+            raise MoodbagError(
+                f"Rows with the columns {', '.join(frame.columns)} cannot follow rows with "
+                f"{', '.join(names)}. Take the files one at a time."
+            )
+        yield frame if frame.columns == names else frame.select(frame[name] for name in names)
+
+
+def _as_text(cells: pl.Series) -> pl.Series:
+    """An apostrophe before what a spreadsheet would run as a formula. Numbers stay numbers."""
+    if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return cells
+    cells = cells.cast(pl.String)
+    risky = cells.str.contains(FORMULA) & ~cells.str.contains(NUMBER)
+    return ("'" + cells).zip_with(risky, cells).alias(cells.name) if risky.any() else cells
+
+
+def _delimited(separator: str) -> Callable[[Iterator[pl.DataFrame], Any], None]:
+    def write_rows(frames: Iterator[pl.DataFrame], stream: Any) -> None:
+        for position, frame in enumerate(frames):
+            frame = pl.DataFrame([_as_text(cells) for cells in frame])
+            frame.columns = _as_text(pl.Series(frame.columns, dtype=pl.String)).to_list()
+            stream.write(frame.write_csv(include_header=not position, separator=separator).encode())
+            stream.flush()
+
+    return write_rows
+
+
+def _json_lines(frames: Iterator[pl.DataFrame], stream: Any) -> None:
+    for frame in frames:
+        stream.write(frame.write_ndjson().encode())
+        stream.flush()
+
+
+def _parquet(frames: Iterator[pl.DataFrame], stream: Any) -> None:
+    from pyarrow.parquet import ParquetWriter
+
+    first = next(frames, pl.DataFrame()).to_arrow()
+    with ParquetWriter(stream, first.schema) as writer:
+        writer.write_table(first)
+        for frame in frames:
+            writer.write_table(frame.to_arrow())
+
+
+WRITERS = {"csv": _delimited(","), "tsv": _delimited("\t"), "jsonl": _json_lines, "parquet": _parquet}
