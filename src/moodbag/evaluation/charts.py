@@ -1,0 +1,63 @@
+"""Line charts as coordinates, which `templates/charts.html` draws as inline SVG."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+
+class Point(NamedTuple):
+    x: float
+    y: float
+    hint: str
+    interval: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True)
+class Axis:
+    title: str
+    low: float
+    high: float
+    ticks: list[tuple[float, str]]
+    log: bool = False
+
+    def place(self, value: float) -> float:
+        """From 0 at the low end to 1 at the high end."""
+        low, high, value = (math.log(v) if self.log else v for v in (self.low, self.high, value))
+        return (value - low) / (high - low) if high > low else 0.5
+
+
+def percent_axis(title: str, values: Sequence[float]) -> Axis:
+    """Round percentages around these fractions."""
+    low, high = 100 * min(values), 100 * max(values)
+    step = next(step for step in (0.5, 1, 2, 5, 10, 20) if high - low <= 5 * step)
+    first = min(math.floor(low / step), round(100 / step) - 1)
+    last = max(math.ceil(high / step), first + 1)
+    ticks = [(step * index / 100, f"{step * index:g}%") for index in range(first, last + 1)]
+    return Axis(title, ticks[0][0], ticks[-1][0], ticks)
+
+
+def number_axis(title: str, values: Sequence[float]) -> Axis:
+    """Ticks at the values, as far as their labels fit; logarithmic where they span a factor of 20."""
+    low, high = min(values), max(values)
+    axis = Axis(title, low, high, [], log=low > 0 and high >= 20 * low)
+    for value in sorted(set(values)):
+        if not axis.ticks or axis.place(value) - axis.place(axis.ticks[-1][0]) >= 0.14:
+            axis.ticks.append((value, f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"))
+    return axis
+
+
+@dataclass(frozen=True)
+class Chart:
+    x: Axis
+    lines: dict[str, list[Point]]
+    y_title: str
+    diagonal: bool = False  # both axes alike, with the line y = x
+
+    @cached_property
+    def y(self) -> Axis:
+        if self.diagonal:
+            return Axis(self.y_title, self.x.low, self.x.high, self.x.ticks)
+        points = [point for line in self.lines.values() for point in line]
+        return percent_axis(self.y_title, [y for point in points for y in (point.y, *(point.interval or ()))])

@@ -1,0 +1,58 @@
+"""A model's findings as files: predictions, mistakes, top features, the report and the metrics."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from moodbag.corpus.writers import replacing, write
+from moodbag.evaluation.findings import Findings
+from moodbag.evaluation.report import report
+from moodbag.evaluation.scored import Scored
+
+
+def write_findings(run: Findings, folder: Path) -> None:
+    """metrics.json comes last, since it marks the folder as finished."""
+    write(predictions(run.test), folder / "predictions.csv")
+    mistakes = [
+        (
+            m.text,
+            ",".join(m.truth),
+            "missed" if m.missed else "said",
+            m.label,
+            m.confidence,
+            "; ".join(m.causes()),
+        )
+        for m in run.mistakes
+    ]
+    columns = ["text", "truth", "mistake", "label", "confidence", "causes"]
+    write(pl.DataFrame(mistakes, columns, orient="row"), folder / "mistakes.csv")
+    features = [(f.label, f.name, f.weight, f.documents, ", ".join(f.words), f.example) for f in run.features]
+    columns = ["label", "feature", "weight", "documents", "words", "example"]
+    write(pl.DataFrame(features, columns, orient="row"), folder / "top_features.csv")
+    (folder / "report.html").write_text(report(run), encoding="utf-8")
+    with replacing(folder / "metrics.json") as stream:
+        stream.write(f"{json.dumps(run.figures, indent=2)}\n".encode())
+
+
+def predictions(scored: Scored) -> pl.DataFrame:
+    """The rows as their file has them, then the truth, the answer and each label's probability."""
+    corpus = scored.corpus
+    given = corpus.texts.to_frame("text") if corpus.columns is None else corpus.columns
+    added = {
+        "truth": _named(scored.truth, corpus.labels),
+        "predicted": _named(scored.predicted, corpus.labels),
+        "correct": pl.Series((scored.truth == scored.predicted).all(axis=1)),
+    } | {f"p_{label}": pl.Series(scored.probabilities[:, i]) for i, label in enumerate(corpus.labels)}
+    prefix = ""
+    while any(prefix + name in given.columns for name in added):
+        prefix += "moodbag_"
+    return given.hstack([column.alias(prefix + name) for name, column in added.items()])
+
+
+def _named(answers: np.ndarray, labels: tuple[str, ...]) -> pl.Series:
+    rows, columns = np.nonzero(answers)
+    names = pl.DataFrame({"row": rows, "name": pl.Series(labels).gather(columns)})
+    joined = names.group_by("row").agg(pl.col("name").str.join(","))
+    return pl.repeat("", len(answers), eager=True).scatter(joined["row"], joined["name"])

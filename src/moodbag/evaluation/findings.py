@@ -1,0 +1,112 @@
+"""All that is known about one evaluated model, as plain values for the terminal, the report and the files."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from moodbag.evaluation import diagnostics, metrics, uncertainty
+from moodbag.evaluation.scored import Scored
+
+
+class Span(NamedTuple):
+    """A word of a text. Its share is positive where it pushed towards the model's answer."""
+
+    start: int
+    end: int
+    share: float
+    features: list[str]
+
+
+@dataclass(frozen=True)
+class Mistake:
+    text: str
+    truth: list[str]
+    label: str
+    missed: bool  # the label applies and was not given; otherwise it was given and does not apply
+    confidence: float
+    spans: list[Span]
+
+    def causes(self, most: int = 5) -> list[str]:
+        """The words that pushed hardest, as `word → features: +share`."""
+        causes = []
+        for span in sorted((span for span in self.spans if span.share > 0), key=lambda s: -s.share)[:most]:
+            word = self.text[span.start : span.end]
+            traced = f" → {diagnostics.listed(span.features, 4)}" if span.features != [word.lower()] else ""
+            causes.append(f"{word}{traced}: {span.share:+.2f}")
+        return causes
+
+
+class Feature(NamedTuple):
+    label: str
+    name: str
+    weight: float
+    documents: int
+    words: list[str]
+    example: str
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    title: str
+    command: str
+    metric: str
+    scored: dict[str, Scored]  # "test" and "baseline", and any of "train", "val" and further test sets
+    facts: dict[str, str]
+    notes: list[str]
+    mistakes: list[Mistake] = field(default_factory=list)
+    features: list[Feature] = field(default_factory=list)
+    topics: list[list[str]] = field(default_factory=list)
+    path: list[tuple[float, float]] = field(default_factory=list)  # (c, metric on the held-out rows)
+
+    @property
+    def test(self) -> Scored:
+        return self.scored["test"]
+
+    @cached_property
+    def figures(self) -> dict[str, float]:
+        """What metrics.json holds."""
+        return {
+            f"{part}/{name}": value
+            for part, scored in self.scored.items()
+            for name, value in metrics.figures(scored.truth, scored.predicted, scored.exclusive).items()
+        }
+
+    @cached_property
+    def intervals(self) -> dict[str, uncertainty.Interval]:
+        """Under the same keys, for all but the training rows, which are no sample of new texts."""
+        return {
+            f"{part}/{name}": bounds
+            for part, scored in self.scored.items()
+            if part != "train"
+            for name, bounds in uncertainty.intervals(
+                scored.truth, scored.predicted, scored.exclusive
+            ).items()
+        }
+
+    @cached_property
+    def gaps(self) -> dict[str, float]:
+        """Train minus test, for each figure."""
+        if "train" not in self.scored:
+            return {}
+        return {
+            name: self.figures[f"train/{name}"] - self.figures[f"test/{name}"] for name in metrics.FIGURES
+        }
+
+    @cached_property
+    def classes(self) -> list[dict[str, Any]]:
+        """For each label, on the test rows: its rows, how often it was predicted, and its rates."""
+        test = self.test
+        columns = metrics.per_label(metrics.count(test.truth, test.predicted, test.exclusive)) | {
+            "rows": test.truth.sum(axis=0),
+            "predicted": test.predicted.sum(axis=0),
+        }
+        return [
+            {"label": label} | {name: np.asarray(values)[index].item() for name, values in columns.items()}
+            for index, label in enumerate(test.corpus.labels)
+        ]
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        return diagnostics.warnings(self.test)

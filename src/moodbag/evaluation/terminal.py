@@ -1,0 +1,101 @@
+"""A run's and a sweep's tables in the terminal."""
+
+import re
+import sys
+from collections.abc import Iterable
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from moodbag.evaluation.diagnostics import commonest
+from moodbag.evaluation.findings import Findings
+from moodbag.evaluation.pages import FIGURE_NAMES, between, p_value, percent, points
+from moodbag.evaluation.summary import Summary
+
+CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+def show_run(run: Findings) -> None:
+    totals = _table("%", "rows", *FIGURE_NAMES.values())
+    for part, scored in run.scored.items():
+        figures = [percent(run.figures[f"{part}/{name}"]) for name in FIGURE_NAMES]
+        _add(totals, [part, f"{len(scored.truth):,}", *figures], "bold" if part == "test" else "")
+        if part == "test":
+            intervals = [between(run.intervals[f"test/{name}"]) for name in FIGURE_NAMES]
+            _add(totals, ["  95% interval", "", *intervals], "dim")
+    if run.gaps:
+        _add(totals, ["train-test gap", "", *(points(run.gaps[name]) for name in FIGURE_NAMES)])
+
+    classes = _table("class", "test rows", "predicted", "precision", "recall", "F1")
+    for row in (run.classes[column] for column in commonest(run.test.truth)):
+        rates = [percent(row[name]) for name in ("precision", "recall", "f1")]
+        _add(classes, [row["label"], f"{row['rows']:,}", f"{row['predicted']:,}", *rates])
+    if hidden := len(run.classes) - classes.row_count:
+        _add(classes, [f"and {hidden:,} more"], "dim")
+
+    _say(run.notes, "dim")
+    _say([f"Topic {number}: {' '.join(words)}" for number, words in enumerate(run.topics)], "dim")
+    _say(["", run.title, "; ".join(f"{key}: {value}" for key, value in run.facts.items())])
+    _console().print(totals, classes)
+    _say([f"Warning: {warning}" for warning in run.warnings], "yellow")
+
+
+def show_sweep(sweep: Summary) -> None:
+    metric = sweep.metric
+    table = _table(
+        "#",
+        *sweep.keys,
+        "train",
+        "val (95%)",
+        "test (95%)",
+        "baseline",
+        "vs best",
+        "p",
+        left=len(sweep.keys) + 1,
+    )
+    for standing in sweep.standings:
+        figures, intervals = standing.result.figures, standing.result.intervals
+        cells = [str(standing.rank), *(standing.job.settings.get(key, "") for key in sweep.keys)]
+        for part in ("train", "val", "test", "baseline"):
+            interval = f" ({between(intervals[f'{part}/{metric}'])})" if part in ("val", "test") else ""
+            cells.append(percent(figures[f"{part}/{metric}"]) + interval)
+        if standing.p is not None and standing.difference is not None:
+            cells += [points(standing.difference), p_value(standing.p)]
+        else:
+            cells.append("best" if standing.rank == 1 else "other rows")
+        _add(table, cells, "bold" if standing.rank == 1 else "")
+    for job in sweep.failed:
+        _add(table, ["", *(job.settings.get(key, "") for key in sweep.keys), "failed"], "red")
+    _say(["", f"Ranked by validation {FIGURE_NAMES[metric]}, in %. p: paired test against the best run."])
+    _console().print(table)
+    collapsed = [standing for standing in sweep.standings if standing.result.collapse]
+    _say([f"Warning: {standing.job.name}: {standing.result.collapse}" for standing in collapsed], "yellow")
+
+
+def _console() -> Console:
+    # A pipe or a file has no width to fit, and must not get its figures cut short.
+    return Console(width=None if sys.stdout.isatty() else 1000, highlight=False)
+
+
+def _plain(text: str, style: str = "") -> Text:
+    """Labels and paths are neither rich's markup nor the terminal's escape codes."""
+    return Text(CONTROL.sub(" ", text), style)
+
+
+def _say(lines: Iterable[str], style: str = "") -> None:
+    console = _console()
+    for line in lines:
+        console.print(_plain(line, style), soft_wrap=True)
+
+
+def _table(*headers: str, left: int = 1) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for index, header in enumerate(headers):
+        table.add_column(_plain(header), justify="left" if index < left else "right", overflow="fold")
+    return table
+
+
+def _add(table: Table, cells: list[str], style: str = "") -> None:
+    table.add_row(*map(_plain, cells), style=style)
