@@ -3,13 +3,13 @@ defaults:
   - file
   - _self_
 
-encoding: latin-1
 columns: [label, id, date, query, user, text]
 label_names: {"0": negative, "2": neutral, "4": positive}
 
 named:
   _target_: moodbag.corpus.named.NamedSet
   folder: sentiment140
+  encoding: latin-1
   test: test_emoticon.csv
   extra_tests:
     manual: testdata.manual.2009.06.14.csv

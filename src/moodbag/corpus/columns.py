@@ -33,7 +33,7 @@ def as_strings(values: Any, name: str) -> pl.Series:
     if values and isinstance(values[0], str):
         try:
             return pl.Series(values, dtype=pl.String)
-        except (TypeError, UnicodeError):
+        except (TypeError, ValueError):
             pass  # some value needs a closer look
     return pl.Series([_as_string(value, name, row) for row, value in enumerate(values)], dtype=pl.String)
 

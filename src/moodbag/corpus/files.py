@@ -39,6 +39,8 @@ class Layout:
 def matching(patterns: Any) -> list[Path]:
     """The paths that a path, a pattern or a list of them names."""
     paths = []
+    if patterns == []:
+        raise MoodbagError("The list of files is empty. Name one or more.")
     for pattern in patterns if isinstance(patterns, list) else [patterns]:
         path = Path(str(pattern)).expanduser()
         found = [path] if path.exists() else sorted(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207

@@ -8,6 +8,9 @@ from collections.abc import Iterable, Mapping
 from itertools import product
 from typing import Any
 
+import polars as pl
+
+from moodbag.corpus import limits
 from moodbag.errors import MoodbagError
 
 AMOUNT = re.compile(r"[-+$€£¥ ]*\d[\d,. ]*[$€£¥%]?")
@@ -51,6 +54,15 @@ def spellings(counts: Counter[str]) -> dict[str, str]:
     """For each key, its most frequent spelling; of equally frequent ones, the plainest."""
     by_rank = sorted(counts, key=lambda label: (counts[label], label == key(label), label))
     return {key(label): label for label in by_rank}
+
+
+def check_few_enough(cells: pl.Series, separator: str | None, merged: object, holder: str) -> None:
+    """Refuse a column of ids before any work is done for each of its cells."""
+    cells = cells.filter(~cells.str.contains(r"^\s*\["))
+    names = cells.str.split(separator).explode() if separator else cells
+    count = names.str.strip_chars().str.to_lowercase().n_unique()
+    if count - (len(merged) if isinstance(merged, Mapping) else 0) > limits.LABELS:
+        limits.check_labels(1, count, holder)
 
 
 def check_are_classes(labels: list[str], rows: int, holder: str) -> None:

@@ -2,16 +2,53 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
 
+from moodbag.corpus.rows import Rows
+from moodbag.corpus.splits import text_keys
 from moodbag.errors import MoodbagError
 
 # Matched first and kept, so that neither the ":/" nor an "=D" of a link is a marker.
-LINK = r"(?:[a-z]+://|www\.)[a-z0-9_./~%?&=#+\-]*"
+LINK = r"(?:[a-z]+://|(?-u:\b)www\.)[a-z0-9_./~%?&=#+\-]*"
 ENTITIES = {"&lt;": "<", "&gt;": ">", "&quot;": '"', "&amp;": "&"}
 EMOJI_MODIFIERS = r"[\x{FE0F}\x{1F3FB}-\x{1F3FF}]*"
+
+
+def label_by_markers(
+    rows: Rows,
+    markers: Mapping[Any, Any],
+    unmarked: str | None,
+    reposts: str | None,
+    holder: str,
+    notes: list[str],
+) -> Rows:
+    if reposts:
+        try:
+            reposted = rows.cells["text"].str.contains(reposts)
+        except pl.exceptions.PolarsError as error:
+            raise MoodbagError(f"data.reposts={reposts} is not a pattern. Check its brackets.") from error
+        rows = rows.without(reposted, "that are reposts", holder, notes)
+    texts, found = find_markers(rows.cells["text"], markers)
+    label = pl.coalesce(*(pl.when(has).then(pl.lit(has.name)) for has in found), pl.lit(unmarked, pl.String))
+    marked: dict[str, Any] = {
+        "text": texts,
+        "label:marker": label,
+        "classes": found.sum_horizontal(),
+        "key": text_keys(texts),
+    }
+    rows = replace(rows, cells=rows.cells.with_columns(**marked))
+    for unwanted, why in (
+        (pl.col("label:marker").is_null(), "without a marker"),
+        (pl.col("classes") > 1, "with markers of several classes"),
+        (pl.col("text") == "", "with nothing but markers"),
+        (pl.col("label:marker").n_unique().over("key") > 1, "whose copies have other markers"),
+        (~pl.col("key").is_first_distinct(), "that are duplicates"),
+    ):
+        rows = rows.without(rows.cells.select(unwanted).to_series(), why, holder, notes)
+    return rows
 
 
 def find_markers(texts: pl.Series, markers: Mapping[Any, Any]) -> tuple[pl.Series, pl.DataFrame]:

@@ -24,6 +24,7 @@ class NamedSet:
     val: str | None = None
     test: str | None = None
     extra_tests: dict[str, str] = field(default_factory=dict)
+    encoding: str = "utf-8"
     embedded: bool = False
     url: str | None = None
     sha256: dict[str, str] = field(default_factory=dict)  # by file name under `url`
@@ -57,7 +58,7 @@ class NamedSet:
         except (OSError, ValueError) as error:
             why = error if isinstance(error, OSError) else "its checksum is not the published file's"
             raise MoodbagError(
-                f"Cannot download {url} ({why}). Try again, or set data.root to a folder that holds {self.folder}/."
+                f"Cannot download {url} ({why}). Try again, or set data.root to where {self.folder}/ is."
             ) from error
 
     def _prepare(self, files: list[Path], folder: Path) -> None:

@@ -203,7 +203,7 @@ def _excel(file: Input) -> Iterator[Chunk]:
         for name in book.sheet_names:
             if file.layout.sheet is None or fold(name) == fold(file.layout.sheet):
                 sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-                sheets[name] = sheet.to_polars().cast(pl.String)
+                sheets[name] = _sheet_cells(sheet)
     except fastexcel.FastExcelError as error:
         raise file.damaged("a spreadsheet", error) from error
     headers = {
@@ -221,6 +221,19 @@ def _excel(file: Input) -> Iterator[Chunk]:
         yield Chunk(
             frame[start:].rename(dict(zip(frame.columns, names_from(cells), strict=False))), start + 1
         )
+
+
+def _sheet_cells(sheet: Any) -> pl.DataFrame:
+    batch, failed = sheet.to_arrow_with_errors()
+    columns = pl.DataFrame(batch).cast(pl.String).get_columns()
+    # The library gives null for an error cell, which would pass for an empty one: a vote of 0.
+    errors: dict[int, list[int]] = {}
+    for error in failed.errors if failed else []:
+        row, position = error.offset_position
+        errors.setdefault(position, []).append(row)
+    for position, rows in errors.items():
+        columns[position].scatter(sorted(rows), "#VALUE!")
+    return pl.DataFrame(columns)
 
 
 def _arff(file: Input) -> Iterator[Chunk]:

@@ -1,13 +1,18 @@
 """The rows of labelled files, each knowing where it came from."""
 
+import operator
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
 
+from moodbag.corpus.fields import listed
 from moodbag.errors import MoodbagError
 
+COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 THOUSANDS = r"^[1-9]\d{0,2}(?:[, ']\d{3})+(?:\.\d+)?$"
 MARKS = dict.fromkeys(["true", "yes", "y", "x"], "1") | dict.fromkeys(["false", "no", "n"], "0")
 
@@ -69,6 +74,26 @@ class Rows:
             raise MoodbagError(
                 f'{self.place(role)(at)} holds "{(self.cells[role][at] or "")[:60]}". Write {expected}.'
             )
+
+
+def value_keys(cells: pl.Series) -> pl.Series:
+    tidy = cells.fill_null("").str.normalize("NFKC").str.strip_chars().str.to_lowercase()
+    return tidy.str.replace(r"^(-?\d+)\.0+$", "${1}")
+
+
+def passes(cells: pl.Series, allowed: Any) -> pl.Series:
+    """A value, a list of values, or a comparison such as ">=3" or "!=spam"."""
+    keys = value_keys(cells)
+    if str(allowed).startswith("!="):
+        return ~passes(cells, allowed[2:])
+    if found := re.fullmatch(r"(>=|<=|>|<)\s*(-?\d+\.?\d*)", str(allowed)):
+        numbers = keys.cast(pl.Float64, strict=False)
+        for cell in cells.filter(numbers.is_null() & (keys != ""))[:1]:
+            raise MoodbagError(
+                f'data.filter compares "{cell[:60]}" with {found[2]}. Write it as a plain number.'
+            )
+        return COMPARISONS[found[1]](numbers, float(found[2])).fill_null(False)
+    return keys.is_in(value_keys(pl.Series(listed(allowed) or [""])).to_list())
 
 
 def _floats(cells: pl.Series) -> np.ndarray:

@@ -1,9 +1,8 @@
 """Labelled files to `Corpus`."""
 
-import operator
 import re
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +15,12 @@ from moodbag.corpus.dates import parse_times
 from moodbag.corpus.fields import Fields, listed
 from moodbag.corpus.files import matching
 from moodbag.corpus.header import column
-from moodbag.corpus.markers import find_markers
+from moodbag.corpus.markers import label_by_markers
 from moodbag.corpus.readers import Chunk, chunks
-from moodbag.corpus.rows import Rows
-from moodbag.corpus.splits import text_keys
+from moodbag.corpus.rows import Rows, passes, value_keys
 from moodbag.errors import MoodbagError
 
-COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
+SPREADSHEET_ERRORS = ["#N/A", "#VALUE!", "#REF!", "#NAME?", "#DIV/0!", "#NUM!"]
 TOTALS = re.compile(r"(grand )?(totals?|sum):?[\d\s.,-]*", re.IGNORECASE)
 
 
@@ -56,9 +54,11 @@ class Schema(Fields):
         rows = self._rows(matching(paths), holder, notes, training=known is None)
         roles = [role for role in rows.cells.columns if role.startswith("label:")]
         if self.markers and not roles:
-            rows, roles = self._from_markers(rows, holder, notes), ["label:marker"]
-        unlabelled = pl.all_horizontal(pl.col(role).fill_null("").str.strip_chars() == "" for role in roles)
-        rows = rows.without(rows.cells.select(unlabelled).to_series(), "without a label", holder, notes)
+            rows = label_by_markers(rows, self.markers, self.unmarked, self.reposts, holder, notes)
+            roles = ["label:marker"]
+        rows = rows.without(
+            rows.cells.select(_unlabelled(roles)).to_series(), "without a label", holder, notes
+        )
         rows, names, votes, kind = self._votes(rows, roles, known, holder, notes)
         if empty := (rows.cells["text"].str.strip_chars() == "").sum():
             if empty == len(rows):
@@ -85,8 +85,8 @@ class Schema(Fields):
             raise MoodbagError(f"{holder} is empty: it has no rows of data. Check that it was saved whole.")
         rows = Rows(pl.concat(cells, how="diagonal", rechunk=True), pl.concat(columns, how="diagonal"))
         for name, allowed in self._filters().items():
-            passes = _passes(rows.cells[f"filter:{name}"], allowed)
-            rows = rows.without(~passes, f"that fail data.filter on {name}", holder, notes)
+            kept = passes(rows.cells[f"filter:{name}"], allowed)
+            rows = rows.without(~kept, f"that fail data.filter on {name}", holder, notes)
         return rows
 
     def _filters(self) -> dict[str, Any]:
@@ -132,40 +132,10 @@ class Schema(Fields):
         """Whether each label has its own column."""
         return bool(self.votes) or len(listed(self.label)) > 1
 
-    def _from_markers(self, rows: Rows, holder: str, notes: list[str]) -> Rows:
-        if self.reposts:
-            try:
-                reposts = rows.cells["text"].str.contains(self.reposts)
-            except pl.exceptions.PolarsError as error:
-                raise MoodbagError(
-                    f"data.reposts={self.reposts} is not a pattern. Check its brackets."
-                ) from error
-            rows = rows.without(reposts, "that are reposts", holder, notes)
-        texts, found = find_markers(rows.cells["text"], self.markers or {})
-        label = pl.coalesce(
-            *(pl.when(has).then(pl.lit(has.name)) for has in found), pl.lit(self.unmarked, pl.String)
-        )
-        marked: dict[str, Any] = {
-            "text": texts,
-            "label:marker": label,
-            "classes": found.sum_horizontal(),
-            "key": text_keys(texts),
-        }
-        rows = replace(rows, cells=rows.cells.with_columns(**marked))
-        for unwanted, why in (
-            (pl.col("label:marker").is_null(), "without a marker"),
-            (pl.col("classes") > 1, "with markers of several classes"),
-            (pl.col("text") == "", "with nothing but markers"),
-            (pl.col("label:marker").n_unique().over("key") > 1, "whose copies have other markers"),
-            (~pl.col("key").is_first_distinct(), "that are duplicates"),
-        ):
-            rows = rows.without(rows.cells.select(unwanted).to_series(), why, holder, notes)
-        return rows
-
     def _votes(
         self, rows: Rows, roles: list[str], known: tuple[str, ...] | None, holder: str, notes: list[str]
     ) -> tuple[Rows, tuple[str, ...], np.ndarray, Kind]:
-        """Each source of labels, be it a column or a distinct cell, adds its votes to the labels that it names."""
+        """Each source, be it a column or a distinct cell, adds its votes to the labels that it names."""
         sources: list[list[str]]
         kind: Kind
         where = f'{holder}, column "{roles[0].partition(":")[2]}",'
@@ -178,14 +148,7 @@ class Schema(Fields):
             sizes = (counts > 0).sum(axis=0).tolist()
         else:
             distinct = rows.cells[roles[0]].alias("cell").value_counts().sort("cell")
-            if (
-                not self.label_separator
-                and not self.label_map
-                and not distinct["cell"].str.contains(r"\[").any()
-            ):
-                limits.check_labels(
-                    1, distinct["cell"].str.strip_chars().str.to_lowercase().n_unique(), where
-                )
+            labels.check_few_enough(distinct["cell"], self.label_separator, self.label_map, where)
             parsed = [labels.in_cell(cell, self.label_separator) for cell in distinct["cell"]]
             sources, sizes = [names for names, _ in parsed], distinct["count"].to_list()
             kind = "labels" if any(is_list for _, is_list in parsed) else "label"
@@ -245,25 +208,13 @@ class Schema(Fields):
             fix = "Write 2024-01-31, or give the spelling of the day, as in data.time_format=%d/%m/%Y."
             extras["times"] = parse_times(rows.cells[role], rows.place(role), fix, self.time_format)
         if (role := f"group:{self.group}") in rows.cells.columns:
-            extras["groups"] = _keys(rows.cells[role]).replace("", None)
+            extras["groups"] = value_keys(rows.cells[role]).replace("", None)
         return extras
 
 
-def _keys(cells: pl.Series) -> pl.Series:
-    tidy = cells.fill_null("").str.normalize("NFKC").str.strip_chars().str.to_lowercase()
-    return tidy.str.replace(r"^(-?\d+)\.0+$", "${1}")
-
-
-def _passes(cells: pl.Series, allowed: Any) -> pl.Series:
-    """A value, a list of values, or a comparison such as ">=3" or "!=spam"."""
-    keys = _keys(cells)
-    if str(allowed).startswith("!="):
-        return ~_passes(cells, allowed[2:])
-    if found := re.fullmatch(r"(>=|<=|>|<)\s*(-?\d+\.?\d*)", str(allowed)):
-        numbers = keys.cast(pl.Float64, strict=False)
-        for cell in cells.filter(numbers.is_null() & (keys != ""))[:1]:
-            raise MoodbagError(
-                f'data.filter compares "{cell[:60]}" with {found[2]}. Write it as a plain number.'
-            )
-        return COMPARISONS[found[1]](numbers, float(found[2])).fill_null(False)
-    return keys.is_in(_keys(pl.Series(listed(allowed) or [""])).to_list())
+def _unlabelled(roles: list[str]) -> pl.Expr:
+    """Empty labels, a spreadsheet's errors, and lines such as a footer, whose "label" no text has."""
+    if len(roles) > 1:
+        return pl.all_horizontal(pl.col(role).fill_null("").str.strip_chars() == "" for role in roles)
+    cell, textless = pl.col(roles[0]).fill_null("").str.strip_chars(), pl.col("text") == ""
+    return cell.is_in(["", *SPREADSHEET_ERRORS]) | (textless.all().over(cell) & ~textless.all())

@@ -11,7 +11,7 @@ import polars as pl
 
 from moodbag.corpus.corpus import Corpus
 from moodbag.corpus.fields import listed
-from moodbag.corpus.files import Layout, matching
+from moodbag.corpus.files import matching
 from moodbag.corpus.header import fold
 from moodbag.corpus.named import NamedSet
 from moodbag.corpus.readers import chunks
@@ -92,17 +92,20 @@ class Source(Schema):
         return str(self.named.locate(self.root) / getattr(self.named, split))
 
     def _schema(self, paths: Any) -> Schema:
-        """A named set's layout does not bind a user's ordinary file with the columns text and label."""
-        if not self.named or not (self.columns or self.votes):
+        """A layout of votes or without a header does not bind an ordinary file of text and label."""
+        path = matching(paths)[0]
+        if self.named and path.absolute().parent.name == self.named.folder:
+            return replace(self, encoding=self.named.encoding)
+        if not (self.columns or self.votes) or (not self.named and paths == self.train):
             return self
         try:
-            with closing(chunks(matching(paths)[0], ["text", "label"], Layout())) as pieces:
+            with closing(chunks(path, ["text", "label"], replace(self, columns=None))) as pieces:
                 first = next(pieces, None)
         except MoodbagError:
-            return self
+            return self  # whose own reading names the fault, if it is one
         names = set(map(fold, first.frame.columns)) if first else set()
         if {"text", "label"} <= names and not (self.votes and set(map(fold, listed(self.votes))) <= names):
-            return replace(self, text="text", label="label", votes=None, columns=None, encoding="utf-8")
+            return replace(self, text="text", label="label", votes=None, columns=None)
         return self
 
     def _sample(self, train: Corpus, seed: int, notes: list[str]) -> Corpus:

@@ -156,5 +156,5 @@ def _too_small(corpus: Corpus) -> MoodbagError:
     together = "Rows that share a text or a group" if grouped else "Rows that share a text"
     return MoodbagError(
         f"None of the {len(corpus):,} rows can be held out. {together} stay on one side, and every "
-        f"class keeps a row for training. Add rows with other texts{', or use finer groups' if grouped else ''}."
+        f"class keeps a row for training. Add other texts{', or use finer groups' if grouped else ''}."
     )

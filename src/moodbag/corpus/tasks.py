@@ -78,7 +78,7 @@ class Task:
         notes = [f"Rows in which each label is present: {listed}."]
         if corpus.kind == "votes" and shares.mean() >= NEARLY_ALWAYS:
             notes.append(
-                f"Nearly all labels are present ({shares.mean():.0%} on average): there is little to predict. "
+                f"Nearly all labels are present ({shares.mean():.0%} on average): that says little. "
                 f"Ask for a share of the votes, such as task.min_share={min(self.min_share + 0.1, 1):.2g}."
             )
         return notes
