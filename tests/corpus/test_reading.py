@@ -248,3 +248,8 @@ def test_bad_files_name_the_cause(saved, name, content, options, message):
     with pytest.raises(MoodbagError) as raised:
         pairs(saved(content, name), **options)
     assert message in str(raised.value)
+
+
+def test_rows_that_each_reopen_a_quotation_take_linear_time(saved):
+    rows = pairs(saved("text\tlabel\n" + 'a"\t"b\n' * 50_000, "a.tsv"))
+    assert rows == [('a"', '"b')] * 50_000

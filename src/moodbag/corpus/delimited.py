@@ -75,8 +75,9 @@ def _row_blocks(blocks: Iterator[list[str]], mark: str, width: int) -> Iterator[
         at = stop = len(lines)
         if len(rows) != stop:
             rows, at = [], 0
+        tried = 0  # lines inside a failed cell start no long cell, and looking again would be quadratic
         while at < stop:
-            reader = parse(onwards(at))
+            reader = parse(onwards(at) if at >= tried else [lines[at]])
             try:
                 row, span = next(reader), reader.line_num
             except csv.Error:
@@ -85,6 +86,7 @@ def _row_blocks(blocks: Iterator[list[str]], mark: str, width: int) -> Iterator[
             whole = (line.count(mark) >= width - 1 for line in lines[at : at + span] if line)
             if not span or (span > 1 and mark == "\t" and all(whole)):
                 row, span = lines[at].split(mark), 1
+                tried = max(tried, at + reader.line_num - 1)
             rows.append(row)
             at += span
         yield rows
