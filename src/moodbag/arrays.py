@@ -1,0 +1,60 @@
+"""Whole-array steps on ragged data, which stand in for loops over tokens and documents."""
+
+import numpy as np
+
+
+def offsets_of(lengths: np.ndarray) -> np.ndarray:
+    """Where each of consecutive runs starts, and where the last one ends."""
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.add.accumulate(lengths, dtype=np.int64, out=offsets[1:])
+    return offsets
+
+
+def owners(offsets: np.ndarray) -> np.ndarray:
+    """For each item, the run that it is in."""
+    return np.arange(len(offsets) - 1, dtype=np.int32).repeat(offsets[1:] - offsets[:-1])
+
+
+def gather(offsets: np.ndarray, runs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The positions of the items of these runs, laid end to end, and the offsets of that layout."""
+    starts = offsets[:-1].take(runs)
+    lengths = offsets[1:].take(runs) - starts
+    taken = offsets_of(lengths)
+    starts -= taken[:-1]
+    positions = starts.repeat(lengths)
+    positions += np.arange(taken[-1])
+    return positions, taken
+
+
+def run_starts(values: np.ndarray) -> np.ndarray:
+    """The offsets of the runs of equal values."""
+    changes = np.ones(len(values) + 1, bool)
+    np.not_equal(values[1:], values[:-1], out=changes[1:-1])
+    return changes.nonzero()[0]
+
+
+def sort_with_order(keys: np.ndarray, bound: int) -> tuple[np.ndarray, np.ndarray]:
+    """Keys in [0, bound) sorted stably, and where each came from.
+
+    NumPy sorts values five times faster than it sorts indices, so the index rides in the low bits if it fits.
+    """
+    bits = len(keys).bit_length()
+    if bits + bound.bit_length() > 63:
+        order = keys.argsort(kind="stable")
+        return keys[order], order
+    packed = np.left_shift(keys, bits, dtype=np.int64)
+    order = np.arange(len(keys))
+    packed |= order
+    packed.sort()
+    np.bitwise_and(packed, (1 << bits) - 1, out=order)
+    packed >>= bits
+    return packed, order
+
+
+def distinct(keys: np.ndarray, bound: int) -> tuple[np.ndarray, np.ndarray]:
+    """`np.unique(keys, return_inverse=True)` for keys in [0, bound)."""
+    ordered, order = sort_with_order(keys, bound)
+    starts = run_starts(ordered)
+    inverse = np.empty(len(keys), np.int32)
+    inverse[order] = owners(starts)
+    return ordered[starts[:-1]], inverse

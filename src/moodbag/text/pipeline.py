@@ -1,0 +1,106 @@
+"""The text steps in their order, each switchable."""
+
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+import polars as pl
+import Stemmer
+
+from moodbag.errors import check_choice
+from moodbag.parts import fitted, register
+from moodbag.text import tweets
+from moodbag.text.negation import in_scope
+from moodbag.text.spelling import Speller
+from moodbag.text.tagging import Tagger
+from moodbag.text.tokenizer import locate, tokenize
+from moodbag.text.tokens import Tokens
+from moodbag.text.wordlists import stop_words
+
+
+@register("text")
+@dataclass
+class TextPipeline:
+    """`tokenize` needs no fitting, so folds and sweeps share its result; `refine` does the rest."""
+
+    html: bool = True
+    emoticons: bool = True
+    punctuation: bool = True
+    squeeze: bool = False
+    links: bool = False
+    mentions: bool = False
+    query: bool = False
+    smile_classes: bool = False
+    spelling: bool = False
+    stop_words: bool = False
+    stem: bool = False
+    tags: bool = False
+    negation_scope: bool = False
+    speller_: Speller | None = fitted()
+    tagger_: Tagger | None = fitted()
+    stop_words_: list[str] = fitted()
+
+    def __post_init__(self) -> None:
+        for switch in fields(self):
+            if switch.init:
+                check_choice(f"text.{switch.name}", getattr(self, switch.name), (True, False))
+
+    def tokenize(self, texts: pl.Series, queries: pl.Series | None = None) -> Tokens:
+        return self._simplify(tokenize(texts, self.html), queries)
+
+    def locate(self, text: str, query: str | None = None) -> Tokens:
+        """`tokenize` for one text, keeping each token's place in it."""
+        return self._simplify(locate(text, self.html), None if query is None else pl.Series([query]))
+
+    def fit(self, tokens: Tokens) -> Self:
+        self.speller_ = Speller().fit(tokens.words, tokens.counts()) if self.spelling else None
+        self.tagger_ = Tagger().fit() if self.tags else None
+        self.stop_words_ = sorted(stop_words()) if self.stop_words else []
+        return self
+
+    def refine(self, tokens: Tokens) -> Tokens:
+        if self.speller_:
+            tokens = tokens.rewrite(self.speller_.correct(tokens.words))
+        # Tags and scope are read from whole sentences, before any word is cut or dropped.
+        marks, forms = None, ["{}"]
+        if self.tagger_:
+            marks = self.tagger_.tag(tokens.words, tokens.ids, tokens.offsets).astype(np.int32)
+            forms = [f"{{}}/{tag}" for tag in self.tagger_.tags_]
+        if self.negation_scope:
+            marks = in_scope(tokens) * len(forms) + (0 if marks is None else marks)
+            forms += [f"NOT_{form}" for form in forms]
+        if self.stop_words_:
+            unwanted = set(self.stop_words_)
+            wanted = np.array([word not in unwanted for word in tokens.words], bool)[tokens.ids]
+            tokens, marks = tokens.keep(wanted), None if marks is None else marks[wanted]
+        if self.stem:
+            stems = Stemmer.Stemmer("porter", 0).stemWords(tokens.words)
+            pairs = zip(tokens.words, stems, strict=True)
+            tokens = tokens.rewrite(
+                [stem if word.isalpha() and len(word) > 2 else word for word, stem in pairs]
+            )
+        return tokens if marks is None else tokens.mark(marks, forms)
+
+    def _simplify(self, tokens: Tokens, queries: pl.Series | None) -> Tokens:
+        if self.query and queries is not None and queries.null_count() < len(queries):
+            tokens = tweets.replace_queries(tokens, tokenize(queries.fill_null(""), self.html))
+        rewrites = self.squeeze or self.links or self.mentions or self.smile_classes
+        if rewrites or not (self.emoticons and self.punctuation):
+            tokens = tokens.rewrite([self._simplify_word(word) for word in tokens.words])
+        return tokens
+
+    def _simplify_word(self, word: str) -> str:
+        if word[0].isalnum():
+            if self.links and tweets.IS_LINK(word):
+                return "URL"
+        elif word[0] in "@#" and len(word) > 1:
+            if self.mentions and word[0] == "@":
+                return "PERSON"
+        elif tweets.IS_FACE(word):
+            if not self.emoticons:
+                return ""
+            if self.smile_classes:
+                word = tweets.smile_class(word)
+        elif not self.punctuation and not any(map(str.isalnum, word)):
+            return ""
+        return tweets.squeeze(word) if self.squeeze else word

@@ -1,0 +1,76 @@
+"""Documents as runs of token ids."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from moodbag.arrays import distinct, gather, offsets_of, owners
+
+
+def intern(strings: Iterable[str]) -> tuple[list[str], np.ndarray]:
+    """The distinct strings in order of first appearance, and each string's index among them."""
+    index: dict[str, int] = {}
+    ids = np.array([index.setdefault(string, len(index)) for string in strings], np.int32)
+    return list(index), ids
+
+
+@dataclass(frozen=True, eq=False)
+class Tokens:
+    """Document d is `[words[i] for i in ids[offsets[d]:offsets[d + 1]]]`."""
+
+    words: list[str]  # distinct, and each one occurs
+    ids: np.ndarray  # int32 [tokens]
+    offsets: np.ndarray  # int64 [documents + 1]
+    places: np.ndarray | None = None  # [tokens, 2]: start and end in the text, kept for explanations
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    @cached_property
+    def documents(self) -> np.ndarray:
+        """The document of each token."""
+        return owners(self.offsets)
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        return self.offsets[1:] - self.offsets[:-1]
+
+    def counts(self) -> np.ndarray:
+        return np.bincount(self.ids, minlength=len(self.words))
+
+    def lists(self) -> list[list[str]]:
+        ends = zip(self.offsets[:-1], self.offsets[1:], strict=True)
+        return [[self.words[i] for i in self.ids[start:end]] for start, end in ends]
+
+    def take(self, rows: np.ndarray) -> "Tokens":
+        """These documents, knowing nothing of the words of the others."""
+        return self._subset(*gather(self.offsets, rows))
+
+    def keep(self, wanted: np.ndarray) -> "Tokens":
+        """Only the tokens where `wanted` is true."""
+        return self._subset(wanted.nonzero()[0], offsets_of(wanted)[self.offsets])
+
+    def rewrite(self, words: Sequence[str]) -> "Tokens":
+        """With `words[i]` for each `self.words[i]`. An empty string drops the token."""
+        merged, ids = intern(words)
+        tokens = replace(self, words=merged, ids=ids.take(self.ids))
+        return tokens.keep(tokens.ids != merged.index("")) if "" in merged else tokens
+
+    def mark(self, marks: np.ndarray, forms: Sequence[str]) -> "Tokens":
+        """With token t written as `forms[marks[t]].format(word)`."""
+        pairs, ids = distinct(self.ids * np.int64(len(forms)) + marks, len(self.words) * len(forms))
+        words = [forms[pair % len(forms)].format(self.words[pair // len(forms)]) for pair in pairs.tolist()]
+        return replace(self, ids=ids).rewrite(words)
+
+    def _subset(self, positions: np.ndarray, offsets: np.ndarray) -> "Tokens":
+        ids = self.ids.take(positions)
+        used = np.zeros(len(self.words), bool)
+        used[ids] = True
+        return Tokens(
+            [self.words[i] for i in used.nonzero()[0].tolist()],
+            (used.cumsum(dtype=np.int32) - 1).take(ids),
+            offsets,
+            None if self.places is None else self.places[positions],
+        )
