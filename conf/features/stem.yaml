@@ -1,0 +1,7 @@
+# Porter stems.
+defaults:
+  - unigram
+  - _self_
+
+text:
+  stem: true

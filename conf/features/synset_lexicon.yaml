@@ -1,0 +1,5 @@
+# A word is replaced by its synset and its lexicon categories.
+defaults:
+  - synset
+  - lexicon
+  - _self_

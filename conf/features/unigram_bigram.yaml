@@ -1,0 +1,8 @@
+# Words and pairs of words.
+defaults:
+  - unigram
+  - _self_
+
+blocks:
+  bigrams:
+    _target_: moodbag.features.bigrams.Bigrams

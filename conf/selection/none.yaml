@@ -1,0 +1,2 @@
+# Every feature stays.
+{}

@@ -1,0 +1,67 @@
+"""What a block of features must do. Every feature of a text is traced to the tokens that gave it."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from moodbag.text.tokens import Tokens
+
+
+@dataclass(frozen=True, eq=False)
+class Hits:
+    """Occurrences of features: feature `ids[h]` stands on the `span` tokens from `positions[h]` on."""
+
+    positions: np.ndarray
+    ids: np.ndarray
+    span: int = 1
+    amounts: np.ndarray | None = None  # how much of the feature each hit gives; None is one each
+
+    @classmethod
+    def of(cls, ids: np.ndarray) -> "Hits":
+        """From one feature id for each token, or -1."""
+        positions = (ids >= 0).nonzero()[0]
+        return cls(positions, ids.take(positions))
+
+
+class Block(ABC):
+    """A fitted vocabulary of features."""
+
+    @property
+    @abstractmethod
+    def width(self) -> int: ...
+
+    @abstractmethod
+    def names(self) -> pl.Series: ...
+
+    @abstractmethod
+    def hits(self, tokens: Tokens) -> Hits:
+        """The known features that occur in these documents."""
+
+    def notes(self) -> list[str]:
+        """What the run's log and report should say of this block."""
+        return []
+
+
+class CountedBlock(Block):
+    """Features that are counted, then selected and weighted together."""
+
+    @abstractmethod
+    def fit(self, tokens: Tokens) -> Hits:
+        """Learn the vocabulary, and return the hits of these documents."""
+
+    @abstractmethod
+    def keep(self, wanted: np.ndarray) -> None:
+        """Forget the features where the mask is false."""
+
+
+class DenseBlock(Block):
+    """A few features with values of their own."""
+
+    @abstractmethod
+    def fit(self, tokens: Tokens, seed: int) -> None: ...
+
+    @abstractmethod
+    def values(self, tokens: Tokens) -> np.ndarray:
+        """[documents, width]"""

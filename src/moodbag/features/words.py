@@ -1,0 +1,108 @@
+"""Features that depend on one word: itself, or what resources such as WordNet and lexicons make of it."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain, compress, repeat
+from typing import Protocol, Self
+
+import numpy as np
+import polars as pl
+
+from moodbag.arrays import gather, offsets_of, owners
+from moodbag.features.blocks import CountedBlock, Hits
+from moodbag.parts import fitted, register
+from moodbag.text.negation import is_not
+from moodbag.text.tokens import Tokens, intern
+
+
+class Resource(Protocol):
+    @property
+    def description(self) -> str:
+        """A line for the run's log and report, or nothing."""
+
+    def fit(self) -> Self: ...
+
+    def lookup(self, words: list[str]) -> list[tuple[str, ...]]:
+        """The feature names of each word; none for a word that the resource does not know."""
+
+
+def look_up(index: dict[str, int], names: list[str]) -> np.ndarray:
+    """The id of each name, or -1."""
+    return np.fromiter(map(index.get, names, repeat(-1)), np.int32, len(names))
+
+
+def index_of(names: list[str]) -> dict[str, int]:
+    return dict(zip(names, range(len(names)), strict=True))
+
+
+@register("words")
+@dataclass
+class Words(CountedBlock):
+    """A word is replaced by what the resources know of it. It stays if none does, or with `keep_words`."""
+
+    resources: dict[str, Resource] = field(default_factory=dict)
+    keep_words: bool = False
+    names_: list[str] = fitted()
+
+    @property
+    def width(self) -> int:
+        return len(self.names_)
+
+    @cached_property
+    def _index(self) -> dict[str, int]:
+        return index_of(self.names_)
+
+    def names(self) -> pl.Series:
+        return pl.Series(self.names_, dtype=pl.String)
+
+    def notes(self) -> list[str]:
+        return [resource.description for resource in self.resources.values() if resource.description]
+
+    def fit(self, tokens: Tokens) -> Hits:
+        if not self.resources:
+            self.names_ = tokens.words
+            return Hits(np.arange(len(tokens.ids), dtype=np.int32), tokens.ids)
+        for resource in self.resources.values():
+            resource.fit()
+        names, offsets = self._replace(tokens.words)
+        self.names_, ids = intern(names)
+        return _spread(tokens, ids, offsets)
+
+    def hits(self, tokens: Tokens) -> Hits:
+        if not self.resources:
+            return Hits.of(look_up(self._index, tokens.words).take(tokens.ids))
+        names, offsets = self._replace(tokens.words)
+        ids = look_up(self._index, names)
+        return _spread(tokens, ids[ids >= 0], offsets_of(ids >= 0)[offsets])
+
+    def keep(self, wanted: np.ndarray) -> None:
+        self.names_ = list(compress(self.names_, wanted.tolist()))
+        vars(self).pop("_index", None)
+
+    def _replace(self, words: list[str]) -> tuple[list[str], np.ndarray]:
+        found = map(sum, zip(*(r.lookup(words) for r in self.resources.values()), strict=True), repeat(()))
+        replaced = [
+            (word, *names) if self.keep_words or not names else names
+            for word, names in zip(words, found, strict=True)
+        ]
+        return list(chain.from_iterable(replaced)), offsets_of(np.fromiter(map(len, replaced), np.int64))
+
+
+def _spread(tokens: Tokens, ids: np.ndarray, offsets: np.ndarray) -> Hits:
+    """From a bag of features for each distinct word to hits for each token."""
+    entries, ends = gather(offsets, tokens.ids)
+    return Hits(owners(ends), ids.take(entries))
+
+
+@register("negate")
+@dataclass
+class Negate:
+    """The Twitter paper's NEGATE feature, on "not" and "n't"."""
+
+    description = ""
+
+    def fit(self) -> Self:
+        return self
+
+    def lookup(self, words: list[str]) -> list[tuple[str, ...]]:
+        return [("NEGATE",) if is_not(word) else () for word in words]
