@@ -1,0 +1,4 @@
+# One logistic regression a label. It implies task=presence.
+_target_: moodbag.models.model.Sigmoid
+c: auto # the weight of the loss against the penalty
+class_weight: null # balanced, or a weight for each label

@@ -1,0 +1,2 @@
+_target_: moodbag.models.training.Hardware
+accelerator: cpu

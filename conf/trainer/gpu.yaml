@@ -1,0 +1,3 @@
+# One CUDA device.
+_target_: moodbag.models.training.Hardware
+accelerator: gpu

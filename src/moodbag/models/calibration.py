@@ -1,0 +1,149 @@
+"""Margins to probabilities, through a rising piecewise-linear curve fitted on held-out rows.
+
+Like isotonic regression the curve can take any rising shape, which Naive Bayes needs. It is strictly rising, so
+the most probable label stays the one with the largest margin, and it has few knots, so small data cannot bend it.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from moodbag.parts import register
+
+MAX_PIECES = 10
+ROWS_A_PIECE = 150
+MAX_CELLS = 200_000  # rows times labels; more adds time and no precision
+MIN_SLOPE = 1e-3
+
+
+@register("curve")
+@dataclass
+class Curve:
+    """g(m) = intercept + sum_j slopes[j] * (how much of the way from 0 to m lies between edges j and j + 1)"""
+
+    edges: np.ndarray  # rising, from -inf to inf
+    slopes: np.ndarray
+    intercept: float = 0.0
+
+    @classmethod
+    def over(cls, margins: np.ndarray, pieces: int) -> Self:
+        """The identity, cut at the quantiles of these margins."""
+        knots = np.unique(np.quantile(margins, np.arange(1, pieces) / pieces)) if pieces > 1 else []
+        return cls(np.array([-np.inf, *knots, np.inf]), np.ones(len(knots) + 1))
+
+    def pieces(self, margins: np.ndarray) -> np.ndarray:
+        low, high = self.edges[:-1], self.edges[1:]
+        return np.clip(margins[..., None], low, high) - np.clip(0, low, high)
+
+    @cached_property
+    def _bases(self) -> np.ndarray:
+        anchors = np.clip(0, self.edges[:-1], self.edges[1:])
+        return self.pieces(anchors) @ self.slopes - anchors * self.slopes + self.intercept
+
+    def __call__(self, margins: np.ndarray) -> np.ndarray:
+        piece = self.edges[1:-1].searchsorted(margins)
+        return self._bases.take(piece) + self.slopes.take(piece) * margins
+
+
+@register("link")
+@dataclass
+class Link:
+    """One label a row: softmax(g(m - max m)). Any number: sigmoid(g_k(m_k)). Uncalibrated, g(m) = m."""
+
+    exclusive: bool
+    gives_shares: bool = False  # uncalibrated, the margins are probabilities less their mean
+    curves: list[Curve] | None = None
+
+    def decide(self, margins: np.ndarray) -> np.ndarray:
+        """bool [rows, labels]: the largest margin, or each one above zero."""
+        return margins.argmax(1)[:, None] == np.arange(margins.shape[1]) if self.exclusive else margins > 0
+
+    def __call__(self, margins: np.ndarray) -> np.ndarray:
+        logits = margins.astype(np.float64)
+        if not self.exclusive:
+            if self.curves:
+                logits = np.column_stack([curve(m) for curve, m in zip(self.curves, logits.T, strict=True)])
+            return np.exp(-np.logaddexp(0, -logits))
+        if self.gives_shares and not self.curves:
+            mass = np.maximum(logits + 1 / logits.shape[1], 0)
+        else:
+            logits -= row_max(logits)
+            mass = np.exp(self.curves[0](logits) if self.curves else logits)
+        return mass / (mass @ np.ones(mass.shape[1]))[:, None]
+
+    def fit(self, margins: np.ndarray, truth: np.ndarray, weights: np.ndarray | None = None) -> Self:
+        """`truth` is [rows, labels]: bool, or each label's share."""
+        stride = -(-len(margins) * (margins.shape[1] if self.exclusive else 2) // MAX_CELLS)
+        margins, truth = margins[::stride].astype(np.float64), truth[::stride]
+        weights = np.ones(len(margins)) if weights is None else weights[::stride] / weights.mean()
+        if self.exclusive:
+            self.curves = [_fit_softmax(margins - row_max(margins), truth, weights)]
+        else:
+            self.curves = [_fit_sigmoid(m, t, weights) for m, t in zip(margins.T, truth.T, strict=True)]
+        return self
+
+
+def row_max(values: np.ndarray) -> np.ndarray:
+    """`values.max(1, keepdims=True)`, which NumPy does slowly on short rows."""
+    return np.ascontiguousarray(values.T).max(0)[:, None]
+
+
+def _piece_count(rows: float) -> int:
+    return int(np.clip(rows // ROWS_A_PIECE, 1, MAX_PIECES))
+
+
+def _fit_softmax(gaps: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> Curve:
+    runners_up = np.partition(gaps, -2, axis=1)[:, -2]
+    curve = Curve.over(
+        np.concatenate([runners_up, gaps[gaps < 0][:: gaps.shape[1]]]), _piece_count(len(gaps))
+    )
+    # Platt's smoothing: held-out rows that are all right do not prove certainty.
+    smoothed = (truth * len(truth) + 1) / (len(truth) + truth.shape[1])
+    curve.slopes = _maximum_likelihood(curve.pieces(gaps), smoothed, weights, curve.slopes * MIN_SLOPE)
+    return curve
+
+
+def _fit_sigmoid(margins: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> Curve:
+    inside = truth.sum()
+    curve = Curve.over(margins, _piece_count(min(inside, len(truth) - inside) * min(truth.mean(), 0.5) * 2))
+    design = np.zeros((len(margins), 2, len(curve.slopes) + 1))
+    design[:, 1, 0], design[:, 1, 1:] = 1, curve.pieces(margins)
+    smoothed = (truth * len(truth) + 1) / (len(truth) + 2)
+    floor = np.append(-np.inf, curve.slopes * MIN_SLOPE)
+    found = _maximum_likelihood(design, np.column_stack([1 - smoothed, smoothed]), weights, floor)
+    return Curve(curve.edges, found[1:], float(found[0]))
+
+
+def _maximum_likelihood(
+    design: np.ndarray, truth: np.ndarray, weights: np.ndarray, floor: np.ndarray
+) -> np.ndarray:
+    """The theta >= floor that best explains the truth as softmax(design theta), by projected Newton steps."""
+    flat = design.reshape(-1, len(floor))
+
+    def assess(theta: np.ndarray) -> tuple[float, np.ndarray]:
+        logits = (flat @ theta).reshape(truth.shape)
+        logits -= row_max(logits)
+        logits -= np.log(np.exp(logits) @ np.ones(truth.shape[1]))[:, None]
+        return -float((weights @ (truth * logits)).sum()), np.exp(logits)
+
+    theta = np.maximum(floor, 0)
+    loss, p = assess(theta)
+    for _ in range(50):
+        gradient = (weights[:, None] * (p - truth)).ravel() @ flat
+        means = np.einsum("rk,rkp->rp", p, design)
+        hessian = (flat.T * (weights[:, None] * p).ravel()) @ flat - (means.T * weights) @ means
+        free = (theta > floor) | (gradient < 0)
+        step = np.zeros(len(theta))
+        step[free] = np.linalg.solve(hessian[free][:, free] + 1e-6 * np.eye(free.sum()), gradient[free])
+        if step @ gradient < 1e-3:
+            break
+        for size in 0.5 ** np.arange(30):
+            trial = np.maximum(theta - size * step, floor)
+            if (found := assess(trial))[0] < loss:
+                theta, (loss, p) = trial, found
+                break
+        else:
+            break
+    return theta

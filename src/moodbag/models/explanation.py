@@ -1,0 +1,113 @@
+"""Why a table scores as it does: by word for one text, by feature for a label."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from moodbag.models.table import Table
+
+MIN_DOCUMENTS = 3  # a feature seen in fewer tells of those rows, not of the label
+SAMPLE_BYTES = 500_000
+
+
+@dataclass(frozen=True)
+class Word:
+    text: str  # as written: the text's characters from start to end
+    start: int
+    end: int
+    share: float
+    features: list[str]  # strongest first
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """score = bias + the sum of the words' shares. A bigram's weight is split between its two words."""
+
+    text: str
+    label: str
+    score: float
+    bias: float
+    words: list[Word]
+
+    def __str__(self) -> str:
+        lines = [
+            f"{word.text} → {', '.join(word.features)}: {word.share:+.2f} {self.label}"
+            for word in self.words
+            if word.features
+        ]
+        return "\n".join([*lines, f"bias: {self.bias:+.2f}", f"score: {self.score:+.2f} {self.label}"])
+
+
+@dataclass(frozen=True)
+class TopFeature:
+    label: str
+    name: str
+    weight: float
+    documents: int
+
+
+def explain(table: Table, column: int, label: str, text: str, query: str | None) -> Explanation:
+    located = table.featurizer.text.locate(text, query)
+    bags = table.featurizer.transform(located)
+    tokens, hits = table.featurizer.trace(located)
+    assert located.places is not None and tokens.places is not None and hits.amounts is not None
+    weights = table.weights[:, column]
+    entries = bags.ids.searchsorted(hits.ids)
+    gains = bags.values.astype(np.float64) * weights[bags.ids]
+    # A feature's gain is divided among its hits, so the shares add up whatever the weighting.
+    shares = gains[entries] * hits.amounts / np.bincount(entries, hits.amounts)[entries]
+    found: dict[tuple[int, int], dict[str, float]] = {
+        (start, end): {} for start, end in located.places.tolist()
+    }
+    places, names = tokens.places[hits.positions].tolist(), table.names.gather(hits.ids)
+    for (start, end), name, share in zip(places, names, shares.tolist(), strict=True):
+        features = found[start, end]
+        features[name] = features.get(name, 0.0) + share
+    words = [
+        Word(text[start:end], start, end, sum(gave.values(), 0.0), sorted(gave, key=lambda f: -abs(gave[f])))
+        for (start, end), gave in found.items()
+    ]
+    bias = float(weights[-1])
+    return Explanation(text, label, bias + sum(word.share for word in words), bias, words)
+
+
+def top_features(table: Table, column: int, label: str, n: int) -> list[TopFeature]:
+    weights, documents = table.weights[:-1, column], table.featurizer.documents_
+    ids = ((weights > 0) & (documents >= MIN_DOCUMENTS)).nonzero()[0]
+    if len(ids) < n:
+        ids = (weights > 0).nonzero()[0]
+    if len(ids) > n:
+        ids = np.sort(ids[np.argpartition(-weights[ids], n)[:n]])
+    ids = ids[np.argsort(-weights[ids], kind="stable")]
+    return [TopFeature(label, table.names[i], float(weights[i]), int(documents[i])) for i in ids.tolist()]
+
+
+def illustrate(
+    table: Table, names: list[str], texts: pl.Series, queries: pl.Series | None
+) -> dict[str, tuple[str, list[str]]]:
+    """For each feature, a text that has it and the commonest words behind it, in a sample that grows as needed."""
+    shown: dict[str, tuple[str, list[str]]] = {}
+    wanted = table.names.is_in(names).to_numpy(writable=True)
+    step = max(1, int(texts.str.len_bytes().sum()) // SAMPLE_BYTES)
+    for first in range(min(step, 64)):
+        if not wanted.any():
+            break
+        sample = texts.gather_every(step, first)
+        asked = None if queries is None else queries.gather_every(step, first)
+        tokens, hits = table.featurizer.trace(table.featurizer.text.tokenize(sample, asked))
+        mine = wanted[hits.ids]
+        positions = hits.positions[mine]
+        found = pl.DataFrame(
+            {
+                "id": hits.ids[mine],
+                "row": tokens.documents[positions],
+                "word": pl.Series(tokens.words, dtype=pl.String).gather(tokens.ids[positions]),
+                "amount": np.asarray(hits.amounts)[mine],
+            }
+        )
+        ranked = found.group_by("id", "word", maintain_order=True).agg(pl.sum("amount"), pl.first("row"))
+        ranked = ranked.sort("amount", descending=True, maintain_order=True)
+        for feature, words, row in ranked.group_by("id").agg(pl.col("word").head(5), pl.first("row")).rows():
+            shown[table.names[feature]], wanted[feature] = (sample[row], words), False
+    return shown

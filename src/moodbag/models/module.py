@@ -1,0 +1,121 @@
+"""The Lightning module that every way of filling the weight table extends."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+from lightning.pytorch import LightningModule
+from torch import Tensor
+
+from moodbag.models.data import BagDataModule, Batch
+from moodbag.models.layer import BagLayer
+from moodbag.models.losses import Loss
+from moodbag.models.matrix import Matrix
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """Where a solver ended, and where the next may start."""
+
+    table: Tensor  # [features + 1, outputs]
+    duals: Tensor | None = None  # [rows, outputs], as shares of each row's cost
+    steps: int = 0
+    converged: bool = True
+
+
+@dataclass(frozen=True)
+class Objective:
+    """f(W) = |W|^2 / 2 + c sum_i cost_i loss(x_i W, t_i). The bias is a row of W, as in liblinear."""
+
+    loss: Loss
+    c: float
+
+    def losses(self, margins: Tensor, batch: Batch) -> Tensor:
+        """[problems]: one for each output, or one in all."""
+        return self.total(self.c * batch.costs * self.loss(margins, batch.targets))
+
+    def __call__(self, table: Tensor, margins: Tensor, batch: Batch) -> Tensor:
+        return self.total(table * table) / 2 + self.losses(margins, batch)
+
+    def total(self, values: Tensor) -> Tensor:
+        return column_sums(values) if self.loss.separable else values.sum().view(1)
+
+
+def column_sums(values: Tensor) -> Tensor:
+    """`values.sum(0)`, which torch vectorises only over wide rows."""
+    rows = len(values) // 64 * 64
+    folded = values[:rows].reshape(-1, 64 * values.shape[1]).sum(0) if rows else values.new_zeros(0)
+    return torch.cat([folded.view(-1, values.shape[1]), values[rows:]]).sum(0)
+
+
+class BagModule(LightningModule, ABC):
+    """A training step is one outer iteration, on all rows. Training stops when `iterate` says so."""
+
+    max_steps = 1
+
+    def __init__(self, start: Solution | None = None) -> None:
+        super().__init__()
+        self.automatic_optimization = False
+        self.start, self.steps, self.converged = start, 0, False
+        self.duals: Tensor | None = None
+        self.readings: dict[str, Tensor] = {}  # of the last step, for curves and the progress bar
+
+    @property
+    def data(self) -> BagDataModule:
+        return self.trainer.datamodule  # type: ignore[attr-defined]
+
+    @property
+    def table(self) -> Tensor:
+        return self.layer.table.data
+
+    def setup(self, stage: str) -> None:
+        batch = self.data.train
+        table = torch.zeros(batch.matrix.width, batch.targets.shape[1])
+        self.layer = BagLayer(table if self.start is None else table.copy_(self.start.table))
+
+    def forward(self, matrix: Matrix) -> Tensor:
+        return self.layer(matrix)
+
+    def training_step(self, batch: Batch) -> None:
+        self.steps += 1
+        self.converged = self.iterate(batch)
+        self.trainer.should_stop = self.converged or self.steps >= self.max_steps
+
+    def configure_optimizers(self) -> torch.optim.Optimizer | None:
+        return None
+
+    @abstractmethod
+    def iterate(self, batch: Batch) -> bool:
+        """Improve the table. True when it is good enough."""
+
+    def solution(self) -> Solution:
+        duals = None if self.duals is None else self.duals.cpu()
+        return Solution(self.table.cpu(), duals, self.steps, self.converged)
+
+
+class ClosedForm(BagModule):
+    """A table that a formula gives in one step."""
+
+    def __init__(self, formula: Callable[[Batch], Tensor]) -> None:
+        super().__init__()
+        self.formula = formula
+
+    def iterate(self, batch: Batch) -> bool:
+        self.table.copy_(self.formula(batch))
+        return True
+
+
+class ConvexModule(BagModule):
+    """Stops when (f - a lower bound on min f) / f <= tolerance, summed over the outputs and near it in each."""
+
+    def __init__(
+        self, objective: Objective, tolerance: float, max_steps: int, start: Solution | None
+    ) -> None:
+        super().__init__(start)
+        self.objective, self.tolerance, self.max_steps = objective, tolerance, max_steps
+
+    def certify(self, values: Tensor, gaps: Tensor, batch: Batch) -> bool:
+        gap = gaps.sum() / values.sum().clamp(min=1e-30)
+        self.readings = {"loss": values.sum() / (self.objective.c * batch.matrix.height), "gap": gap}
+        return bool((gap <= self.tolerance) & (gaps <= 10 * self.tolerance * values).all())

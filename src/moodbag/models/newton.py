@@ -1,0 +1,75 @@
+"""Newton's method with preconditioned conjugate gradients, for smooth losses."""
+
+import torch
+from torch import Tensor
+
+from moodbag.models.data import Batch
+from moodbag.models.module import ConvexModule
+
+MAX_INNER_STEPS = 50
+RESIDUAL_SHARE = 0.15  # of the gradient's norm, at which an inner solve has done enough
+SUFFICIENT_DECREASE = 1e-2
+DIAGONAL_SHARE = 0.1
+
+
+class Newton(ConvexModule):
+    """f is 1-strongly convex, so f - min f <= |gradient|^2 / 2: the duality gap that stops the solver."""
+
+    def iterate(self, batch: Batch) -> bool:
+        margins = self(batch.matrix)
+        losses = self.objective.losses(margins, batch)
+        (gradient,) = torch.autograd.grad(losses.sum(), self.layer.table)
+        with torch.no_grad():
+            gradient += self.table
+            values = losses + self._dot(self.table, self.table) / 2
+            if self.certify(values, self._dot(gradient, gradient) / 2, batch):
+                return True
+            direction, moved = self._direction(gradient, margins, batch)
+            slope = self._dot(gradient, direction)
+            self.table.addcmul_(direction, self._step(direction, moved, slope, margins, batch))
+        return False
+
+    def _dot(self, a: Tensor, b: Tensor) -> Tensor:
+        if a.shape[1] == 1 or not self.objective.loss.separable:
+            return torch.dot(a.view(-1), b.view(-1)).view(1)
+        return self.objective.total(a * b)
+
+    def _direction(self, gradient: Tensor, margins: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
+        """Roughly solve (I + X' H X) d = -gradient. Returns d and X d."""
+        matrix = batch.matrix
+        curvature = self.objective.loss.curvature(margins, batch.targets, self.objective.c * batch.costs)
+        # The whole diagonal would over-correct: most features are rare, and there the identity rules.
+        inverse = (
+            matrix.transposed(curvature.diagonal, squared=True).mul_(DIAGONAL_SHARE).add_(1).reciprocal_()
+        )
+        direction, moved, residual = torch.zeros_like(gradient), torch.zeros_like(margins), -gradient
+        scaled = residual * inverse
+        search, size = scaled.clone(), self._dot(residual, scaled)
+        enough = RESIDUAL_SHARE**2 * size
+        for _ in range(MAX_INNER_STEPS):
+            scores = matrix.scores(search)
+            bent = matrix.transposed(curvature.times(scores)).add_(search)
+            length = size / self._dot(search, bent).clamp(min=1e-30)
+            direction.addcmul_(search, length)
+            moved.addcmul_(scores, length)
+            residual.addcmul_(bent, -length)
+            previous, size = size, self._dot(residual, torch.mul(residual, inverse, out=scaled))
+            if (size <= enough).all():
+                break
+            torch.addcmul(scaled, search, size / previous.clamp(min=1e-30), out=search)
+        return direction, moved
+
+    def _step(self, direction: Tensor, moved: Tensor, slope: Tensor, margins: Tensor, batch: Batch) -> Tensor:
+        """Halve each problem's step until it lowers f enough."""
+        loss, costs = self.objective.loss, self.objective.c * batch.costs
+        before = loss(margins, batch.targets)
+        along, square = self._dot(self.table, direction), self._dot(direction, direction)
+        step = torch.ones_like(slope)
+        for _ in range(20):
+            # Summing differences keeps the small decreases that float32 would lose between two large sums.
+            change = self.objective.total(costs * (loss(margins + step * moved, batch.targets) - before))
+            enough = change + step * along + step**2 * square / 2 <= SUFFICIENT_DECREASE * step * slope
+            if enough.all():
+                break
+            step = torch.where(enough, step, step / 2)
+        return step

@@ -1,0 +1,82 @@
+"""Fitted features with their weights: what turns texts into margins."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+import torch
+
+from moodbag.features.bags import Bags
+from moodbag.features.featurizer import Featurizer
+from moodbag.models.matrix import Matrix
+from moodbag.parts import register
+
+PIECE_BYTES = 2_000_000  # of text: enough to share the work on each word, little enough to stay in cache
+
+
+def per_label(outputs: np.ndarray, exclusive: bool) -> np.ndarray:
+    """A solver's weights or margins with a column a label. Where only differences count, they sum to zero."""
+    if not exclusive:
+        return outputs
+    if outputs.shape[1] == 1:
+        return np.hstack([-outputs / 2, outputs / 2])
+    return outputs - outputs.mean(1, keepdims=True)
+
+
+@register("table")
+@dataclass
+class Table:
+    featurizer: Featurizer
+    weights: np.ndarray  # float32 [features + 1, labels]; the last row is the bias
+
+    @cached_property
+    def names(self) -> pl.Series:
+        return self.featurizer.names()
+
+    def bags(self, texts: pl.Series, queries: pl.Series | None = None) -> Bags:
+        return self.featurizer.transform(self.featurizer.text.tokenize(texts, queries))
+
+    def scores(self, bags: Bags) -> np.ndarray:
+        return Matrix(bags).scores(torch.from_numpy(self.weights)).numpy()
+
+    def margins(self, texts: pl.Series, queries: pl.Series | None = None) -> np.ndarray:
+        def featurise(rows: slice) -> Bags:
+            return self.bags(texts[rows], None if queries is None else queries[rows])
+
+        if len(texts) < 100:
+            return self.scores(self.bags(texts, queries))
+        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+            return np.concatenate([self.scores(bags) for bags in pool.map(featurise, pieces(texts))])
+
+    def stage(self, column: int) -> tuple["Table", int]:
+        """The table, and its column, that speaks for this label."""
+        return self, column
+
+
+def pieces(texts: pl.Series) -> list[slice]:
+    ends = texts.str.len_bytes().to_numpy().cumsum(dtype=np.int64)
+    cuts = ends.searchsorted(np.arange(PIECE_BYTES, ends[-1], PIECE_BYTES))
+    return [slice(*pair) for pair in pairwise(np.unique([0, *cuts, len(texts)]).tolist())]
+
+
+@register("cascade")
+@dataclass
+class Cascade:
+    """Two tables in a row: the first says neutral (column 0) or not, the second chooses among the rest."""
+
+    first: Table
+    second: Table
+    neutral: int
+
+    def margins(self, texts: pl.Series, queries: pl.Series | None = None) -> np.ndarray:
+        """The best other label takes the first stage's margin, and the rest trail it as in the second."""
+        first, second = self.first.margins(texts, queries), self.second.margins(texts, queries)
+        return np.insert(
+            first[:, 1:] + second - second.max(1, keepdims=True), self.neutral, first[:, 0], axis=1
+        )
+
+    def stage(self, column: int) -> tuple[Table, int]:
+        return (self.first, 0) if column == self.neutral else (self.second, column - (column > self.neutral))

@@ -1,0 +1,61 @@
+"""Subjective or objective first, then polarity."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from moodbag.corpus.corpus import Corpus
+from moodbag.corpus.source import Source
+from moodbag.corpus.tasks import Task
+from moodbag.errors import MoodbagError
+from moodbag.models.model import Model
+
+
+@dataclass(kw_only=True)
+class TwoStage:
+    """Both stages are models like `stage`. The first learns from the `first` data, if any is named."""
+
+    stage: Model
+    neutral: str | int = "neutral"
+    first: Source | None = None
+    objective: str | int = "objective"  # the class of the `first` data that stands for neutral
+    c: float | str | None = None  # this and the next reach the stages through the config
+    class_weight: str | None = None
+
+    needs = "max_label"
+
+    def neutral_column(self, labels: tuple[str, ...]) -> int:
+        column = _column(labels, self.neutral, "neutral")
+        if len(labels) < 3:
+            raise MoodbagError(f"model=two_stage needs two classes besides {self.neutral}. Use model=maxent.")
+        return column
+
+    def first_rows(self, corpus: Corpus, seed: int) -> Corpus:
+        """Labelled objective or subjective."""
+        if self.first is None:
+            column = self.neutral_column(corpus.labels)
+        else:
+            splits = self.first.load(seed)
+            corpus = splits.train if splits.val is None else splits.train.join(splits.val)
+            column = _column(corpus.labels, self.objective, "objective")
+        objective = Task().winners(corpus) == column
+        votes = np.column_stack([objective, ~objective]).astype(np.float32)
+        return replace(corpus, labels=("objective", "subjective"), votes=votes, kind="label")
+
+    def second_rows(self, corpus: Corpus) -> Corpus:
+        """Without the neutral class."""
+        column, truth = self.neutral_column(corpus.labels), Task("max_label").targets(corpus)
+        labels = corpus.labels[:column] + corpus.labels[column + 1 :]
+        polar = replace(
+            corpus, labels=labels, votes=np.delete(truth, column, 1).astype(np.float32), kind="label"
+        )
+        return polar.take(np.flatnonzero(~truth[:, column]))
+
+
+def _column(labels: tuple[str, ...], name: str | int, key: str) -> int:
+    folded = [label.casefold() for label in labels]
+    if str(name).casefold() not in folded:
+        raise MoodbagError(
+            f'model=two_stage finds no class "{name}" among: {", ".join(labels)}. Name it with model.{key}=LABEL.'
+        )
+    return folded.index(str(name).casefold())
