@@ -1,1 +1,19 @@
 """Learn what sentiment texts carry and how readers will react."""
+
+from typing import TYPE_CHECKING, Any
+
+from moodbag.errors import MoodbagError
+
+if TYPE_CHECKING:
+    from moodbag.classifier import Classifier
+
+__all__ = ["Classifier", "MoodbagError"]
+
+
+def __getattr__(name: str) -> Any:
+    """Import torch only when it is needed, so that `moodbag --help` answers at once."""
+    if name == "Classifier":
+        from moodbag.classifier import Classifier
+
+        return Classifier
+    raise AttributeError(f"module 'moodbag' has no attribute {name!r}")

@@ -18,6 +18,10 @@ def listed(value: Any) -> list[str]:
     return [] if value is None else list(map(str, value if isinstance(value, list | tuple) else [value]))
 
 
+def strip_texts(texts: pl.Series, pattern: str | None) -> pl.Series:
+    return texts.str.replace_all(str(pattern), " ").str.strip_chars() if pattern else texts
+
+
 @dataclass(frozen=True, kw_only=True)
 class Fields(Layout):
     text: str | list[str] = "text"
@@ -58,10 +62,8 @@ class Fields(Layout):
             texts = pl.select(pl.concat_str(filled, separator=" ", ignore_nulls=True)).to_series()
         texts = texts.fill_null("").alias("text")
         limits.check_texts(texts, lambda row: f"{holder}, row {chunk.first_row + row:,},")
-        if not self.strip:
-            return texts
         try:
-            return texts.str.replace_all(str(self.strip), " ").str.strip_chars()
+            return strip_texts(texts, self.strip)
         except pl.exceptions.PolarsError as error:
             raise MoodbagError(
                 f"{self.option('strip', str(self.strip))} is not a usable pattern. Check its brackets, "

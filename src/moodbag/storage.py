@@ -1,0 +1,110 @@
+"""The model file: safetensors arrays, and JSON that names each part through the registry. No code, no pickle."""
+
+import json
+import os
+import zlib
+from dataclasses import fields, is_dataclass
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from moodbag.errors import MoodbagError
+from moodbag.parts import name_of, part_named
+
+FORMAT_VERSION = 1
+_LONG_LIST = 64  # longer lists of strings go in an array, as the JSON header may hold only 100 MB
+
+
+def write(part: object, path: Path) -> None:
+    """All or nothing: the file appears under its name only when it is whole."""
+    arrays: dict[str, np.ndarray] = {}
+    model = _dump(part, arrays)
+    header = {"format_version": FORMAT_VERSION, "checksum": _checksum(model, arrays), "model": model}
+    partial = path.with_name(f".{uuid4().hex}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with partial.open("wb") as file:
+            file.write(save(arrays, {"moodbag": json.dumps(header)}))
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        raise MoodbagError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
+    finally:
+        if partial.exists():
+            partial.unlink()
+
+
+def read(path: Path) -> Any:
+    damaged = MoodbagError(f"{path} is damaged, or is not a moodbag model. Copy it again, or train it anew.")
+    try:
+        with safe_open(path, "numpy") as file:
+            header = json.loads((file.metadata() or {})["moodbag"])
+            if header["format_version"] > FORMAT_VERSION:
+                raise MoodbagError(
+                    f"{path} has format version {header['format_version']}, and this moodbag reads up to "
+                    f"{FORMAT_VERSION}. Upgrade moodbag."
+                )
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
+        if header["checksum"] != _checksum(header["model"], arrays):
+            raise damaged
+        return _restore(header["model"], arrays)
+    except OSError as error:
+        raise MoodbagError(f"Cannot read {path}: {error}.") from error
+    except (SafetensorError, json.JSONDecodeError, KeyError, TypeError) as error:
+        raise damaged from error
+
+
+def _checksum(model: Any, arrays: dict[str, np.ndarray]) -> int:
+    total = zlib.crc32(json.dumps(model).encode())
+    for name, array in sorted(arrays.items()):
+        total = zlib.crc32(f"{name}{array.dtype.str}{array.shape}".encode(), total)
+        total = zlib.crc32(array.ravel().view(np.uint8).data, total)
+    return total
+
+
+def _dump(value: Any, arrays: dict[str, np.ndarray]) -> Any:
+    def stored(array: np.ndarray) -> str:
+        arrays[str(len(arrays))] = np.ascontiguousarray(array)
+        return str(len(arrays) - 1)
+
+    if isinstance(value, np.generic):
+        return value.item()
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, np.ndarray):
+        return {"array": stored(value)}
+    if isinstance(value, list | tuple):
+        if len(value) > _LONG_LIST and set(map(type, value)) == {str}:
+            return {"strings": stored(np.frombuffer(json.dumps(value).encode(), np.uint8))}
+        return [_dump(item, arrays) for item in value]
+    if isinstance(value, dict):
+        return {"items": [[_dump(key, arrays), _dump(item, arrays)] for key, item in value.items()]}
+    name = name_of(value)
+    assert is_dataclass(value)
+    state = {f.name: _dump(getattr(value, f.name), arrays) for f in fields(value) if hasattr(value, f.name)}
+    return {"part": name, "state": state}
+
+
+def _restore(value: Any, arrays: dict[str, np.ndarray]) -> Any:
+    if isinstance(value, list):
+        return [_restore(item, arrays) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if "array" in value:
+        return arrays[value["array"]]
+    if "strings" in value:
+        return json.loads(arrays[value["strings"]].tobytes())
+    if "items" in value:
+        return {key: _restore(item, arrays) for key, item in value["items"]}
+    part: Any = object.__new__(part_named(value["part"]))
+    for field in fields(part):
+        if field.name in value["state"]:
+            object.__setattr__(part, field.name, _restore(value["state"][field.name], arrays))
+    return part
