@@ -44,7 +44,8 @@ def compose(
         return dict(OmegaConf.to_container(config, resolve=True))  # type: ignore[arg-type]
     except OmegaConfBaseException as error:
         raise MoodbagError(
-            f"Cannot set {error.full_key}: {str(error).splitlines()[0]}. Check its spelling, or write + before a new key."
+            f"Cannot set {error.full_key}: {str(error).splitlines()[0]}. "
+            "Check its spelling, or write + before a new key."
         ) from error
 
 

@@ -30,7 +30,7 @@ class Curve:
     @classmethod
     def over(cls, margins: np.ndarray, pieces: int) -> Self:
         """The identity, cut at the quantiles of these margins."""
-        knots = np.unique(np.quantile(margins, np.arange(1, pieces) / pieces)) if pieces > 1 else []
+        knots = np.unique(np.quantile(margins, np.arange(1, pieces) / pieces))
         return cls(np.array([-np.inf, *knots, np.inf]), np.ones(len(knots) + 1))
 
     def pieces(self, margins: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ class _Scores(torch.autograd.Function):
         return matrix.scores(table)
 
     @staticmethod
-    def backward(ctx: Any, residuals: Tensor) -> tuple[Tensor, None, None]:  # type: ignore[override]
+    def backward(ctx: Any, residuals: Tensor) -> tuple[Tensor, None, None]:
         return ctx.matrix.transposed(residuals), None, None
 
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import isfinite
 from typing import ClassVar, Self
 
@@ -126,7 +126,7 @@ def is_binary(task: Task, labels: tuple[str, ...]) -> bool:
 class MaxEnt(Linear):
     """Multinomial logistic regression with a Gaussian prior of variance c = sigma^2."""
 
-    loss: Loss = Softmax()
+    loss: Loss = field(default_factory=Softmax)
     sigma: float | None = None
 
     needs = "max_label"
@@ -145,7 +145,7 @@ class MaxEnt(Linear):
 class Sigmoid(Linear):
     """One logistic regression a label."""
 
-    loss: Loss = Logistic()
+    loss: Loss = field(default_factory=Logistic)
 
     needs = "presence"
 
@@ -154,7 +154,7 @@ class Sigmoid(Linear):
 class Svm(Linear):
     """One SVM a label, against the rest. `from_presence` finds the max label by the presence SVMs' margins."""
 
-    loss: Loss = Hinge()
+    loss: Loss = field(default_factory=Hinge)
     squared: bool = False
     from_presence: bool = False
 
