@@ -14,7 +14,9 @@ from moodbag.corpus.readers import chunks
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Flags(Fields):
+class Flags(Fields):
+    """Options that the user sets as flags, such as `--text`."""
+
     def option(self, key: str, value: str) -> str:
         return f"--{key} {shlex.quote(value)}"
 
@@ -25,7 +27,7 @@ def batches(source: Any, **options: Any) -> Iterator[tuple[pl.DataFrame, pl.Seri
     `source` is a path, a pattern or a binary stream. The options are those of `Fields`: text, query, strip,
     format, encoding, columns and sheet. Messages spell them as flags, such as `--text`.
     """
-    flags = _Flags(**{key: value for key, value in options.items() if value is not None})
+    flags = Flags(**{key: value for key, value in options.items() if value is not None})
     is_path = isinstance(source, str | os.PathLike)
     for file in matching(source) if is_path else [source]:
         holder = str(file) if is_path else "The input"

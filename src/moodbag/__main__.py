@@ -1,0 +1,8 @@
+"""`python -m moodbag`, the same as `moodbag`."""
+
+import sys
+
+from moodbag.cli import main
+
+if __name__ == "__main__":
+    sys.exit(main())
