@@ -1,8 +1,12 @@
 # Words and pairs of words, by sublinear TF-IDF at unit length.
+text:
+  squeeze: true
+  links: true
+  mentions: true
 tf: sublinear
 idf: smooth
 unit_length: true
-min_df: 1
+min_df: auto # 1, or 2 from 100,000 rows on
 blocks:
   words:
     _target_: moodbag.features.words.Words

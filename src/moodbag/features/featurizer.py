@@ -18,6 +18,8 @@ from moodbag.text.tokens import Tokens
 
 B = TypeVar("B", bound=Block)
 
+MANY_ROWS = 100_000  # from here on, min_df=auto drops the features of a single row: they cost more than they give
+
 
 @register("featurizer")
 @dataclass
@@ -27,12 +29,12 @@ class Featurizer:
     text: TextPipeline = field(default_factory=TextPipeline)
     blocks: dict[str, Block] = field(default_factory=dict)
     weighting: Weighting = field(default_factory=Weighting)
-    min_df: int = 1
+    min_df: int | str = 1
     documents_: np.ndarray = fitted()  # how many training rows have each feature
 
     def __post_init__(self) -> None:
-        if not isinstance(self.min_df, int) or self.min_df < 1:
-            raise MoodbagError(f"features.min_df={self.min_df} must be a whole number above zero.")
+        if self.min_df != "auto" and (not isinstance(self.min_df, int) or self.min_df < 1):
+            raise MoodbagError(f"features.min_df={self.min_df} must be a whole number above zero, or auto.")
         for name, block in self.blocks.items():
             if not isinstance(block, CountedBlock | DenseBlock):
                 raise MoodbagError(f"features.blocks.{name} must build a CountedBlock or a DenseBlock.")
@@ -62,8 +64,9 @@ class Featurizer:
         tokens = self.text.fit(tokens).refine(tokens)
         counts = self._count(tokens, (block.fit(tokens) for block in self._counted))
         frequencies = counts.frequencies()
-        if selection or self.min_df > 1:
-            wanted = frequencies >= self.min_df
+        least = 1 + (len(tokens) >= MANY_ROWS) if isinstance(self.min_df, str) else self.min_df
+        if selection or least > 1:
+            wanted = frequencies >= least
             if selection:
                 wanted[wanted] = selection.choose(counts.keep(wanted), targets)
             counts, frequencies = counts.keep(wanted), frequencies[wanted]

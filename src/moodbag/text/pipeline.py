@@ -1,6 +1,7 @@
 """The text steps in their order, each switchable."""
 
 from dataclasses import dataclass, fields
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -84,23 +85,16 @@ class TextPipeline:
     def _simplify(self, tokens: Tokens, queries: pl.Series | None) -> Tokens:
         if self.query and queries is not None and queries.null_count() < len(queries):
             tokens = tweets.replace_queries(tokens, tokenize(queries.fill_null(""), self.html))
-        rewrites = self.squeeze or self.links or self.mentions or self.smile_classes
-        if rewrites or not (self.emoticons and self.punctuation):
-            tokens = tokens.rewrite([self._simplify_word(word) for word in tokens.words])
-        return tokens
-
-    def _simplify_word(self, word: str) -> str:
-        if word[0].isalnum():
-            if self.links and tweets.IS_LINK(word):
-                return "URL"
-        elif word[0] in "@#" and len(word) > 1:
-            if self.mentions and word[0] == "@":
-                return "PERSON"
-        elif tweets.IS_FACE(word):
-            if not self.emoticons:
-                return ""
-            if self.smile_classes:
-                word = tweets.smile_class(word)
-        elif not self.punctuation and not any(map(str.isalnum, word)):
-            return ""
-        return tweets.squeeze(word) if self.squeeze else word
+        wanted = {
+            tweets.drop_faces: not self.emoticons,
+            tweets.drop_punctuation: not self.punctuation,
+            tweets.name_links: self.links,
+            tweets.name_mentions: self.mentions,
+            tweets.name_smiles: self.smile_classes,
+            tweets.name_frowns: self.smile_classes,
+            tweets.squeeze: self.squeeze,
+        }
+        words = before = "\n".join(["", *tokens.words])
+        for step in compress(wanted, wanted.values()):
+            words = step(words)
+        return tokens if words == before else tokens.rewrite(words.split("\n")[1:])

@@ -1,6 +1,10 @@
 """The Twitter paper's placeholders: URL, PERSON, QUERY_TERM and smile classes."""
 
+import re
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 import regex
@@ -9,20 +13,24 @@ from moodbag.text.tokenizer import EMOJI, EMOTICON, LINK
 from moodbag.text.tokens import Tokens, intern
 
 QUERY_TERM = "QUERY_TERM"
-IS_LINK = regex.compile(LINK).match
-IS_FACE = regex.compile(f"{EMOTICON}|{EMOJI}").fullmatch
-_SMILE = regex.compile(r"[:;=]-?(?:\)+|\]|d+)|\(-?[:;=]|\^[_.\-]*\^|[☺😀😁😂😃😄😆😉😊😍🙂🤣🥰]").fullmatch
-_FROWN = regex.compile(r"[:;=]['\-]?(?:\(+|\[)|\)-?[:=]|;_+;|[☹🙁😔😞😟😠😡😢😩😫😭]").fullmatch
-_RUN = regex.compile(r"([^\d])\1{2,}")
+_SMILE = r"[:;=]-?(?:\)+|\]|d+)|\(-?[:;=]|\^[_.\-]*\^|[☺😀😁😂😃😄😆😉😊😍🙂🤣🥰]"
+_FROWN = r"[:;=]['\-]?(?:\(+|\[)|\)-?[:=]|;_+;|[☹🙁😔😞😟😠😡😢😩😫😭]"
+
+# Each step rewrites all distinct tokens at once: they stand between line breaks in one string.
+Step = Callable[[str], str]
 
 
-def squeeze(word: str) -> str:
-    """Runs of a letter or sign collapse to two: huuuungry is huungry. Numbers stay."""
-    return _RUN.sub(r"\1\1", word)
+def _whole(pattern: str, replacement: str, engine: Any = regex) -> Step:
+    return partial(engine.compile(rf"(?m)\n(?:{pattern})$").sub, "\n" + replacement)
 
 
-def smile_class(word: str) -> str:
-    return "SMILE" if _SMILE(word) else "FROWN" if _FROWN(word) else word
+drop_faces = _whole(f"{EMOTICON}|{EMOJI}", "")
+drop_punctuation = _whole(rf"(?!(?:{EMOTICON}|{EMOJI})$)[^\p{{L}}\p{{N}}\n]+", "")
+name_links = _whole(LINK, "URL", re)
+name_mentions = _whole("@.+", "PERSON", re)
+name_smiles = _whole(_SMILE, "SMILE", re)
+name_frowns = _whole(_FROWN, "FROWN", re)
+squeeze: Step = partial(re.compile(r"([^\d\n])\1\1+").sub, r"\1\1")  # huuuungry is huungry; numbers stay
 
 
 def replace_queries(tokens: Tokens, queries: Tokens) -> Tokens:
