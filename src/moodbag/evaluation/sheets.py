@@ -117,7 +117,7 @@ class Sheet:
             frame[name].fill_null("").to_list() if name else [""] * len(frame) for name in names.values()
         )
         stated = next(filter(None, map(Question.stated_in, choices)), None)
-        if question and stated and stated.exclusive != question.exclusive:
+        if question and stated and stated != question:
             raise MoodbagError(
                 f'{path} asks for "{stated}", and this run for "{question}". Name the run that it came from.'
             )

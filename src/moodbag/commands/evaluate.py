@@ -1,0 +1,85 @@
+"""`python evaluate.py` and `moodbag evaluate`: reproduce a run's figures, or score another file."""
+
+import argparse
+from collections.abc import Sequence
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from moodbag.commands.failures import exit_on_user_error
+from moodbag.commands.overrides import command_line, parse
+from moodbag.commands.plans import repeatable, unknown_key
+from moodbag.errors import MoodbagError
+from moodbag.folders import EVALUATION_FILES, claim
+
+KEYS = """\
+run=DIR          the folder of a finished run
+data.test=FILE   score this file in place of the run's own rows
+data.KEY=VALUE   where the data now is, or how FILE differs, such as data.text=body
+out=DIR          also write the metrics, the predictions and a report to this folder"""
+
+
+def main(argv: Sequence[str] | None = None, program: str = "moodbag evaluate") -> None:
+    """Exits with status 1 on bad input."""
+    parser = argparse.ArgumentParser(
+        program,
+        description="Reproduce a run's figures, or score its model on another labelled file.",
+        epilog=KEYS,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("overrides", nargs="*", metavar="key=value")
+    arguments = parser.parse_args(argv).overrides
+    with exit_on_user_error():
+        given = {override.key_or_group: override.value() for override in parse(program, arguments, False)}
+        run, out = _run_folder(given.pop("run", None)), given.pop("out", None)
+        config = _config(run, given)
+        with claim(str(out), EVALUATION_FILES) if out else nullcontext() as folder:
+            # The imports take seconds, and a typing error or a taken folder should not wait for them.
+            from moodbag.evaluation.files import write_findings
+            from moodbag.evaluation.terminal import show_run
+            from moodbag.rescoring import reproduce, score_file
+
+            command = command_line(program, repeatable(arguments))
+            findings = (score_file if given.get("data.test") else reproduce)(
+                run, config, command, bool(folder)
+            )
+            if folder:
+                write_findings(findings, folder)
+        show_run(findings)
+        if folder:
+            print(f"Report: {folder / 'report.html'}")
+
+
+def _run_folder(value: object) -> Path:
+    if not value:
+        raise MoodbagError("No run is named. Add run=DIR, with the folder that training wrote.")
+    folder = Path(str(value)).expanduser()
+    if (folder / "summary.csv").exists():
+        raise MoodbagError(f"{folder} holds a sweep. Name one of the folders in it; summary.csv ranks them.")
+    if not folder.is_dir():
+        raise MoodbagError(f"There is no folder {folder}. Set run= to the folder that training wrote.")
+    needed = ("model.safetensors", "config.yaml", "run.json", "metrics.json")
+    if missing := [name for name in needed if not (folder / name).is_file()]:
+        raise MoodbagError(
+            f"{folder} is not a finished run: it lacks {', '.join(missing)}. Name one, or train again."
+        )
+    return folder
+
+
+def _config(run: Path, given: dict[str, Any]) -> dict[str, Any]:
+    """The run's config, with the given data keys."""
+    try:
+        config = yaml.safe_load((run / "config.yaml").read_bytes())
+        known = [f"data.{key}" for key in config["data"]]
+    except (yaml.YAMLError, KeyError, TypeError) as error:
+        raise MoodbagError(f"{run / 'config.yaml'} is damaged. Restore it, or train again.") from error
+    for key, value in given.items():
+        if key in known:
+            config["data"][key.removeprefix("data.")] = value
+        elif key.startswith("data."):
+            raise MoodbagError(unknown_key(key, list(config["data"])))
+        else:
+            raise MoodbagError(f"{key} cannot be set here: the run knows it. Use run=, out= and data.KEY=.")
+    return config

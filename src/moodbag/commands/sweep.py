@@ -1,0 +1,114 @@
+"""Many runs in one folder, with their summary. A job that fails does not stop the others."""
+
+import re
+import sys
+import time
+import traceback
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from hydra import compose
+from hydra._internal.callbacks import Callbacks
+from hydra.core.global_hydra import GlobalHydra
+from hydra.core.hydra_config import HydraConfig
+from hydra.core.plugins import Plugins
+from hydra.core.utils import env_override
+from hydra.types import HydraContext
+from joblib import cpu_count, effective_n_jobs
+from omegaconf import DictConfig
+
+from moodbag import run
+from moodbag.commands.failures import USER_ERRORS, message
+from moodbag.commands.overrides import quoted
+from moodbag.commands.plans import Plan
+from moodbag.corpus.writers import write
+from moodbag.errors import MoodbagError
+from moodbag.evaluation.summary import Job, Result, Summary
+from moodbag.evaluation.terminal import show_sweep
+from moodbag.folders import RUN_FILES, claim
+
+THREAD_LIMITS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS")
+DATA_KEPT = 3
+
+_loaded: dict[str, run.Data] = {}
+
+
+def sweep(plans: list[Plan], folder: Path, program: str, command: str) -> Summary:
+    worker = _Worker(plans, folder.absolute(), program, uuid4().hex)
+    composed = [index for index, plan in enumerate(plans) if not plan.error]
+    try:
+        done = dict(_launch(worker, composed)) if plans[composed[0]].launched else {}
+        jobs = [done.get(index) or worker.job(index) for index in range(len(plans))]
+    finally:
+        _loaded.clear()
+    metrics = [plan.config["metric"] for plan, job in zip(plans, jobs, strict=True) if job.result]
+    if not metrics:
+        raise MoodbagError("Every job failed. " + "\n".join(dict.fromkeys(job.error for job in jobs)))
+    summary = Summary(jobs, metrics[0], command)
+    (folder / "summary.html").write_text(summary.page(), encoding="utf-8")
+    write(summary.table(), folder / "summary.csv")
+    show_sweep(summary)
+    print(f"Summary: {folder / 'summary.html'}")
+    return summary
+
+
+@dataclass(frozen=True)
+class _Worker:
+    """Runs any job of one sweep, in this process or in a launcher's."""
+
+    plans: list[Plan]
+    folder: Path
+    program: str
+    sweep_id: str
+
+    def job(self, index: int) -> Job:
+        plan = self.plans[index]
+        try:
+            job = Job(plan.settings, error=plan.error) if plan.error else self._train(index, plan)
+        except USER_ERRORS as error:
+            job = Job(plan.settings, error=message(error))
+        except Exception as error:
+            traceback.print_exc()
+            job = Job(plan.settings, error=f"{type(error).__name__}: {error}")
+        outcome = f"{job.seconds:.1f} s" if job.result else "failed"
+        print(f"[{index + 1}/{len(self.plans)}] {job.name}: {outcome}", file=sys.stderr, flush=True)
+        return job
+
+    def _train(self, index: int, plan: Plan) -> Job:
+        start, config = time.perf_counter(), plan.config
+        data = self._data(config)
+        name = re.sub(r"[^\w.-]+", "-", "_".join([str(index), *plan.settings.values()]))[:60].rstrip(".")
+        with claim(self.folder / name, RUN_FILES, or_next=True) as folder:
+            result = Result.of(run.train(config, data, folder, plan.command(self.program), plan.choices))
+        return Job(plan.settings, folder.name, result, seconds=time.perf_counter() - start)
+
+    def _data(self, config: dict[str, Any]) -> run.Data:
+        # A launcher's processes outlive a sweep, and the files may change before the next.
+        key = repr((self.sweep_id, config["data"], config["seed"]))
+        if key not in _loaded:
+            if len(_loaded) == DATA_KEPT:
+                del _loaded[next(iter(_loaded))]
+            _loaded[key] = run.load(config)
+        return _loaded[key]
+
+
+def _launch(worker: _Worker, indices: list[int]) -> Iterator[tuple[int, Job]]:
+    def task(_: DictConfig) -> Job:
+        return worker.job(indices[HydraConfig.get().job.num])
+
+    place = f"hydra.sweep.dir={quoted(str(worker.folder))}"
+    cfg = compose("config", [*worker.plans[indices[0]].arguments, place], return_hydra_config=True)
+    limits = {}
+    if "n_jobs" in cfg.hydra.launcher:
+        # Threads that outnumber the cores slow a solver many times over.
+        cfg.hydra.launcher.n_jobs = min(effective_n_jobs(cfg.hydra.launcher.n_jobs), len(indices))
+        limits = dict.fromkeys(THREAD_LIMITS, str(max(1, cpu_count() // cfg.hydra.launcher.n_jobs)))
+    context = HydraContext(GlobalHydra.instance().config_loader(), Callbacks(cfg))
+    launcher = Plugins.instance().instantiate_launcher(context, task, cfg)
+    arguments = [[a for a in worker.plans[index].arguments if not a.startswith("hydra")] for index in indices]
+    with env_override(limits):
+        returned = launcher.launch(arguments, initial_job_idx=0)
+    return zip(indices, (job.return_value for job in returned), strict=True)

@@ -1,0 +1,74 @@
+"""k-fold cross-validation of a whole recipe: each fold fits its own features, c and calibration."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from moodbag import fitting, inspection
+from moodbag.corpus.corpus import Corpus
+from moodbag.corpus.source import Splits
+from moodbag.corpus.splits import folds
+from moodbag.corpus.tasks import Task
+from moodbag.evaluation.findings import Mistake
+from moodbag.evaluation.metrics import figures
+from moodbag.evaluation.scored import Scored
+from moodbag.models.baselines import majority_rule
+
+
+@dataclass(frozen=True)
+class OutOfFold:
+    """Each row as answered by the model, and the majority rule, of the fold that held it out."""
+
+    test: Scored
+    baseline: Scored
+    mistakes: list[Mistake]
+    notes: list[str]
+
+
+def pool(splits: Splits, sampled: bool) -> tuple[Corpus, list[str]]:
+    """All rows, but for those that would undo a training sample or lack the folds' times or groups."""
+    corpus, notes = splits.train, []
+    for name, other in (("validation", splits.val), ("test", splits.test)):
+        if other is None:
+            continue
+        lacking = any(
+            getattr(corpus, key) is not None and getattr(other, key) is None for key in ("times", "groups")
+        )
+        if sampled or lacking:
+            why = "data.train_size applies" if sampled else "data.time and data.group apply"
+            notes.append(f"The folds leave out the {len(other):,} {name} rows: {why} to data.train alone.")
+        else:
+            corpus = corpus.join(other)
+    return corpus, notes
+
+
+def cross_validate(config: dict[str, Any], task: Task, corpus: Corpus, progress: bool) -> OutOfFold:
+    """`task` is resolved, and every row of `corpus` is usable for it."""
+    recipe, metric = fitting.Recipe.from_config(config), config["metric"]
+    pairs = folds(corpus, config["cv"], config["seed"])
+    tests, baselines, mistakes = [], [], []
+    for fit_rows, held_rows in pairs:
+        fit = fitting.fit(recipe, corpus.take(fit_rows), progress=progress)
+        tests.append(fitting.score(fit.predictor, task, corpus.take(held_rows)))
+        baselines.append(inspection.always(majority_rule(fit.train.truth, task.exclusive), tests[-1]))
+        mistakes += inspection.mistakes(fit.predictor, tests[-1])
+    rows = np.concatenate([held_rows for _, held_rows in pairs])
+    order = np.argsort(rows)
+    held = corpus.take(rows[order])
+
+    def pooled(parts: list[Scored]) -> Scored:
+        truth, predicted, probabilities = (
+            np.concatenate([getattr(part, name) for part in parts])[order]
+            for name in ("truth", "predicted", "probabilities")
+        )
+        return Scored(held, truth, predicted, probabilities, task.exclusive)
+
+    each = [figures(test.truth, test.predicted, task.exclusive)[metric] for test in tests]
+    note = (
+        f"Test figures are out of fold, over {len(rows):,} of {len(corpus):,} rows in {len(pairs)} folds, "
+        f"whose {metric} runs from {min(each):.1%} to {max(each):.1%}. "
+        "The saved model is fitted on all rows."
+    )
+    mistakes.sort(key=lambda mistake: -mistake.confidence)
+    return OutOfFold(pooled(tests), pooled(baselines), mistakes[: inspection.MISTAKES], [note])

@@ -1,0 +1,142 @@
+"""One resolved config to one run folder."""
+
+import json
+from contextlib import closing
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from moodbag import fitting, inspection, parts
+from moodbag.corpus.arff import write_matrix
+from moodbag.corpus.source import Source, Splits
+from moodbag.cross_validation import cross_validate, pool
+from moodbag.evaluation.board import Board
+from moodbag.evaluation.files import write_findings
+from moodbag.evaluation.findings import Findings
+from moodbag.evaluation.summary import fingerprint
+from moodbag.models.baselines import majority_rule
+
+
+@dataclass(frozen=True)
+class Data:
+    source: Source
+    splits: Splits
+
+    @cached_property
+    def fingerprints(self) -> dict[str, str]:
+        splits = self.splits
+        named = {"train": splits.train, "val": splits.val, "test": splits.test} | splits.extra_tests
+        return {
+            name: fingerprint(corpus, corpus.votes) for name, corpus in named.items() if corpus is not None
+        }
+
+
+@dataclass(frozen=True)
+class Record:
+    """run.json: what a run knows beyond its config and its model."""
+
+    command: str
+    choices: dict[str, str]  # the option of each config group
+    task: str
+    c: float | None
+    majority: list[bool]  # the baseline's answer for each label
+    fingerprints: dict[str, str]
+    notes: list[str]
+    version: str
+
+    @property
+    def title(self) -> str:
+        return f"{self.choices['model']} on {self.choices['features']} features"
+
+    @property
+    def facts(self) -> dict[str, str]:
+        return {"task": self.task} | ({} if self.c is None else {"c": f"{self.c:.3g}"})
+
+
+def load(config: dict[str, Any]) -> Data:
+    source = parts.build(config["data"])
+    return Data(source, source.load(config["seed"]))
+
+
+def train(
+    config: dict[str, Any],
+    data: Data,
+    folder: Path,
+    command: str,
+    choices: dict[str, str],
+    progress: bool = False,
+) -> Findings:
+    """Fit, score and fill `folder`, which the caller has claimed."""
+    splits, recipe = data.splits, fitting.Recipe.from_config(config)
+    rows, val, notes = splits.train, splits.val, list(splits.notes)
+    if config["cv"]:
+        (rows, left_out), val = pool(splits, data.source.train_size is not None), None
+        notes += left_out
+    with closing(Board(folder / "tensorboard")) as board:
+        fit = fitting.fit(recipe, rows, val, logger=board.logger, progress=progress, validate=True)
+        predictor, task = fit.predictor, fit.task
+        assert fit.held_out is not None
+        majority = majority_rule(fit.train.truth, task.exclusive)
+        scored = {"train": fit.train, "val": fit.held_out}
+        notes += fit.notes
+        if config["cv"]:
+            folds = cross_validate(config, task, task.usable(rows)[0], progress)
+            scored |= {"test": folds.test, "baseline": folds.baseline}
+            mistakes = folds.mistakes
+            notes += folds.notes
+        else:
+            tests, test_notes = inspection.tested(predictor, task, majority, splits.test, splits.extra_tests)
+            scored |= tests
+            mistakes = inspection.mistakes(predictor, scored["test"])
+            notes += test_notes
+        record = Record(
+            command,
+            choices,
+            str(task.name),
+            fit.c,
+            majority.tolist(),
+            data.fingerprints,
+            notes,
+            version("moodbag"),
+        )
+        findings = Findings(
+            title=record.title,
+            command=command,
+            metric=config["metric"],
+            scored=scored,
+            facts={"data": str(config["data"].get("train") or choices["data"])} | record.facts,
+            notes=notes,
+            mistakes=mistakes,
+            features=inspection.top_features(predictor, fit.train.corpus),
+            topics=predictor.topics(),
+            path=fit.path,
+        )
+        board.log(findings, _settings(config) | choices | {"c": fit.c})
+
+    predictor.inputs |= data.source.fields()
+    predictor.save(folder / "model.safetensors")
+    saved = config | {"data": config["data"] | data.source.absolute()}
+    (folder / "config.yaml").write_text(yaml.safe_dump(saved, sort_keys=False, allow_unicode=True), "utf-8")
+    (folder / "run.json").write_text(json.dumps(asdict(record), indent=2, ensure_ascii=False) + "\n", "utf-8")
+    if config["arff"]:
+        for part in ("train",) if config["cv"] else ("train", "test"):
+            corpus = scored[part].corpus
+            offsets, ids, values, names = predictor.export(corpus.texts, corpus.queries)
+            write_matrix(folder / f"{part}.arff", offsets, ids, values, names, corpus, task)
+    write_findings(findings, folder)
+    return findings
+
+
+def _settings(config: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """The config's single values, under the keys that set them on a command line."""
+    settings: dict[str, Any] = {}
+    for key, value in config.items():
+        if isinstance(value, dict) and key != "named":
+            settings |= _settings(value, f"{prefix}{key}.")
+        elif isinstance(value, str | int | float) and key not in ("_target_", "out"):
+            settings[f"{prefix}{key}"] = value
+    return settings

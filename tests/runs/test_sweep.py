@@ -1,0 +1,97 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+from moodbag import run
+
+
+def test_a_sweep_ends_in_a_ranked_table(shell, monkeypatch):
+    loads = []
+    monkeypatch.setattr(run, "load", lambda config, load=run.load: loads.append(1) or load(config))
+    shown = shell.train("-m", "model=majority,nb,svm", "out=a sweep=é").out
+    table = pl.read_csv("a sweep=é/summary.csv")
+    assert len(loads) == 1
+    assert table["rank"].to_list() == [1, 2, 3] and table["val/macro_f1"].is_sorted(descending=True)
+    for row in table.iter_rows(named=True):
+        assert shell.metrics(f"a sweep=é/{row['run']}").items() <= row.items()
+        assert row["test/macro_f1_low"] <= row["test/macro_f1"] <= row["test/macro_f1_high"]
+    assert table["model"][2] == "majority" and table["collapsed"].to_list() == [False, False, True]
+    assert table["p_value"][0] is None and table["p_value"][1] > 0.05 and table["p_value"][2] < 0.001
+    assert "model=majority: The model has collapsed" in shown
+    assert sorted(path.name for path in Path("a sweep=é").iterdir()) == [
+        "0_majority",
+        "1_nb",
+        "2_svm",
+        "summary.csv",
+        "summary.html",
+    ]
+    assert "holds a sweep" in shell.run("evaluate", "run=a sweep=é", status=1).err
+    assert "finished sweep" in shell.train("-m", "seed=1,2", "out=a sweep=é", status=1).err
+
+
+def test_failed_jobs_are_shown_and_the_rest_go_on(shell):
+    shell.posts(seed=1).write_csv("autre, é.csv")
+    files = 'data.train=missing.csv,posts.csv,"autre, é.csv"'
+    captured = shell.train("-m", "model=nb,<typo>", "out=sweep", status=1)
+    assert "Quoted, the command is" in captured.err
+    captured = shell.train("-m", "model=typo,nb", files, "out=sweep", status=1)
+    assert "4 of 6 jobs failed" in captured.err and captured.out.count("failed") == 4
+    table = pl.read_csv("sweep/summary.csv")
+    assert table["status"].to_list() == ["finished"] * 2 + ["failed"] * 4
+    assert set(table["data.train"][:2]) == {"posts.csv", "autre, é.csv"}
+    assert table["p_value"].null_count() == 6  # the two that finished have different rows
+    assert "not an option" in table["error"][2] and "missing.csv" in table["error"][5]
+
+
+def test_a_bug_in_one_job_fails_that_job_alone(shell, monkeypatch):
+    train = run.train
+    monkeypatch.setattr(run, "train", lambda config, *rest: 1 / config["seed"] and train(config, *rest))
+    monkeypatch.setattr("traceback.print_exc", lambda: None)
+    assert "ZeroDivisionError" in shell.train("-m", "seed=0,1", "out=sweep", status=1).err
+    assert pl.read_csv("sweep/summary.csv")["status"].to_list() == ["finished", "failed"]
+
+
+def test_an_experiment_takes_other_data_and_draws_a_curve(shell):
+    Path("mine/experiment").mkdir(parents=True)
+    Path("mine/experiment/sizes.yaml").write_text(
+        "# @package _global_\ndefaults: [override /data: sentiment140]\nmetric: accuracy\n"
+        "hydra: {sweeper: {params: {model: 'svm,maxent', data.train_size: '30,100,200'}}}\n"
+    )
+    shell.train("-m", "--config-dir", "mine", "experiment=sizes", "out=sweep")
+    table = pl.read_csv("sweep/summary.csv")
+    assert sorted(table["data.train_size"]) == [30, 100, 200] and "test/accuracy_low" in table
+    page = Path("sweep/summary.html").read_text("utf-8")
+    assert "Against data.train_size" in page and page.count("<polyline") == 2
+
+
+def test_an_interrupted_sweep_keeps_its_finished_runs_and_can_be_run_again(shell, monkeypatch):
+    def until_second(config, *rest, train=run.train):
+        if config["seed"]:
+            raise KeyboardInterrupt
+        return train(config, *rest)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(run, "train", until_second)
+        shell.train("-m", "seed=0,1", "out=sweep", status=130)
+    kept = shell.files("sweep/0_0")
+    shell.train("-m", "seed=0,1", "out=sweep")
+    assert kept and shell.files("sweep/0_0") == kept
+    assert set(pl.read_csv("sweep/summary.csv", infer_schema=False)["run"]) == {"0_0-2", "1_1"}
+
+
+def test_parallel_jobs_give_the_same_figures(shell):
+    arguments = ["-m", "seed=0,1", "data.text=text,nothing"]
+    shell.train(*arguments, "out=serial", status=1)
+    command = [sys.executable, Path(__file__).parents[2] / "train.py", *shell.quick, *arguments]
+    done = subprocess.run(
+        [*command, "hydra/launcher=joblib", "hydra.launcher.n_jobs=2", "out=en parallèle"],
+        capture_output=True,
+    )
+    assert done.returncode == 1 and b"2 of 4 jobs failed" in done.stderr, done.stderr
+    serial, parallel = (pl.read_csv(f"{out}/summary.csv") for out in ("serial", "en parallèle"))
+    assert parallel["run"].equals(serial["run"])
+    assert parallel["test/macro_f1"][:2].to_list() == pytest.approx(serial["test/macro_f1"][:2].to_list())
+    assert sorted(path.name for path in Path().iterdir()) == ["en parallèle", "posts.csv", "serial"]
