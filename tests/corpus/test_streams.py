@@ -61,8 +61,11 @@ def test_formulas_stay_text_and_numbers_stay_numbers():
 def test_batches_are_written_whole_or_not_at_all(tmp_path, suffix):
     path, frame = tmp_path / f"out.{suffix}", pl.DataFrame({"text": ['a\n"b"', "é"], "p": [0.5, 1.0]})
     write([frame, frame], path)
-    with pytest.raises(MoodbagError, match="cannot follow"):
-        write([frame, frame.drop("p")], path)
+    if suffix != "jsonl":
+        with pytest.raises(MoodbagError, match="cannot follow"):
+            write([frame, frame.drop("p")], path)
+    with pytest.raises(ZeroDivisionError):
+        write((frame.head(1 // n) for n in (1, 0)), path)
     assert texts(path) == frame["text"].to_list() * 2 and list(tmp_path.iterdir()) == [path]
 
 

@@ -10,7 +10,7 @@ import polars as pl
 
 from moodbag.corpus.fields import Fields, listed
 from moodbag.corpus.files import matching
-from moodbag.corpus.readers import chunks
+from moodbag.corpus.readers import Chunk, chunks
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,8 +28,13 @@ def batches(source: Any, **options: Any) -> Iterator[tuple[pl.DataFrame, pl.Seri
     format, encoding, columns and sheet. Messages spell them as flags, such as `--text`.
     """
     flags = Flags(**{key: value for key, value in options.items() if value is not None})
+    for chunk, holder in named_chunks(source, flags):
+        yield chunk.frame, flags.texts(chunk, holder), flags.queries(chunk, holder)
+
+
+def named_chunks(source: Any, flags: Flags) -> Iterator[tuple[Chunk, str]]:
+    """Each chunk, with the name by which messages call its file."""
     is_path = isinstance(source, str | os.PathLike)
     for file in matching(source) if is_path else [source]:
-        holder = str(file) if is_path else "The input"
         for chunk in chunks(file, listed(flags.text), flags):
-            yield chunk.frame, flags.texts(chunk, holder), flags.queries(chunk, holder)
+            yield chunk, str(file) if is_path else "The input"

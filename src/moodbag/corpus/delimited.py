@@ -25,6 +25,14 @@ def sniff(lines: list[str], wanted: Sequence[str]) -> tuple[str, int, int]:
     return mark if mark in head[position] else NO_SEPARATOR, position, matches
 
 
+def has_header(lines: list[str], wanted: Sequence[str]) -> bool:
+    """Whether these lines are a table's. One known name may be chance, as in "call, text or write"."""
+    mark, position, matches = sniff(lines, wanted)
+    rows = [line for line in lines[position : position + 2] if line.strip()]
+    is_first = not any(map(str.strip, lines[:position]))
+    return matches > 1 or (matches == 1 and is_first and all(mark in row for row in rows))
+
+
 def read(
     blocks: Iterator[list[str]], name: str, wanted: Sequence[str], layout: Layout
 ) -> Iterator[tuple[pl.DataFrame, int]]:

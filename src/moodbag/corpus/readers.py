@@ -1,6 +1,5 @@
 """Every file format, as a stream of frames of strings. Training, evaluating and predicting all read here."""
 
-import json
 import re
 import shutil
 from collections.abc import Callable, Generator, Iterator, Sequence
@@ -12,7 +11,7 @@ from typing import Any
 
 import polars as pl
 
-from moodbag.corpus import delimited
+from moodbag.corpus import delimited, objects
 from moodbag.corpus.columns import as_strings
 from moodbag.corpus.files import Layout, line_blocks, opened
 from moodbag.corpus.header import SEARCHED_ROWS, find_header, fold, names_from
@@ -30,6 +29,8 @@ class Chunk:
     first_row: int  # as an editor or a spreadsheet numbers it
     own_names: bool = False  # the format has no header, and calls its columns "text" and "label"
     file_class: str | None = None  # for plain text, the file's name
+    typed: pl.DataFrame | None = None  # for Parquet, the columns with their own types
+    objects: list[str] | None = None  # for JSON, each row as it was written
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ def _read(file: Input, suffix: str) -> Iterator[Chunk]:
 
 
 def _by_content(file: Input, is_table: bool = False) -> Iterator[Chunk]:
-    """fastText's lines, six fields split by `;;`, a table, or plain text."""
+    """fastText's lines, six fields split by `;;`, JSON Lines, a table, or plain text."""
     blocks = file.blocks()
     if not (lines := next(blocks, [])):
         return
@@ -92,7 +93,12 @@ def _by_content(file: Input, is_table: bool = False) -> Iterator[Chunk]:
         split = _six_fields
     elif not is_table and any(re.search(FASTTEXT_LABEL, line) for line in lines[:SEARCHED_ROWS]):
         split = _fasttext
-    elif is_table or file.layout.columns or delimited.sniff(lines, file.wanted)[2] > 1:
+    elif not is_table and objects.has_keys(first, file.wanted):
+        with TemporaryFile() as copy:
+            copy.writelines("\n".join([*lines, ""]).encode() for lines in blocks)
+            yield from _json(replace(file, stream=copy, layout=replace(file.layout, encoding="utf-8")))
+        return
+    elif is_table or file.layout.columns or delimited.has_header(lines, file.wanted):
         for frame, row in delimited.read(blocks, file.name, file.wanted, file.layout):
             yield Chunk(frame, row)
         return
@@ -117,12 +123,12 @@ def _six_fields(lines: pl.Series) -> pl.DataFrame:
 def _fasttext(lines: pl.Series) -> pl.DataFrame:
     names = pl.element().str.extract(FASTTEXT_LABEL)
     labels = lines.str.extract_all(FASTTEXT_LABEL).list.eval(names)
-    cells = pl.select(pl.when(labels.list.len() > 1).then(_as_cells(labels)).otherwise(labels.list.first()))
+    cells = pl.select(pl.when(labels.list.len() > 1).then(as_cells(labels)).otherwise(labels.list.first()))
     texts = lines.str.replace_all(FASTTEXT_LABEL, "").str.strip_chars()
     return pl.DataFrame({"text": texts, "label": cells.to_series()})
 
 
-def _as_cells(values: pl.Series) -> pl.Series:
+def as_cells(values: pl.Series) -> pl.Series:
     if values.dtype.is_nested():
         wrapped = values.to_frame("v").to_struct().struct.json_encode()
         return (
@@ -132,54 +138,12 @@ def _as_cells(values: pl.Series) -> pl.Series:
 
 
 def _json(file: Input) -> Iterator[Chunk]:
-    # A first pass finds the keys, so that every frame has the same columns.
-    spellings: dict[str, list[str]] = {}
-    for key in dict.fromkeys(chain.from_iterable(chain.from_iterable(_json_records(file)))):
-        spellings.setdefault(fold(key), []).append(key)
-    file.stream.seek(0)
-    row = 1
-    for records in _json_records(file):
-        columns: dict[str, pl.Series] = {}
-        for keys in spellings.values():
-            found = [_json_cells([record.get(key) for record in records]) for key in keys]
-            if sum(map(pl.Series.is_not_null, found), pl.Series([0])).gt(1).any():
-                columns |= dict(zip(keys, found, strict=True))
-            else:
-                columns[keys[0]] = pl.select(pl.coalesce(found)).to_series()
-        yield Chunk(pl.DataFrame(columns), row)
-        row += len(records)
+    def blocks() -> Iterator[list[str]]:
+        file.stream.seek(0)
+        return line_blocks(file.stream, file.name, replace(file.layout, format="json"))
 
-
-def _json_cells(values: list[Any]) -> pl.Series:
-    cells = [v if v is None or isinstance(v, str) else json.dumps(v, ensure_ascii=False) for v in values]
-    return as_strings(cells, "JSON")
-
-
-def _json_records(file: Input) -> Iterator[list[dict[str, Any]]]:
-    decode = json.JSONDecoder(
-        strict=False, parse_constant=lambda name: None if name == "NaN" else name
-    ).decode
-    blocks = line_blocks(file.stream, file.name, replace(file.layout, format="json"))
-    number = 0
-    for lines in blocks:
-        records = []
-        try:
-            if not number and "".join(lines[:SEARCHED_ROWS]).lstrip().startswith("["):
-                records = decode("\n".join(chain(lines, *blocks)))
-            else:
-                for line in lines:
-                    records.append(decode(line) if line.strip() else {})
-        except (ValueError, RecursionError) as error:
-            line_number = number + len(records) + getattr(error, "lineno", 1)
-            raise MoodbagError(
-                f"{file.name}, line {line_number:,}, is not JSON ({getattr(error, 'msg', error)}). "
-                'Write one object a line, as in {"text": "...", "label": "..."}.'
-            ) from error
-        for at, record in enumerate(records, number + 1):
-            if not isinstance(record, dict):
-                raise MoodbagError(f'{file.name}, row {at:,}, is not an object such as {{"text": "..."}}.')
-        number += len(lines)
-        yield records
+    for frame, row, written in objects.read(blocks, file.name):
+        yield Chunk(frame, row, objects=written)
 
 
 def _parquet(file: Input) -> Iterator[Chunk]:
@@ -188,7 +152,8 @@ def _parquet(file: Input) -> Iterator[Chunk]:
     row = 1
     try:
         for batch in pyarrow.parquet.ParquetFile(file.stream, pre_buffer=False).iter_batches(BATCH_ROWS):
-            yield Chunk(pl.DataFrame([_as_cells(values) for values in pl.DataFrame(batch)]), row)
+            typed = pl.DataFrame(batch)
+            yield Chunk(pl.DataFrame([as_cells(values) for values in typed]), row, typed=typed)
             row += len(batch)
     except (pyarrow.ArrowException, pl.exceptions.PolarsError) as error:
         raise file.damaged("Parquet", error) from error

@@ -12,21 +12,28 @@ from moodbag.errors import MoodbagError
 
 FORMULA = r"^(?:\s*[=+\-@]|[\t\r])"
 NUMBER = r"^\s*[+-]?(?:\d+(?:[.,]\d+)*\.?|\.\d+)(?:[eE][+-]?\d+)?%?\s*$"
+OBJECT = "\0object"  # for JSON Lines: a first column of written objects, to which the others are added
 
 
 def write(frames: pl.DataFrame | Iterable[pl.DataFrame], target: Any, format: str | None = None) -> None:
-    """Write frames that share their columns to a path or a binary stream.
+    """Write frames to a path or a binary stream. Except in JSON Lines, they share their columns.
 
     The format is csv, jsonl or parquet; by default the path's suffix, and csv for a stream. A stream is
     flushed after each frame. A path is replaced only once all is written.
     """
-    is_path = isinstance(target, str | os.PathLike)
-    format = format or (Path(target).suffix[1:].lower() if is_path else "") or "csv"
-    if format not in WRITERS:
-        raise MoodbagError(f'Cannot write the format "{format}". Use one of: {", ".join(WRITERS)}.')
-    frames = _alike([frames] if isinstance(frames, pl.DataFrame) else frames)
+    is_path, format = isinstance(target, str | os.PathLike), format_of(target, format)
+    frames = iter([frames] if isinstance(frames, pl.DataFrame) else frames)
     with ExitStack() as stack:
         WRITERS[format](frames, stack.enter_context(replacing(Path(target))) if is_path else target)
+
+
+def format_of(target: Any, format: str | None) -> str:
+    format = (
+        format or (Path(target).suffix[1:].lower() if isinstance(target, str | os.PathLike) else "") or "csv"
+    )
+    if format not in WRITERS:
+        raise MoodbagError(f'Cannot write the format "{format}". Use one of: {", ".join(WRITERS)}.')
+    return format
 
 
 @contextmanager
@@ -72,7 +79,7 @@ def _as_text(cells: pl.Series) -> pl.Series:
 
 def _delimited(separator: str) -> Callable[[Iterator[pl.DataFrame], Any], None]:
     def write_rows(frames: Iterator[pl.DataFrame], stream: Any) -> None:
-        for position, frame in enumerate(frames):
+        for position, frame in enumerate(_alike(frames)):
             frame = pl.DataFrame([_as_text(cells) for cells in frame])
             frame.columns = _as_text(pl.Series(frame.columns, dtype=pl.String)).to_list()
             stream.write(frame.write_csv(include_header=not position, separator=separator).encode())
@@ -83,18 +90,28 @@ def _delimited(separator: str) -> Callable[[Iterator[pl.DataFrame], Any], None]:
 
 def _json_lines(frames: Iterator[pl.DataFrame], stream: Any) -> None:
     for frame in frames:
-        stream.write(frame.write_ndjson().encode())
+        if OBJECT in frame.columns:
+            opening = pl.col(OBJECT).str.strip_chars().str.strip_suffix("}").str.strip_chars_end()
+            comma = pl.when(opening.str.len_bytes() > 1).then(pl.lit(",")).otherwise(pl.lit(""))
+            added = pl.struct(pl.exclude(OBJECT)).struct.json_encode().str.strip_prefix("{")
+            lines = frame.select(pl.concat_str(opening.replace("", "{"), comma, added))
+            stream.write(lines.write_csv(include_header=False, quote_style="never").encode())
+        else:
+            stream.write(frame.write_ndjson().encode())
         stream.flush()
 
 
 def _parquet(frames: Iterator[pl.DataFrame], stream: Any) -> None:
     from pyarrow.parquet import ParquetWriter
 
-    first = next(frames, pl.DataFrame()).to_arrow()
+    tables = (frame.to_arrow() for frame in _alike(frames))
+    first = next(tables, pl.DataFrame().to_arrow())
     with ParquetWriter(stream, first.schema) as writer:
         writer.write_table(first)
-        for frame in frames:
-            writer.write_table(frame.to_arrow())
+        for table in tables:
+            if table.schema != first.schema:
+                raise MoodbagError("The files give their columns different types. Take them one at a time.")
+            writer.write_table(table)
 
 
 WRITERS = {"csv": _delimited(","), "tsv": _delimited("\t"), "jsonl": _json_lines, "parquet": _parquet}
