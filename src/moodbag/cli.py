@@ -1,6 +1,7 @@
 """The `moodbag` command. It imports only the subcommand that is chosen, so that `--help` answers at once."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Iterator, Sequence
@@ -37,6 +38,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     """The exit status. Bad input exits with 1, and bad arguments with 2."""
     arguments = list(sys.argv[1:] if argv is None else argv)
     name = _parser().parse_args(arguments[:1] or ["--help"]).command
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a terminal may lack a text's script
     with exit_on_user_error(), _naming_the_extra(name):
         try:
             status = import_module(f"moodbag.commands.{name}").main(arguments[1:])

@@ -127,7 +127,7 @@ def compare(sheets: Mapping[str, Sheet], test: Scored, baseline: Scored, metric:
         pair = agreement(np.stack([theirs, ours]), np.ones((2, len(right)), bool))
         return Standing(*scores, figures(right, ours, exclusive)[metric], p, pair)
 
-    everything = answered.any(0)
+    everything = np.ones(len(rows), bool)
     standings = [standing("model", model, everything), *map(standing, given, marks, answered)]
     if len(given) > 2:
         standings.append(standing("people's vote", _vote(marks, answered, exclusive), everything))

@@ -1,0 +1,151 @@
+"""`moodbag people`: export a blind sheet of a run's test rows, and score the filled sheets beside its model."""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from moodbag.errors import MoodbagError
+
+if TYPE_CHECKING:
+    from moodbag.evaluation.findings import Findings
+    from moodbag.evaluation.people import Agreement, Comparison
+
+ROWS = 75
+EXAMPLES = 10
+
+
+def main(arguments: list[str]) -> None:
+    options = _parser().parse_args(arguments)
+    if options.out and options.out.is_file():
+        raise MoodbagError(
+            f"{options.out} exists, and may hold someone's answers. Name another file with --out."
+        )
+    options.action(options)
+
+
+def _export(options: argparse.Namespace) -> None:
+    from moodbag.evaluation.people import blind_sheet
+
+    run = _reproduced(options.run)
+    sheet, notes = blind_sheet(run.scored["train"], run.test, options.rows, options.examples, options.seed)
+    sheet.save(options.out)
+    asked = len(sheet.asked)
+    print(f"{options.out}: {len(sheet.ids) - asked} examples, then {asked} rows to answer.", *notes, sep="\n")
+    print('Give each person a copy, in which to fill in the column "answer".')
+
+
+def _score(options: argparse.Namespace) -> None:
+    from moodbag.corpus.files import matching
+    from moodbag.evaluation.people import compare
+    from moodbag.evaluation.sheets import Question, Sheet
+
+    # A sheet that is named twice would agree with itself.
+    paths = {path.resolve(): path for path in matching(options.sheets)}.values()
+    run = _reproduced(options.run)
+    question = Question(run.test.corpus.labels, run.test.exclusive)
+    sheets = {str(path): Sheet.read(path, question, options.encoding) for path in paths}
+    comparison = compare(sheets, run.test, run.scored["baseline"], run.metric)
+    if options.out:
+        _save(comparison, run.metric, options.out)
+    _show(comparison, run)
+
+
+def _reproduced(folder: Path) -> "Findings":
+    from moodbag.commands.evaluate import _config
+    from moodbag.rescoring import reproduce
+
+    if not (folder / "config.yaml").is_file():
+        raise MoodbagError(
+            f"{folder} is not a run's folder. Name one: the sheet is drawn from its test rows."
+        )
+    return reproduce(folder, _config(folder, {}), "", explained=False)
+
+
+def _show(comparison: "Comparison", run: "Findings") -> None:
+    from moodbag.evaluation.pages import FIGURE_NAMES, between, p_value, percent, points
+    from moodbag.evaluation.terminal import _add, _console, _say, _table
+
+    names = list(dict.fromkeys(["accuracy", run.metric]))
+    table = _table("%", "rows", *(f"{FIGURE_NAMES[name]} (95%)" for name in names), "vs model", "p", "alpha")
+    for one in comparison.standings:
+        cells = [f"{percent(one.figures[name])} ({between(one.intervals[name])})" for name in names]
+        if one.model is not None and one.p is not None:
+            alpha = f"{one.agreement.alpha:z.2f}" if one.agreement else ""
+            cells += [points(one.figures[run.metric] - one.model), p_value(one.p), alpha]
+        _add(table, [one.name, f"{one.rows:,}", *cells], "bold" if one.model is None else "")
+    _say(comparison.notes, "dim")
+    _say([f"People beside {run.title}; task: {run.facts['task']}"])
+    _console().print(table)
+    _say(
+        [f"vs model, p: {FIGURE_NAMES[run.metric]} on the same rows. alpha: agreement with the model."], "dim"
+    )
+    _say([f"Agreement among the people: {_worded(comparison.agreement)}."])
+
+
+def _worded(agreement: "Agreement | None") -> str:
+    if agreement is None:
+        return "not defined; it needs rows that two have answered, and answers that are not all the same"
+    low, high = agreement.interval
+    return (
+        f"Krippendorff's alpha {agreement.alpha:z.2f} ({low:z.2f} to {high:z.2f}) on {agreement.rows:,} rows"
+    )
+
+
+def _save(comparison: "Comparison", metric: str, path: Path) -> None:
+    import polars as pl
+
+    from moodbag.corpus.writers import write
+
+    def spread(name: str, *values: float) -> dict[str, float]:
+        return dict(zip((name, f"{name}_low", f"{name}_high"), values, strict=True))
+
+    rows = []
+    for one in comparison.standings:
+        row: dict[str, object] = {"judge": one.name, "rows": one.rows}
+        for name, value in one.figures.items():
+            row |= spread(name, value, *one.intervals[name])
+        row |= {f"model_{metric}": one.model, "p_value": one.p}
+        rows.append(row | (spread("alpha", pair.alpha, *pair.interval) if (pair := one.agreement) else {}))
+    if among := comparison.agreement:
+        rows.append(
+            {"judge": "among people", "rows": among.rows, **spread("alpha", among.alpha, *among.interval)}
+        )
+    write(pl.DataFrame(rows, infer_schema_length=None), path)
+
+
+def _at_least(least: int) -> Callable[[str], int]:
+    def number(value: str) -> int:
+        if not value.isdecimal() or int(value) < least:
+            raise argparse.ArgumentTypeError(f"{value} is not a whole number from {least}.")
+        return int(value)
+
+    return number
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "moodbag people", description="Compare a run with people, on a blind sheet."
+    )
+    actions = parser.add_subparsers(required=True)
+    export = actions.add_parser("export", help="write a sheet of test rows for people to answer")
+    score = actions.add_parser("score", help="score filled sheets beside the model")
+    for action, function in ((export, _export), (score, _score)):
+        action.add_argument("run", metavar="RUN", type=Path, help="a run's folder")
+        action.set_defaults(action=function)
+    add = export.add_argument
+    add("-o", "--out", type=Path, default=Path("sheet.csv"), metavar="FILE", help="default: %(default)s")
+    add("--rows", type=_at_least(1), default=ROWS, metavar="N", help="to answer; default: %(default)s")
+    add(
+        "--examples",
+        type=_at_least(0),
+        default=EXAMPLES,
+        metavar="N",
+        help="from training; default: %(default)s",
+    )
+    add("--seed", type=_at_least(0), default=0, metavar="N", help="draws the sample; default: %(default)s")
+    add = score.add_argument
+    add("sheets", metavar="SHEET", nargs="+", help="a filled sheet for each person")
+    add("-o", "--out", type=Path, metavar="FILE", help="also write every figure to this CSV file")
+    add("--encoding", default="utf-8", help="of the sheets; default: %(default)s")
+    return parser

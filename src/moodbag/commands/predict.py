@@ -1,0 +1,184 @@
+"""`moodbag predict`: the rows of a file or of standard input, each with its label and probabilities."""
+
+import argparse
+import signal
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from moodbag.corpus.batches import Flags, named_chunks
+from moodbag.corpus.files import matching
+from moodbag.corpus.header import fold
+from moodbag.corpus.readers import READERS, Chunk, as_cells
+from moodbag.corpus.writers import OBJECT, WRITERS, format_of, write
+from moodbag.errors import MoodbagError
+
+if TYPE_CHECKING:
+    from moodbag.predictor import Predictor
+
+DECIMALS = 6
+CELLS_AT_ONCE = 2_000_000  # rows times labels
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Input(Flags):
+    def option(self, key: str, value: str) -> str:
+        return super().option("input-format" if key == "format" else key, value)
+
+
+def main(arguments: list[str]) -> None:
+    options = _parser().parse_intermixed_args(arguments)
+    options.format = format_of(options.out, options.format)
+    files = [] if options.file == "-" else matching(options.file)
+    if options.out and options.out.exists() and any(map(options.out.samefile, files)):
+        raise MoodbagError(
+            f"--out {options.out} is also the input, which would be replaced. Name another file."
+        )
+    if options.format == "parquet" and not options.out and sys.stdout.isatty():
+        raise MoodbagError("Parquet is not for a terminal. Name a file with --out.")
+
+    from moodbag.predictor import Predictor  # torch takes a second, and a typing error should not wait for it
+
+    predictor = Predictor.load(options.run)
+    if sys.platform != "win32":
+        signal.siginterrupt(
+            signal.SIGINT, True
+        )  # Polars' handler would resume the wait for a line after Ctrl-C
+    if not files and sys.stdin.isatty():
+        print("Type a text a line, and end with Ctrl-D.", file=sys.stderr)
+    write(_rows(predictor, options), options.out or sys.stdout.buffer, options.format)
+
+
+def _rows(predictor: "Predictor", options: argparse.Namespace) -> Iterator[pl.DataFrame]:
+    saved = predictor.inputs
+    flags = _Input(
+        text=options.text or saved.get("text") or "text",
+        query=options.query or saved.get("query"),
+        strip=saved.get("strip"),
+        format=options.input_format,
+        encoding=options.encoding,
+        columns=options.columns and options.columns.split(","),
+        sheet=options.sheet,
+    )
+    step = CELLS_AT_ONCE // len(predictor.labels)
+    for chunk, holder in named_chunks(sys.stdin.buffer if options.file == "-" else options.file, flags):
+        for name in [*(options.text or []), options.query] if chunk.own_names else []:
+            if name and fold(name) not in chunk.frame.columns:
+                raise MoodbagError(
+                    f'{holder} has no header with a column "{name}". If it is a table, add --input-format csv; '
+                    "to give every line one query, use --target."
+                )
+        texts, given = flags.texts(chunk, holder), _given(chunk, options.format)
+        queries = (
+            texts.clear(len(texts)).fill_null(options.target)
+            if options.target
+            else flags.queries(chunk, holder)
+        )
+        for start in range(0, max(len(texts), 1), step):
+            rows = slice(start, start + step)
+            added = _answers(predictor, texts[rows], None if queries is None else queries[rows], options)
+            yield given[rows].hstack(_apart(added, chunk.frame.columns))
+
+
+def _given(chunk: Chunk, format: str) -> pl.DataFrame:
+    """The input's columns, with their own types where the output can hold them."""
+    if chunk.objects is not None and format == "jsonl":
+        return pl.DataFrame({OBJECT: chunk.objects}, {OBJECT: pl.String})
+    return chunk.typed if chunk.typed is not None and format in ("jsonl", "parquet") else chunk.frame
+
+
+def _answers(
+    predictor: "Predictor", texts: pl.Series, queries: pl.Series | None, options: argparse.Namespace
+) -> pl.DataFrame:
+    """A blank text gets no answer: it would be the bias alone, and would skew any count of the labels."""
+    margins = predictor.margins(texts, queries)
+    decided, probabilities = predictor.decide(margins), predictor.probabilities(margins)
+    labels, least = pl.Series(predictor.labels), options.min_confidence
+    if predictor.exclusive:
+        columns = {"label": labels.gather(best := decided.argmax(1))}
+        if least:
+            columns["label"].scatter(np.flatnonzero(probabilities[np.arange(len(best)), best] < least), None)
+    else:
+        unsure = np.where(decided, probabilities, 1 - probabilities) < least
+        marks = {"labels": decided & ~unsure} | ({"unsure": unsure} if least else {})
+        columns = {name: _listed(marked, labels, options.format) for name, marked in marks.items()}
+    by_label = zip(labels, probabilities.round(DECIMALS).T, strict=True)
+    answers = pl.DataFrame(columns | {f"probability_{label}": pl.Series(p) for label, p in by_label})
+    filled = texts.str.contains(r"\S")
+    return answers if filled.all() else answers.select(pl.when(filled).then(pl.all()))
+
+
+def _listed(marked: np.ndarray, labels: pl.Series, format: str) -> pl.Series:
+    """Each row's labels: a list, or in a table a cell such as `joy,awe`, or as JSON if a label has a comma."""
+    import pyarrow
+
+    offsets = np.append(0, marked.sum(1).cumsum())
+    lists = pl.Series(pyarrow.LargeListArray.from_arrays(offsets, labels[marked.nonzero()[1]].to_arrow()))
+    if format in ("jsonl", "parquet"):
+        return lists
+    return as_cells(lists) if labels.str.contains(",").any() else lists.list.join(",")
+
+
+def _apart(added: pl.DataFrame, given: list[str]) -> pl.DataFrame:
+    """With names that the input does not use. The probabilities share one prefix."""
+    taken = set(map(fold, given))
+    renamed: dict[str, str] = {}
+    for is_probability in (False, True):
+        names = [name for name in added.columns if name.startswith("probability_") == is_probability]
+        prefix = ""
+        while any(fold(prefix + name) in taken for name in names):
+            prefix += "predicted_"
+        renamed |= {name: prefix + name for name in names}
+    return added.rename(renamed)
+
+
+def _probability(value: str) -> float:
+    try:
+        if 0 <= float(value) <= 1:
+            return float(value)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{value} is not a probability. Use 0 to 1, such as 0.8.")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "moodbag predict", description="Write each row of the input with its label and probabilities."
+    )
+    parser.add_argument("run", metavar="RUN", help="a run's folder, or a model file")
+    parser.add_argument(
+        "file",
+        metavar="FILE",
+        nargs="?",
+        default="-",
+        help="a file, a pattern, or - for standard input (the default)",
+    )
+    add = parser.add_argument_group("output").add_argument
+    add("-o", "--out", type=Path, metavar="FILE", help="default: standard output")
+    add("--format", choices=WRITERS, help="default: by the suffix of --out, else csv")
+    add(
+        "--min-confidence",
+        type=_probability,
+        default=0.0,
+        metavar="P",
+        help="give no answer that is less probable than P",
+    )
+    reading = parser.add_argument_group("input")
+    add, add_query = reading.add_argument, reading.add_mutually_exclusive_group().add_argument
+    add(
+        "--text", action="append", metavar="COLUMN", help="repeat it to join several; default: as in training"
+    )
+    add_query("--query", metavar="COLUMN", help="each row's query; default: as in training")
+    add_query("--target", metavar="TEXT", help="one query for every row")
+    add(
+        "--input-format", choices=READERS, metavar="FORMAT", help="%(choices)s; default: by suffix or content"
+    )
+    add("--encoding", default="utf-8", help="default: %(default)s")
+    add("--columns", metavar="A,B,...", help="the column names of a file without a header")
+    add("--sheet", help="the sheet of a workbook")
+    return parser
