@@ -13,15 +13,13 @@ from moodbag.corpus.tasks import Task
 from moodbag.evaluation.findings import Mistake
 from moodbag.evaluation.metrics import figures
 from moodbag.evaluation.scored import Scored
-from moodbag.models.baselines import majority_rule
 
 
 @dataclass(frozen=True)
 class OutOfFold:
-    """Each row as answered by the model, and the majority rule, of the fold that held it out."""
+    """Each row as answered by the model of the fold that held it out."""
 
     test: Scored
-    baseline: Scored
     mistakes: list[Mistake]
     notes: list[str]
 
@@ -43,27 +41,24 @@ def pool(splits: Splits, sampled: bool) -> tuple[Corpus, list[str]]:
     return corpus, notes
 
 
-def cross_validate(config: dict[str, Any], task: Task, corpus: Corpus, progress: bool) -> OutOfFold:
+def cross_validate(
+    config: dict[str, Any], task: Task, corpus: Corpus, memo: fitting.Memo | None, progress: bool
+) -> OutOfFold:
     """`task` is resolved, and every row of `corpus` is usable for it."""
     recipe, metric = fitting.Recipe.from_config(config), config["metric"]
     pairs = folds(corpus, config["cv"], config["seed"])
-    tests, baselines, mistakes = [], [], []
+    tests, mistakes = [], []
     for fit_rows, held_rows in pairs:
-        fit = fitting.fit(recipe, corpus.take(fit_rows), progress=progress)
+        fit = fitting.fit(recipe, corpus.take(fit_rows), memo=memo, progress=progress)
         tests.append(fitting.score(fit.predictor, task, corpus.take(held_rows)))
-        baselines.append(inspection.always(majority_rule(fit.train.truth, task.exclusive), tests[-1]))
         mistakes += inspection.mistakes(fit.predictor, tests[-1])
     rows = np.concatenate([held_rows for _, held_rows in pairs])
     order = np.argsort(rows)
-    held = corpus.take(rows[order])
-
-    def pooled(parts: list[Scored]) -> Scored:
-        truth, predicted, probabilities = (
-            np.concatenate([getattr(part, name) for part in parts])[order]
-            for name in ("truth", "predicted", "probabilities")
-        )
-        return Scored(held, truth, predicted, probabilities, task.exclusive)
-
+    truth, predicted, probabilities = (
+        np.concatenate([getattr(test, name) for test in tests])[order]
+        for name in ("truth", "predicted", "probabilities")
+    )
+    pooled = Scored(corpus.take(rows[order]), truth, predicted, probabilities, task.exclusive)
     each = [figures(test.truth, test.predicted, task.exclusive)[metric] for test in tests]
     note = (
         f"Test figures are out of fold, over {len(rows):,} of {len(corpus):,} rows in {len(pairs)} folds, "
@@ -71,4 +66,4 @@ def cross_validate(config: dict[str, Any], task: Task, corpus: Corpus, progress:
         "The saved model is fitted on all rows."
     )
     mistakes.sort(key=lambda mistake: -mistake.confidence)
-    return OutOfFold(pooled(tests), pooled(baselines), mistakes[: inspection.MISTAKES], [note])
+    return OutOfFold(pooled, mistakes[: inspection.MISTAKES], [note])

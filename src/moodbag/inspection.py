@@ -8,14 +8,17 @@ import numpy as np
 from moodbag import fitting
 from moodbag.corpus.corpus import Corpus
 from moodbag.corpus.tasks import Task
-from moodbag.evaluation.diagnostics import confidence, surest_mistakes
+from moodbag.evaluation.diagnostics import commonest, confidence, surest_mistakes
 from moodbag.evaluation.findings import Feature, Mistake, Span
 from moodbag.evaluation.scored import Scored
+from moodbag.models.explanation import TopFeature
 from moodbag.predictor import Predictor
 
 MISTAKES = 20
 FEATURES = 25
 EXAMPLE_LENGTH = 180
+
+Illustrations = dict[tuple[str, str], tuple[str, list[str]]]  # (label, feature): (a text, its words)
 
 
 def always(answer: np.ndarray, scored: Scored) -> Scored:
@@ -55,15 +58,25 @@ def mistakes(predictor: Predictor, scored: Scored, n: int = MISTAKES) -> list[Mi
     return found
 
 
-def top_features(predictor: Predictor, corpus: Corpus) -> list[Feature]:
-    top = predictor.top_features(FEATURES)
-    shown = predictor.illustrate(list({feature.name: None for feature in top}), corpus.texts, corpus.queries)
+def top_features(predictor: Predictor, train: Scored, known: Illustrations) -> list[Feature]:
+    """Each with an example from its own label's rows, where there is one. `known` gains what is looked up."""
+    corpus, top = train.corpus, predictor.top_features(FEATURES)
+
+    def look_up(wanted: list[TopFeature], rows: np.ndarray) -> None:
+        if wanted := [feature for feature in wanted if (feature.label, feature.name) not in known]:
+            queries = None if corpus.queries is None else corpus.queries[rows]
+            shown = predictor.illustrate([feature.name for feature in wanted], corpus.texts[rows], queries)
+            known.update({(f.label, f.name): shown[f.name] for f in wanted if f.name in shown})
+
+    for column in commonest(train.truth):
+        look_up([f for f in top if f.label == corpus.labels[column]], np.flatnonzero(train.truth[:, column]))
+    look_up(top, np.arange(len(corpus)))
     features = []
     for feature in top:
-        example, words = shown.get(feature.name, ("", []))
+        text, words = known.get((feature.label, feature.name), ("", []))
         features.append(
             Feature(
-                feature.label, feature.name, feature.weight, feature.documents, words, excerpt(example, words)
+                feature.label, feature.name, feature.weight, feature.documents, words, excerpt(text, words)
             )
         )
     return features
@@ -73,5 +86,7 @@ def excerpt(text: str, words: list[str]) -> str:
     """The part of a long text around the first of these words."""
     found = re.search(rf"(?<!\w)({'|'.join(map(re.escape, words))})(?!\w)", text, re.IGNORECASE)
     start = max(0, min((found.start() if found else 0) - EXAMPLE_LENGTH // 2, len(text) - EXAMPLE_LENGTH))
-    stop = start + EXAMPLE_LENGTH
-    return "…" * (start > 0) + text[start:stop] + "…" * (stop < len(text))
+    part = text[start : start + EXAMPLE_LENGTH]
+    if start + EXAMPLE_LENGTH < len(text):
+        part = re.sub(r"\s\S{0,20}$", "", part) + "…"
+    return "…" + re.sub(r"^\S{0,20}\s", "", part) if start else part

@@ -26,19 +26,18 @@ def reproduce(folder: Path, config: dict[str, Any], command: str, explained: boo
             f"The data has changed since {folder} was trained: its {' and '.join(changed)} rows differ. "
             "Restore it to reproduce the figures, or score a file as it is now with data.test=FILE."
         )
-    splits = data.splits
+    splits, majority = data.splits, np.array(record.majority)
     if config["cv"]:
         rows = task.usable(pool(splits, data.source.train_size is not None)[0])[0]
-        folds = cross_validate(config, task, rows, progress=True)
-        tests, mistakes = {"test": folds.test, "baseline": folds.baseline}, folds.mistakes
+        folds = cross_validate(config, task, rows, None, progress=True)
+        tests = {"test": folds.test, "baseline": inspection.always(majority, folds.test)}
+        mistakes = folds.mistakes
     else:
         rows = splits.train if splits.val is None else splits.train.join(splits.val)
-        tests, _ = inspection.tested(
-            predictor, task, np.array(record.majority), splits.test, splits.extra_tests
-        )
+        tests, _ = inspection.tested(predictor, task, majority, splits.test, splits.extra_tests)
         mistakes = inspection.mistakes(predictor, tests["test"]) if explained else []
     scored = {"train": fitting.score(predictor, task, rows)} | tests
-    features = inspection.top_features(predictor, rows) if explained else []
+    features = inspection.top_features(predictor, scored["train"], {}) if explained else []
     facts = {"run": str(folder)} | record.facts
     findings = Findings(
         record.title, command, config["metric"], scored, facts, record.notes, mistakes, features

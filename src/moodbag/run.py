@@ -2,7 +2,7 @@
 
 import json
 from contextlib import closing
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
@@ -25,6 +25,12 @@ from moodbag.models.baselines import majority_rule
 class Data:
     source: Source
     splits: Splits
+    _illustrations: dict[str, inspection.Illustrations] = field(default_factory=dict)
+
+    def illustrations(self, config: dict[str, Any], task: str | None) -> inspection.Illustrations:
+        """Examples of features, which a sweep's runs share if they differ only in how they weigh them."""
+        key = repr([task, *(config[name] for name in ("task", "text", "features", "cv"))])
+        return self._illustrations.setdefault(key, {})
 
     @cached_property
     def fingerprints(self) -> dict[str, str]:
@@ -68,6 +74,7 @@ def train(
     folder: Path,
     command: str,
     choices: dict[str, str],
+    memo: fitting.Memo | None = None,
     progress: bool = False,
 ) -> Findings:
     """Fit, score and fill `folder`, which the caller has claimed."""
@@ -77,15 +84,15 @@ def train(
         (rows, left_out), val = pool(splits, data.source.train_size is not None), None
         notes += left_out
     with closing(Board(folder / "tensorboard")) as board:
-        fit = fitting.fit(recipe, rows, val, logger=board.logger, progress=progress, validate=True)
+        fit = fitting.fit(recipe, rows, val, validate=True, memo=memo, logger=board.logger, progress=progress)
         predictor, task = fit.predictor, fit.task
         assert fit.held_out is not None
         majority = majority_rule(fit.train.truth, task.exclusive)
         scored = {"train": fit.train, "val": fit.held_out}
         notes += fit.notes
         if config["cv"]:
-            folds = cross_validate(config, task, task.usable(rows)[0], progress)
-            scored |= {"test": folds.test, "baseline": folds.baseline}
+            folds = cross_validate(config, task, task.usable(rows)[0], memo, progress)
+            scored |= {"test": folds.test, "baseline": inspection.always(majority, folds.test)}
             mistakes = folds.mistakes
             notes += folds.notes
         else:
@@ -111,7 +118,7 @@ def train(
             facts={"data": str(config["data"].get("train") or choices["data"])} | record.facts,
             notes=notes,
             mistakes=mistakes,
-            features=inspection.top_features(predictor, fit.train.corpus),
+            features=inspection.top_features(predictor, fit.train, data.illustrations(config, task.name)),
             topics=predictor.topics(),
             path=fit.path,
         )

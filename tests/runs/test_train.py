@@ -7,13 +7,13 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from moodbag.predictor import Predictor
 from sklearn.metrics import accuracy_score, f1_score
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tensorboard.plugins.hparams.metadata import SESSION_START_INFO_TAG, parse_session_start_info_plugin_data
 
 from moodbag.evaluation.metrics import FIGURES
 from moodbag.folders import RUN_FILES
+from moodbag.predictor import Predictor
 
 ROOT = Path(__file__).parents[2]
 
@@ -47,6 +47,7 @@ def test_the_run_folder(shell):
     sad = pl.read_csv(run / "top_features.csv").filter(label="sad").head(2)
     assert set(sad["feature"]) <= {"awful", "gloomy", "miserable", "grieving"}
     assert sad["feature"][0] in sad["example"][0]
+    assert "sad" in shell.posts().filter(text=sad["example"][0])["label"]
     assert len((run / "test.arff").read_text().split("@data\n")[1].splitlines()) == len(rows)
 
     events = EventAccumulator(str(run / "tensorboard")).Reload()
@@ -100,6 +101,7 @@ def test_presence(shell):
     [
         (["model=svn"], "model=svn is not an option. Use one of: "),
         (["data.txt=body"], "Did you mean data.text?"),
+        (["model=1"], "such as model=svm"),
         (["sed=1"], "Did you mean seed?"),
         (["model=nb,svm"], "-m"),
         (["data.train=missing.csv"], "missing.csv"),
@@ -108,7 +110,7 @@ def test_presence(shell):
         (["metric=f2"], "macro_f1"),
         (["cv=1"], "cv=10"),
         (["seed=x"], "seed=x"),
-        (["calibrate=maybe"], "true or false"),
+        (["arff=maybe"], "arff=maybe is not an option"),
         (["model=sigmoid", "task=max_label"], "task=presence"),
         (["out=posts.csv"], "is a file"),
         (["out=posts.csv/run"], "posts.csv"),
@@ -151,6 +153,12 @@ def test_cross_validation_keeps_to_time_when_the_test_file_has_none(shell):
     )
     days = pl.read_csv("run/predictions.csv")["day"]
     assert days.null_count() == 0 and days.min() > 50
+
+
+def test_topics_are_shown_with_their_words(shell):
+    pytest.importorskip("tomotopy")
+    topic = re.search(r"Topic 0: (.+)", shell.train("features=lda", "out=run").out)[1]
+    assert topic.replace(" ", ", ") in Path("run/report.html").read_text("utf-8")
 
 
 def test_help_lists_the_options(shell):

@@ -19,7 +19,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import ConfigAttributeError, MissingMandatoryValue, OmegaConfBaseException
 
 from moodbag.commands.overrides import choices, command_line, parse
-from moodbag.errors import MoodbagError
+from moodbag.errors import MoodbagError, check_choice
 
 NEEDED = ("data", "task", "features", "model", "seed", "metric", "calibrate", "cv", "arff", "out")
 
@@ -68,7 +68,7 @@ def _expand(
                 yield from _expand(further, arguments, settings, with_params=False)
             else:
                 yield _plan(cfg, arguments, settings)
-        except (MoodbagError, HydraException, OmegaConfBaseException) as error:
+        except (ValueError, HydraException, OmegaConfBaseException) as error:  # model=1 is a ValueError
             yield Plan(arguments, settings, error=explained(error))
 
 
@@ -96,9 +96,7 @@ def _check(config: dict[str, Any]) -> None:
         raise MoodbagError(f"seed={config['seed']} is not a seed. Use a whole number from 0, such as 1.")
     if config["cv"] is not None and (type(config["cv"]) is not int or config["cv"] < 2):
         raise MoodbagError(f"cv={config['cv']} is not a number of folds. Use 2 or more, such as cv=10.")
-    for key in ("calibrate", "arff"):
-        if config[key] not in (True, False):
-            raise MoodbagError(f"{key}={config[key]} is not a switch. Use true or false.")
+    check_choice("arff", config["arff"], (True, False))
 
 
 def explained(error: Exception) -> str:
@@ -106,6 +104,8 @@ def explained(error: Exception) -> str:
     text = str(error)
     if isinstance(error, MoodbagError):
         return text
+    if text.startswith("Config group override must be"):
+        return "A config group takes the name of an option, such as model=svm. --help lists them."
     if isinstance(error, MissingConfigException) and error.options and error.missing_cfg_file:
         group, _, option = error.missing_cfg_file.rpartition("/")
         return f"{group}={option} is not an option. Use one of: {', '.join(error.options)}."

@@ -6,6 +6,7 @@ import time
 import traceback
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -28,12 +29,11 @@ from moodbag.corpus.writers import write
 from moodbag.errors import MoodbagError
 from moodbag.evaluation.summary import Job, Result, Summary
 from moodbag.evaluation.terminal import show_sweep
+from moodbag.fitting import Memo
 from moodbag.folders import RUN_FILES, claim
 
 THREAD_LIMITS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS")
 DATA_KEPT = 3
-
-_loaded: dict[str, run.Data] = {}
 
 
 def sweep(plans: list[Plan], folder: Path, program: str, command: str) -> Summary:
@@ -43,7 +43,7 @@ def sweep(plans: list[Plan], folder: Path, program: str, command: str) -> Summar
         done = dict(_launch(worker, composed)) if plans[composed[0]].launched else {}
         jobs = [done.get(index) or worker.job(index) for index in range(len(plans))]
     finally:
-        _loaded.clear()
+        _shared.cache_clear()
     metrics = [plan.config["metric"] for plan, job in zip(plans, jobs, strict=True) if job.result]
     if not metrics:
         raise MoodbagError("Every job failed. " + "\n".join(dict.fromkeys(job.error for job in jobs)))
@@ -79,20 +79,34 @@ class _Worker:
 
     def _train(self, index: int, plan: Plan) -> Job:
         start, config = time.perf_counter(), plan.config
-        data = self._data(config)
+        shared = _shared(self.sweep_id)
+        data, command = shared.data(config), plan.command(self.program)
         name = re.sub(r"[^\w.-]+", "-", "_".join([str(index), *plan.settings.values()]))[:60].rstrip(".")
         with claim(self.folder / name, RUN_FILES, or_next=True) as folder:
-            result = Result.of(run.train(config, data, folder, plan.command(self.program), plan.choices))
+            result = Result.of(run.train(config, data, folder, command, plan.choices, shared.memo))
         return Job(plan.settings, folder.name, result, seconds=time.perf_counter() - start)
 
-    def _data(self, config: dict[str, Any]) -> run.Data:
-        # A launcher's processes outlive a sweep, and the files may change before the next.
-        key = repr((self.sweep_id, config["data"], config["seed"]))
-        if key not in _loaded:
-            if len(_loaded) == DATA_KEPT:
-                del _loaded[next(iter(_loaded))]
-            _loaded[key] = run.load(config)
-        return _loaded[key]
+
+class _Shared:
+    """What the jobs of one sweep in one process read and compute only once."""
+
+    def __init__(self) -> None:
+        self.memo = Memo()
+        self._loaded: dict[str, run.Data] = {}
+
+    def data(self, config: dict[str, Any]) -> run.Data:
+        key = repr((config["data"], config["seed"]))
+        if key not in self._loaded:
+            if len(self._loaded) == DATA_KEPT:
+                del self._loaded[next(iter(self._loaded))]
+            self._loaded[key] = run.load(config)
+        return self._loaded[key]
+
+
+@lru_cache(maxsize=1)
+def _shared(sweep_id: str) -> _Shared:
+    """A launcher's processes outlive a sweep, and the files may change before the next."""
+    return _Shared()
 
 
 def _launch(worker: _Worker, indices: list[int]) -> Iterator[tuple[int, Job]]:

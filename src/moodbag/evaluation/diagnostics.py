@@ -101,7 +101,7 @@ def collapse(scored: Scored) -> str | None:
     given, due = ((answers == usual).all(axis=1).mean() for answers in (scored.predicted, scored.truth))
     return (
         f"The model has collapsed onto the majority: it answers {answer} for {given:.0%} of the test rows, "
-        f"which is right for {due:.0%}."
+        f"against a true share of {due:.0%}."
     )
 
 

@@ -53,6 +53,8 @@ def predictions(scored: Scored) -> pl.DataFrame:
 
 def _named(answers: np.ndarray, labels: tuple[str, ...]) -> pl.Series:
     rows, columns = np.nonzero(answers)
+    if np.array_equal(rows, np.arange(len(answers))):
+        return pl.Series(labels).gather(columns)
     names = pl.DataFrame({"row": rows, "name": pl.Series(labels).gather(columns)})
     joined = names.group_by("row").agg(pl.col("name").str.join(","))
     return pl.repeat("", len(answers), eager=True).scatter(joined["row"], joined["name"])

@@ -33,7 +33,7 @@ class Mistake:
         causes = []
         for span in sorted((span for span in self.spans if span.share > 0), key=lambda s: -s.share)[:most]:
             word = self.text[span.start : span.end]
-            traced = f" → {diagnostics.listed(span.features, 4)}" if span.features != [word.lower()] else ""
+            traced = f" → {diagnostics.listed(span.features, 3)}" if span.features != [word.lower()] else ""
             causes.append(f"{word}{traced}: {span.share:+.2f}")
         return causes
 

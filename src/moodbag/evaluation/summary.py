@@ -37,6 +37,7 @@ class Result:
     exclusive: bool
     fingerprint: str
     collapse: str | None
+    notes: list[str]
 
     @classmethod
     def of(cls, run: Findings) -> "Result":
@@ -48,6 +49,7 @@ class Result:
             *answers,
             fingerprint(test.corpus, test.truth),
             diagnostics.collapse(test),
+            run.notes,
         )
 
     def shares(self, answers: np.ndarray) -> dict[str, float]:
@@ -105,6 +107,18 @@ class Summary:
                 p = paired_p(best.truth, best.predicted, result.predicted, best.exclusive, self.metric)
                 standings.append(Standing(job, result, rank, result.figures[key] - best.figures[key], p))
         return standings
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """Each of the runs' notes once, after the folders that it is about, unless it is about all."""
+        about: dict[str, list[str]] = {}
+        for job in self.jobs:
+            for note in dict.fromkeys(job.result.notes if job.result else []):
+                about.setdefault(note, []).append(job.folder)
+        return [
+            note if len(folders) == len(self.standings) else f"{diagnostics.listed(folders, 3)}: {note}"
+            for note, folders in about.items()
+        ]
 
     def table(self) -> pl.DataFrame:
         """summary.csv: a row a job, the best first and the failed last."""

@@ -1,5 +1,6 @@
 """A run's and a sweep's tables in the terminal."""
 
+import io
 import re
 import sys
 from collections.abc import Iterable
@@ -14,7 +15,8 @@ from moodbag.evaluation.findings import Findings
 from moodbag.evaluation.pages import FIGURE_NAMES, between, p_value, percent, points
 from moodbag.evaluation.summary import Summary
 
-CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+ROOMY = 110  # columns; a narrower terminal gets each interval under its figure
 
 
 def show_run(run: Findings) -> None:
@@ -43,14 +45,14 @@ def show_run(run: Findings) -> None:
 
 
 def show_sweep(sweep: Summary) -> None:
-    metric = sweep.metric
+    metric, gap = sweep.metric, " " if _console().width >= ROOMY else "\n"
     table = _table(
         "#",
         *sweep.keys,
         "train",
-        "val (95%)",
-        "test (95%)",
-        "baseline",
+        "val, 95%",
+        "test, 95%",
+        "base",
         "vs best",
         "p",
         left=len(sweep.keys) + 1,
@@ -59,7 +61,7 @@ def show_sweep(sweep: Summary) -> None:
         figures, intervals = standing.result.figures, standing.result.intervals
         cells = [str(standing.rank), *(standing.job.settings.get(key, "") for key in sweep.keys)]
         for part in ("train", "val", "test", "baseline"):
-            interval = f" ({between(intervals[f'{part}/{metric}'])})" if part in ("val", "test") else ""
+            interval = gap + between(intervals[f"{part}/{metric}"]) if part in ("val", "test") else ""
             cells.append(percent(figures[f"{part}/{metric}"]) + interval)
         if standing.p is not None and standing.difference is not None:
             cells += [points(standing.difference), p_value(standing.p)]
@@ -68,13 +70,16 @@ def show_sweep(sweep: Summary) -> None:
         _add(table, cells, "bold" if standing.rank == 1 else "")
     for job in sweep.failed:
         _add(table, ["", *(job.settings.get(key, "") for key in sweep.keys), "failed"], "red")
-    _say(["", f"Ranked by validation {FIGURE_NAMES[metric]}, in %. p: paired test against the best run."])
+    _say(sweep.notes, "dim")
+    _say(["", f"Ranked by validation {FIGURE_NAMES[metric]}, in %. base: majority rule. p: paired test."])
     _console().print(table)
     collapsed = [standing for standing in sweep.standings if standing.result.collapse]
     _say([f"Warning: {standing.job.name}: {standing.result.collapse}" for standing in collapsed], "yellow")
 
 
 def _console() -> Console:
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="replace")  # a label that the terminal cannot show must not end the run
     # A pipe or a file has no width to fit, and must not get its figures cut short.
     return Console(width=None if sys.stdout.isatty() else 1000, highlight=False)
 
