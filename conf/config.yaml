@@ -16,6 +16,7 @@ defaults:
 seed: 0
 metric: macro_f1  # what tuning maximises and sweeps rank by: macro_f1, accuracy or macro_recall
 calibrate: true
+init: null  # a saved model or run to continue from; its features replace `features`
 cv: null  # a number of folds: test figures are then out of fold, over all rows
 arff: false  # also write the feature matrices for Weka
 out: null  # the run's or sweep's folder; by default a fresh one under runs/

@@ -3,6 +3,8 @@ defaults:
   - file
   - _self_
 
+group: query # the test rows have other queries, so the held-out rows must too
+
 named:
   _target_: moodbag.corpus.named.NamedSet
   folder: targets

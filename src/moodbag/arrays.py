@@ -51,6 +51,13 @@ def sort_with_order(keys: np.ndarray, bound: int) -> tuple[np.ndarray, np.ndarra
     return packed, order
 
 
+def find(table: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """The place of each key in a sorted table, or -1."""
+    places = table.searchsorted(keys).astype(np.int32)
+    places[table.take(places, mode="clip") != keys if len(table) else ...] = -1
+    return places
+
+
 def distinct(keys: np.ndarray, bound: int) -> tuple[np.ndarray, np.ndarray]:
     """`np.unique(keys, return_inverse=True)` for keys in [0, bound)."""
     ordered, order = sort_with_order(keys, bound)

@@ -44,9 +44,11 @@ class Classifier:
         metric: str = "macro_f1",
         calibrate: bool = True,
         class_weight: str | Mapping[Any, float] | None = None,
+        init: str | os.PathLike[str] | None = None,
         seed: int = 0,
         overrides: Mapping[str, Any] | None = None,
     ) -> None:
+        self.init = init
         self.model, self.features, self.c, self.task, self.text = model, features, c, task, text
         self.selection, self.solver, self.trainer, self.metric = selection, solver, trainer, metric
         self.calibrate, self.class_weight, self.seed, self.overrides = (
@@ -70,7 +72,7 @@ class Classifier:
         from moodbag import fitting, presets
 
         choices = {group: getattr(self, group) or "none" for group in _GROUPS}
-        values = {"metric": self.metric, "calibrate": self.calibrate, "seed": self.seed}
+        values = {"metric": self.metric, "calibrate": self.calibrate, "seed": self.seed, "init": self.init}
         overrides = {"model.c": self.c, "model.class_weight": self.class_weight, **(self.overrides or {})}
         recipe = fitting.Recipe.from_config(presets.compose(choices, values, overrides))
         corpus, classes = corpus_from(texts, labels, queries, sample_weight, groups, times)

@@ -10,7 +10,7 @@ import polars as pl
 
 from moodbag import storage
 from moodbag.errors import MoodbagError, check_choice
-from moodbag.features import bigrams, keywords, lexicons, wordnet  # noqa: F401 (a model file names their parts)
+from moodbag.features import bigrams, characters, context, continued, keywords, lexicons, vectors, wordnet  # noqa: F401 (a model file names their parts)
 from moodbag.features.topics import Topics
 from moodbag.models import explanation
 from moodbag.models.calibration import Link
@@ -81,8 +81,8 @@ class Predictor:
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[str]]:
         """The feature matrix as compressed rows: offsets, ids, values, and each id's name."""
         table = self._tables()[0]
-        bags = table.bags(texts, queries)
-        return bags.offsets, bags.ids, bags.values, table.names.to_list()
+        bags = table.encode(texts, queries).flattened()
+        return bags.offsets, bags.ids, bags.values, table.featurizer.names().to_list()
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """To a file, or into an existing folder."""

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from moodbag.arrays import distinct
+from moodbag.arrays import distinct, find
 from moodbag.features.blocks import CountedBlock, Hits
 from moodbag.features.words import index_of, look_up
 from moodbag.parts import fitted, register
@@ -43,9 +43,7 @@ class Bigrams(CountedBlock):
         known = words >= 0
         positions = ((tokens.documents[1:] == tokens.documents[:-1]) & known[1:] & known[:-1]).nonzero()[0]
         pairs, ids = self._pairs(words, positions)
-        found = self.pairs_.searchsorted(pairs).astype(np.int32)
-        found[self.pairs_.take(found, mode="clip") != pairs if self.width else ...] = -1
-        ids = found.take(ids)
+        ids = find(self.pairs_, pairs).take(ids)
         kept = (ids >= 0).nonzero()[0]
         return Hits(positions.take(kept), ids.take(kept), span=2)
 

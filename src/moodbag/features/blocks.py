@@ -28,6 +28,8 @@ class Hits:
 class Block(ABC):
     """A fitted vocabulary of features."""
 
+    summary = ""  # what explanations call all of this block's features, if they are too many to list
+
     @property
     @abstractmethod
     def width(self) -> int: ...

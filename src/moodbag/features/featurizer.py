@@ -10,6 +10,8 @@ import polars as pl
 from moodbag.errors import MoodbagError
 from moodbag.features.bags import Bags
 from moodbag.features.blocks import Block, CountedBlock, DenseBlock, Hits
+from moodbag.features.encoded import Encoded
+from moodbag.features.nested import NestedBlock, word_bags
 from moodbag.features.selection import Selection
 from moodbag.features.weighting import Weighting
 from moodbag.parts import fitted, register
@@ -18,26 +20,30 @@ from moodbag.text.tokens import Tokens
 
 B = TypeVar("B", bound=Block)
 
-MANY_ROWS = 100_000  # from here on, min_df=auto drops the features of a single row: they cost more than they give
+MANY_ROWS = (
+    100_000  # from here on, min_df=auto drops the features of a single row: they cost more than they give
+)
 
 
 @register("featurizer")
 @dataclass
 class Featurizer:
-    """Columns are those of the counted blocks, then those of the dense ones. Tokens are `text.tokenize`'s."""
+    """Columns are those of the counted blocks, then the dense, then the nested. Tokens are `text.tokenize`'s."""
 
     text: TextPipeline = field(default_factory=TextPipeline)
     blocks: dict[str, Block] = field(default_factory=dict)
     weighting: Weighting = field(default_factory=Weighting)
     min_df: int | str = 1
-    documents_: np.ndarray = fitted()  # how many training rows have each feature
+    documents_: np.ndarray = fitted()  # how many training rows have each flat feature
 
     def __post_init__(self) -> None:
         if self.min_df != "auto" and (not isinstance(self.min_df, int) or self.min_df < 1):
             raise MoodbagError(f"features.min_df={self.min_df} must be a whole number above zero, or auto.")
         for name, block in self.blocks.items():
-            if not isinstance(block, CountedBlock | DenseBlock):
-                raise MoodbagError(f"features.blocks.{name} must build a CountedBlock or a DenseBlock.")
+            if not isinstance(block, CountedBlock | DenseBlock | NestedBlock):
+                raise MoodbagError(
+                    f"features.blocks.{name} must build a CountedBlock, DenseBlock or NestedBlock."
+                )
 
     def of_kind(self, kind: type[B]) -> list[B]:
         return [block for block in self.blocks.values() if isinstance(block, kind)]
@@ -50,16 +56,28 @@ class Featurizer:
     def _dense(self) -> list[DenseBlock]:
         return self.of_kind(DenseBlock)  # type: ignore[type-abstract]
 
-    def names(self) -> pl.Series:
-        names = [block.names().alias("") for block in (*self._counted, *self._dense)]
-        return pl.concat([pl.Series(dtype=pl.String), *names])
+    @property
+    def nested(self) -> list[NestedBlock]:
+        return self.of_kind(NestedBlock)  # type: ignore[type-abstract]
+
+    @property
+    def columns(self) -> list[Block]:
+        """The blocks in the order of their columns."""
+        return [*self._counted, *self._dense, *self.nested]
+
+    def names(self, brief: bool = False) -> pl.Series:
+        names = [
+            pl.repeat(block.summary, block.width, eager=True) if brief and block.summary else block.names()
+            for block in self.columns
+        ]
+        return pl.concat([pl.Series(dtype=pl.String), *(part.alias("") for part in names)])
 
     def notes(self) -> list[str]:
         return [note for block in self.blocks.values() for note in block.notes()]
 
     def fit(
         self, tokens: Tokens, targets: np.ndarray, selection: Selection | None = None, seed: int = 0
-    ) -> Bags:
+    ) -> Encoded:
         """Learn everything from these rows, and return their bags. Targets are bool [rows, labels]."""
         tokens = self.text.fit(tokens).refine(tokens)
         counts = self._count(tokens, (block.fit(tokens) for block in self._counted))
@@ -78,18 +96,28 @@ class Featurizer:
             dense.fit(tokens, seed)
         bags = self._finish(tokens, counts)
         self.documents_ = (bags.frequencies() if self._dense else frequencies).astype(np.int32)
-        return bags
+        if not self.nested:
+            return Encoded(bags)
+        words = word_bags(tokens)
+        known = tokens.words, words.frequencies(), len(tokens)
+        return Encoded(bags, [block.encode(tokens, words, block.fit(*known)) for block in self.nested])
 
-    def transform(self, tokens: Tokens) -> Bags:
+    def transform(self, tokens: Tokens) -> Encoded:
         tokens = self.text.refine(tokens)
-        return self._finish(tokens, self._count(tokens, (block.hits(tokens) for block in self._counted)))
+        bags = self._finish(tokens, self._count(tokens, (block.hits(tokens) for block in self._counted)))
+        if not self.nested:
+            return Encoded(bags)
+        words = word_bags(tokens)
+        return Encoded(
+            bags, [block.encode(tokens, words, block.parts(tokens.words)) for block in self.nested]
+        )
 
-    def trace(self, tokens: Tokens) -> tuple[Tokens, Hits]:
+    def trace(self, tokens: Tokens, flat: bool = False) -> tuple[Tokens, Hits]:
         """The refined tokens, and a hit for each token under each feature, with ids as in the bags."""
         tokens = self.text.refine(tokens)
         positions, ids, amounts = [np.empty(0, np.int64)], [np.empty(0, np.int64)], [np.empty(0)]
         first_column = 0
-        for block in (*self._counted, *self._dense):
+        for block in [*self._counted, *self._dense] if flat else self.columns:
             hits = block.hits(tokens)
             for step in range(hits.span):
                 positions.append(hits.positions + step)

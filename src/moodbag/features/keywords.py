@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -12,37 +13,53 @@ from moodbag.parts import fitted, register
 from moodbag.text.tokens import Tokens
 from moodbag.text.wordlists import opinion_words, read_words
 
+SIDES = ("positive word", "negative word")
 
-@register("keywords")
+
+@register("opinion")
 @dataclass
-class Keywords(CountedBlock):
-    """From the user's lists, or Hu and Liu's opinion lexicon. A word in both lists counts for neither."""
+class Opinion:
+    """The user's lists, or Hu and Liu's opinion lexicon. A word in both lists counts for neither."""
 
     positive_words: str | None = None
     negative_words: str | None = None
     lists_: list[list[str]] = fitted()
 
-    @property
-    def width(self) -> int:
-        return 2
+    description = ""
 
     @cached_property
-    def _index(self) -> dict[str, int]:
+    def sides(self) -> dict[str, int]:
         return {word: side for side, words in enumerate(self.lists_) for word in words}
 
+    def fit(self) -> Self:
+        sources = zip((self.positive_words, self.negative_words), opinion_words(), strict=True)
+        good, bad = (read_words(path) if path else shipped for path, shipped in sources)
+        self.lists_ = [sorted(good - bad), sorted(bad - good)]
+        return self
+
+    def lookup(self, words: list[str]) -> list[tuple[str, ...]]:
+        names = [SIDES[:1], SIDES[1:], ()]
+        return [names[side] for side in look_up(self.sides, words).tolist()]
+
+
+@register("keywords")
+@dataclass
+class Keywords(CountedBlock):
+    opinion: Opinion
+
+    @property
+    def width(self) -> int:
+        return len(SIDES)
+
     def names(self) -> pl.Series:
-        return pl.Series(["positive word", "negative word"])
+        return pl.Series(SIDES)
 
     def fit(self, tokens: Tokens) -> Hits:
-        paths = (self.positive_words, self.negative_words)
-        good, bad = (
-            set(read_words(p) if p else words) for p, words in zip(paths, opinion_words(), strict=True)
-        )
-        self.lists_ = [sorted(good - bad), sorted(bad - good)]
+        self.opinion.fit()
         return self.hits(tokens)
 
     def hits(self, tokens: Tokens) -> Hits:
-        return Hits.of(look_up(self._index, tokens.words).take(tokens.ids))
+        return Hits.of(look_up(self.opinion.sides, tokens.words).take(tokens.ids))
 
     def keep(self, wanted: np.ndarray) -> None:
         """Both counts always stay."""

@@ -26,6 +26,12 @@ class Resource(Protocol):
         """The feature names of each word; none for a word that the resource does not know."""
 
 
+def meanings(resources: dict[str, Resource], words: list[str]) -> list[tuple[str, ...]]:
+    """All that the resources know of each word."""
+    each = zip(*(resource.lookup(words) for resource in resources.values()), strict=True)
+    return list(map(sum, each, repeat(())))
+
+
 def look_up(index: dict[str, int], names: list[str]) -> np.ndarray:
     """The id of each name, or -1."""
     return np.fromiter(map(index.get, names, repeat(-1)), np.int32, len(names))
@@ -80,7 +86,7 @@ class Words(CountedBlock):
         vars(self).pop("_index", None)
 
     def _replace(self, words: list[str]) -> tuple[list[str], np.ndarray]:
-        found = map(sum, zip(*(r.lookup(words) for r in self.resources.values()), strict=True), repeat(()))
+        found = meanings(self.resources, words)
         replaced = [
             (word, *names) if self.keep_words or not names else names
             for word, names in zip(words, found, strict=True)

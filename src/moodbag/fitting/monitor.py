@@ -16,7 +16,7 @@ class Monitor:
         if progress and (console := Console(stderr=True)).is_interactive:
             columns = (BarColumn(), TimeElapsedColumn(), TextColumn("{task.description}"))
             self._bar = Progress(*columns, console=console, transient=True)
-            self._task = self._bar.add_task("", total=1)
+            self._task = self._bar.add_task("", total=None)
 
     def __enter__(self) -> Self:
         if self._bar:
@@ -27,10 +27,9 @@ class Monitor:
         if self._bar:
             self._bar.stop()
 
-    def show(self, doing: str, done: float) -> None:
-        """`done` is a rough share of the whole fit."""
+    def show(self, doing: str) -> None:
         if self._bar:
-            self._bar.update(self._task, description=doing, completed=done)
+            self._bar.update(self._task, description=doing)
 
     def log(self, curve: str, readings: dict[str, float]) -> None:
         """The next point of each `curve/name`."""

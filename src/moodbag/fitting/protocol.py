@@ -7,23 +7,18 @@ import numpy as np
 from lightning.pytorch.loggers import Logger
 
 from moodbag.corpus.corpus import Corpus
-from moodbag.corpus.splits import folds, split_off
 from moodbag.corpus.tasks import Task
-from moodbag.errors import MoodbagError
 from moodbag.evaluation.scored import Scored
-from moodbag.fitting.learner import MIN_HELD_ROWS, Learned, Learner, Split
+from moodbag.fitting.datasets import Split
+from moodbag.fitting.learner import MIN_HELD_ROWS
 from moodbag.fitting.memo import Memo
 from moodbag.fitting.monitor import Monitor
+from moodbag.fitting.offsets import tuned_offsets
 from moodbag.fitting.recipe import Recipe
+from moodbag.fitting.scorers import Learned, Trainer, check_classes, held_out_splits
 from moodbag.models.calibration import Link
-from moodbag.models.model import Model
-from moodbag.models.table import Cascade, Table
-from moodbag.models.two_stage import TwoStage
+from moodbag.models.table import Table
 from moodbag.predictor import Predictor
-
-SMALL = 5_000  # rows; below this, margins are held out by folds
-FOLDS = 5
-HELD_ROWS = (1_500, 20_000)  # a tenth of the rows, but within these
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,29 +59,25 @@ def fit(
     task = recipe.task.resolve(train, model.needs)
     recipe = replace(recipe, task=task)
     corpus, notes = task.usable(train)
-    _check_classes(task, corpus)
+    check_classes(task, corpus)
     splits: list[Split] = []
     if val is not None and len(val):
         size, corpus = len(corpus), corpus.join(task.usable(val)[0])
         splits = [(np.arange(size), np.arange(size, len(corpus)))]
-    elif validate or recipe.calibrate or (isinstance(model, Model) and len(model.path()) > 1):
-        splits = _splits(corpus, recipe.seed, validate)
+    elif validate or recipe.calibrate or model.tunes:
+        splits = held_out_splits(corpus, recipe.seed, validate)
     held_rows = np.concatenate([np.empty(0, int), *(held for _, held in splits)])
-    scorer: Table | Cascade
     with Monitor(logger, progress) as monitor:
-        if isinstance(model, TwoStage):
-            scorer, learned = _two_stage(recipe, model, corpus, splits, memo, monitor)
-        else:
-            learned = Learner(recipe, model, corpus, memo, monitor).learn(splits)
-            scorer = learned.table
-    link = Link(task.exclusive, isinstance(model, Model) and model.gives_shares)
+        learned = Trainer(recipe, memo, monitor).learn(corpus, splits)
     notes += learned.notes
-    if recipe.calibrate and learned.held_margins is not None and len(held_rows) >= MIN_HELD_ROWS:
-        weights = None if corpus.weights is None else corpus.weights[held_rows]
-        link.fit(learned.held_margins, task.targets(corpus)[held_rows], weights)
+    link = Link(task.exclusive, model.gives_shares)
+    if len(held_rows) >= MIN_HELD_ROWS:
+        link, learned = _calibrated(recipe, link, learned, corpus.take(held_rows))
     elif recipe.calibrate:
         notes.append("Too few rows to calibrate: the probabilities are only a ranking.")
-    predictor = Predictor(scorer, link, list(corpus.labels))
+    if recipe.calibrate and model.gives_vote_shares(task, corpus):
+        notes.append("The probabilities are each label's expected share of the votes.")
+    predictor = Predictor(learned.scorer, link, list(corpus.labels))
     return Fit(
         predictor,
         task,
@@ -100,6 +91,31 @@ def fit(
     )
 
 
+def _calibrated(recipe: Recipe, plain: Link, learned: Learned, held: Corpus) -> tuple[Link, Learned]:
+    """The link that the held rows give, and the scorer with the metric's offsets in its bias."""
+    task, model, margins = recipe.task, recipe.model, learned.held_margins
+    assert margins is not None
+    truth, link = task.targets(held), plain
+    if recipe.calibrate:
+        shares = model.gives_vote_shares(task, held)
+        link = replace(plain).fit(
+            margins, held.votes / held.votes.sum(1, keepdims=True) if shares else truth, held.weights
+        )
+    if not model.offsets or not isinstance(learned.scorer, Table):
+        return link, learned
+    chances = link if recipe.calibrate and not shares else replace(plain).fit(margins, truth, held.weights)
+    offsets = tuned_offsets(margins, truth, chances(margins), task.exclusive, recipe.metric).astype(
+        np.float32
+    )
+    shifted = replace(
+        learned,
+        scorer=learned.scorer.shifted(offsets),
+        margins=learned.margins + offsets,
+        held_margins=margins + offsets,
+    )
+    return replace(link, offsets=offsets), shifted
+
+
 def score(predictor: Predictor, task: Task, corpus: Corpus) -> Scored:
     corpus = task.usable(corpus)[0]
     return _scored(predictor, task, corpus, predictor.margins(corpus.texts, corpus.queries))
@@ -108,52 +124,3 @@ def score(predictor: Predictor, task: Task, corpus: Corpus) -> Scored:
 def _scored(predictor: Predictor, task: Task, corpus: Corpus, margins: np.ndarray) -> Scored:
     decided, probabilities = predictor.decide(margins), predictor.probabilities(margins)
     return Scored(corpus, task.targets(corpus), decided, probabilities, task.exclusive)
-
-
-def _check_classes(task: Task, corpus: Corpus) -> None:
-    truth = task.targets(corpus)
-    if (truth == truth[:1]).all():
-        same = ", ".join(np.array(corpus.labels)[truth[:1].any(0)]) or "no label"
-        fix = "Raise task.min_share, or add" if corpus.kind == "votes" and not task.exclusive else "Add"
-        raise MoodbagError(
-            f"All {len(corpus):,} training rows have the same answer ({same}), and a model needs at least two "
-            f"classes. {fix} rows of another class."
-        )
-
-
-def _splits(corpus: Corpus, seed: int, required: bool) -> list[Split]:
-    try:
-        if len(corpus) < SMALL:
-            return folds(corpus, FOLDS, seed)
-        return [split_off(corpus, float(np.clip(len(corpus) / 10, *HELD_ROWS) / len(corpus)), seed)]
-    except MoodbagError:
-        if required:
-            raise
-        return []
-
-
-def _two_stage(
-    recipe: Recipe, model: TwoStage, corpus: Corpus, splits: list[Split], memo: Memo, monitor: Monitor
-) -> tuple[Cascade, Learned]:
-    """Each stage tunes its own c. Cascades with those, fitted without the held rows, give the held-out margins."""
-    neutral = model.neutral_column(corpus.labels)
-
-    def learn(rows: Corpus, c: float | None = None) -> Learned:
-        _check_classes(recipe.task, rows)
-        stage = model.stage if c is None else model.stage.at(c)
-        inner = _splits(rows, recipe.seed, False) if len(stage.path()) > 1 else []
-        return Learner(recipe, stage, rows, memo, monitor).learn(inner)
-
-    first, second = learn(model.first_rows(corpus, recipe.seed)), learn(model.second_rows(corpus))
-    held = []
-    for rows, held_rows in splits:
-        part, others = corpus.take(rows), corpus.take(held_rows)
-        gate = first if model.first else learn(model.first_rows(part, recipe.seed), first.c)
-        cascade = Cascade(gate.table, learn(model.second_rows(part), second.c).table, neutral)
-        held.append(cascade.margins(others.texts, others.queries))
-    cascade = Cascade(first.table, second.table, neutral)
-    notes = list(dict.fromkeys(first.notes + second.notes))
-    if first.c is not None:
-        notes.append(f"The first stage has c={first.c:g}, the second c={second.c:g}.")
-    margins = cascade.margins(corpus.texts, corpus.queries)
-    return cascade, Learned(second.table, margins, np.concatenate(held) if held else None, None, [], notes)

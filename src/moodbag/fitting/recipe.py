@@ -1,20 +1,28 @@
 """Everything that decides a fit, but for the data."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
+
+import numpy as np
 
 from moodbag.corpus.tasks import Task
 from moodbag.errors import MoodbagError, check_choice
 from moodbag.evaluation.metrics import METRICS
+from moodbag.features.continued import Continued
 from moodbag.features.featurizer import Featurizer
 from moodbag.features.selection import Selection
 from moodbag.features.weighting import Weighting
+from moodbag.fitting.memo import digest
+from moodbag.models.blend import Blend
+from moodbag.models.linear import Linear
 from moodbag.models.model import Model
 from moodbag.models.solvers import Solver
+from moodbag.models.table import Table
 from moodbag.models.training import Hardware
 from moodbag.models.two_stage import TwoStage
 from moodbag.parts import build
+from moodbag.predictor import Predictor
 
 
 @dataclass(frozen=True)
@@ -22,18 +30,43 @@ class Recipe:
     task: Task
     featurizer: Featurizer  # never fitted itself: each fit takes a copy
     selection: Selection | None
-    model: Model | TwoStage
+    model: Model | Blend | TwoStage
     solver: Solver
     hardware: Hardware
     metric: str
     calibrate: bool
     seed: int
+    base: Predictor | None = None  # the model to continue from
 
     def __post_init__(self) -> None:
         check_choice("metric", self.metric, METRICS)
         check_choice("calibrate", self.calibrate, (True, False))
         if not isinstance(self.seed, int) or not 0 <= self.seed < 2**32:
             raise MoodbagError(f"seed={self.seed} must be a whole number from 0 to {2**32 - 1}.")
+
+    def continuing(self, base: Predictor) -> "Recipe":
+        """With the features of this model, and drawn towards its weights instead of zero."""
+        members = self.model.members.values() if isinstance(self.model, Blend) else [self.model]
+        if not isinstance(base.scorer, Table) or not all(isinstance(m, Linear) for m in members if m):
+            raise MoodbagError(
+                "init continues from any model but two_stage, with model=best, svm, maxent, sigmoid or nbsvm."
+            )
+        featurizer = Continued.of(base.scorer.featurizer, digest((base.scorer.weights,)).hex())
+        return replace(self, featurizer=featurizer, selection=None, base=base)
+
+    def base_weights(self, labels: tuple[str, ...]) -> np.ndarray | None:
+        """The saved model's weights for these labels, without its offsets; zero for a label that it lacks."""
+        if self.base is None or not isinstance(self.base.scorer, Table):
+            return None
+        same = np.array([[old.casefold() == new.casefold() for new in labels] for old in self.base.labels])
+        if not same.any():
+            raise MoodbagError(
+                f"The init model's labels ({', '.join(self.base.labels)}) are not among the data's "
+                f"({', '.join(labels)}). Rename these with data.label_map."
+            )
+        weights = self.base.scorer.weights.copy()
+        weights[-1] -= 0 if self.base.link.offsets is None else self.base.link.offsets
+        return weights @ same.astype(np.float32)
 
     @classmethod
     def from_config(cls, config: Mapping[str, Any]) -> "Recipe":
@@ -45,7 +78,7 @@ class Recipe:
             Weighting(features["tf"], features["idf"], features["unit_length"]),
             features["min_df"],
         )
-        return cls(
+        recipe = cls(
             build(config["task"]),
             featurizer,
             build(config["selection"]) or None,
@@ -56,3 +89,4 @@ class Recipe:
             config["calibrate"],
             config["seed"],
         )
+        return recipe.continuing(Predictor.load(config["init"])) if config.get("init") else recipe

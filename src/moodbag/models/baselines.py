@@ -1,6 +1,6 @@
 """The rules that a learned model must beat, and the reactions paper's model of topics."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import ClassVar
 
@@ -10,7 +10,7 @@ from torch import Tensor
 
 from moodbag.errors import MoodbagError
 from moodbag.features.featurizer import Featurizer
-from moodbag.features.keywords import Keywords
+from moodbag.features.keywords import Keywords, Opinion
 from moodbag.features.topics import Topics
 from moodbag.features.weighting import Weighting
 from moodbag.models.data import Batch
@@ -38,7 +38,7 @@ class Majority(Model):
     def features(self, featurizer: Featurizer) -> Featurizer:
         return Featurizer()
 
-    def module(self, setting: Setting, featurizer: Featurizer) -> BagModule:
+    def module(self, setting: Setting) -> BagModule:
         link = torch.log if setting.task.exclusive else torch.logit
         return ClosedForm(lambda batch: link(_priors(batch).clamp(1e-7, 1 - 1e-7)))
 
@@ -47,7 +47,8 @@ class Majority(Model):
 class Keyword(Model):
     """Positive words less negative words. A tie is neutral if there is a third class, else positive."""
 
-    keywords: Keywords = field(default_factory=Keywords)
+    positive_words: str | None = None
+    negative_words: str | None = None
     positive: str | int | None = None
     negative: str | int | None = None
 
@@ -56,9 +57,10 @@ class Keyword(Model):
     _NAMES: ClassVar = {"positive": ("positive", "pos"), "negative": ("negative", "neg")}
 
     def features(self, featurizer: Featurizer) -> Featurizer:
-        return Featurizer(TextPipeline(html=featurizer.text.html), {"keywords": self.keywords})
+        keywords = Keywords(Opinion(self.positive_words, self.negative_words))
+        return Featurizer(TextPipeline(html=featurizer.text.html), {"keywords": keywords})
 
-    def module(self, setting: Setting, featurizer: Featurizer) -> BagModule:
+    def module(self, setting: Setting) -> BagModule:
         positive, negative = (self._column(side, setting.labels) for side in self._NAMES)
         return ClosedForm(partial(self._table, positive=positive, negative=negative))
 
@@ -95,7 +97,7 @@ class TopicVotes(Model):
         topics = featurizer.of_kind(Topics) or [Topics()]
         return replace(featurizer, blocks={"topics": topics[0]}, weighting=Weighting())
 
-    def module(self, setting: Setting, featurizer: Featurizer) -> BagModule:
+    def module(self, setting: Setting) -> BagModule:
         return ClosedForm(self._table)
 
     @staticmethod

@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 
 from moodbag.errors import MoodbagError
-from moodbag.features.featurizer import Featurizer
 from moodbag.models.data import Batch
 from moodbag.models.model import Model, Setting, is_positive
 from moodbag.models.module import BagModule, ClosedForm
@@ -26,7 +25,7 @@ class NaiveBayes(Model):
         if not is_positive(self.alpha):
             raise MoodbagError(f"model.alpha={self.alpha} must be a number above zero, such as 1.")
 
-    def module(self, setting: Setting, featurizer: Featurizer) -> BagModule:
+    def module(self, setting: Setting) -> BagModule:
         return ClosedForm(partial(self.table, exclusive=setting.task.exclusive))
 
     def table(self, batch: Batch, exclusive: bool) -> Tensor:

@@ -55,13 +55,16 @@ class Link:
     exclusive: bool
     gives_shares: bool = False  # uncalibrated, the margins are probabilities less their mean
     curves: list[Curve] | None = None
+    offsets: np.ndarray | None = (
+        None  # in the margins for the sake of the metric, and not of the probabilities
+    )
 
     def decide(self, margins: np.ndarray) -> np.ndarray:
         """bool [rows, labels]: the largest margin, or each one above zero."""
         return margins.argmax(1)[:, None] == np.arange(margins.shape[1]) if self.exclusive else margins > 0
 
     def __call__(self, margins: np.ndarray) -> np.ndarray:
-        logits = margins.astype(np.float64)
+        logits = margins.astype(np.float64) - (0 if self.offsets is None else self.offsets)
         if not self.exclusive:
             if self.curves:
                 logits = np.column_stack([curve(m) for curve, m in zip(self.curves, logits.T, strict=True)])
@@ -85,6 +88,20 @@ class Link:
         return self
 
 
+def blend_weights(members: list[np.ndarray], truth: np.ndarray, exclusive: bool) -> tuple[np.ndarray, float]:
+    """The weights above zero that make the sum of these margins the best logits, and their log loss."""
+    stride = -(-truth.size // MAX_CELLS)
+    design, truth = (
+        np.stack([margins[::stride] for margins in members], -1).astype(np.float64),
+        truth[::stride],
+    )
+    if not exclusive:
+        design = np.stack([np.zeros_like(design), design], -2).reshape(-1, 2, len(members))
+        truth = np.stack([~truth, truth], -1).reshape(-1, 2)
+    floor = np.full(len(members), MIN_SLOPE)
+    return _maximum_likelihood(design, truth, np.ones(len(truth)), floor)
+
+
 def row_max(values: np.ndarray) -> np.ndarray:
     """`values.max(1, keepdims=True)`, which NumPy does slowly on short rows."""
     return np.ascontiguousarray(values.T).max(0)[:, None]
@@ -99,9 +116,7 @@ def _fit_softmax(gaps: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> Cu
     curve = Curve.over(
         np.concatenate([runners_up, gaps[gaps < 0][:: gaps.shape[1]]]), _piece_count(len(gaps))
     )
-    # Platt's smoothing: held-out rows that are all right do not prove certainty.
-    smoothed = (truth * len(truth) + 1) / (len(truth) + truth.shape[1])
-    curve.slopes = _maximum_likelihood(curve.pieces(gaps), smoothed, weights, curve.slopes * MIN_SLOPE)
+    curve.slopes = _maximum_likelihood(curve.pieces(gaps), truth, weights, curve.slopes * MIN_SLOPE)[0]
     return curve
 
 
@@ -110,16 +125,17 @@ def _fit_sigmoid(margins: np.ndarray, truth: np.ndarray, weights: np.ndarray) ->
     curve = Curve.over(margins, _piece_count(min(inside, len(truth) - inside) * min(truth.mean(), 0.5) * 2))
     design = np.zeros((len(margins), 2, len(curve.slopes) + 1))
     design[:, 1, 0], design[:, 1, 1:] = 1, curve.pieces(margins)
-    smoothed = (truth * len(truth) + 1) / (len(truth) + 2)
     floor = np.append(-np.inf, curve.slopes * MIN_SLOPE)
-    found = _maximum_likelihood(design, np.column_stack([1 - smoothed, smoothed]), weights, floor)
+    found, _ = _maximum_likelihood(design, np.column_stack([1.0 - truth, truth]), weights, floor)
     return Curve(curve.edges, found[1:], float(found[0]))
 
 
 def _maximum_likelihood(
     design: np.ndarray, truth: np.ndarray, weights: np.ndarray, floor: np.ndarray
-) -> np.ndarray:
+) -> tuple[np.ndarray, float]:
     """The theta >= floor that best explains the truth as softmax(design theta), by projected Newton steps."""
+    # Platt's smoothing: held-out rows that are all right do not prove certainty.
+    truth = (truth * len(truth) + 1 / truth.shape[1]) / (len(truth) + 1)
     flat = design.reshape(-1, len(floor))
 
     def assess(theta: np.ndarray) -> tuple[float, np.ndarray]:
@@ -146,4 +162,4 @@ def _maximum_likelihood(
                 break
         else:
             break
-    return theta
+    return theta, loss

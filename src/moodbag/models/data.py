@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import repeat
 from typing import Any
 
@@ -11,10 +12,11 @@ from lightning.pytorch import LightningDataModule
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from moodbag.features.bags import Bags
+from moodbag.features.encoded import Encoded
 from moodbag.features.featurizer import Featurizer
 from moodbag.features.selection import Selection
-from moodbag.models.matrix import CPU, Block, Matrix
+from moodbag.models.matrix import CPU, Block, Matrix, Operator
+from moodbag.models.prior import Mapped, Prior
 from moodbag.text.tokens import Tokens
 
 
@@ -23,7 +25,7 @@ class BagDataset(Dataset[tuple[Tensor, Tensor]]):
     """Documents under a fitted featurizer. An item is one bag: feature ids and their values."""
 
     featurizer: Featurizer
-    bags: Bags
+    encoded: Encoded
     _matrices: dict[torch.device, Matrix] = field(default_factory=dict)
 
     @classmethod
@@ -42,28 +44,34 @@ class BagDataset(Dataset[tuple[Tensor, Tensor]]):
         """Other rows, under the transforms fitted on these."""
         return BagDataset(self.featurizer, self.featurizer.transform(tokens))
 
+    @property
+    def width(self) -> int:
+        return self.encoded.width
+
     def __len__(self) -> int:
-        return len(self.bags)
+        return len(self.encoded)
 
     def __getitem__(self, row: int) -> tuple[Tensor, Tensor]:
-        bag = self.bags.take(np.array([row]))
+        bag = self.encoded.take(np.array([row])).flattened()
         return torch.from_numpy(bag.ids), torch.from_numpy(bag.values)
 
     def matrix(self, device: torch.device = CPU) -> Matrix:
         """All bags at once. They stay on the device for every solve that follows."""
         if device not in self._matrices:
-            self._matrices[device] = Matrix(self.bags, device)
+            self._matrices[device] = Matrix(self.encoded, device)
         return self._matrices[device]
 
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    matrix: Matrix
+    matrix: Operator
     targets: Tensor  # [rows, outputs], in [0, 1]
     costs: Tensor  # [rows, 1 or outputs]: how much each loss counts
+    offsets: Tensor | float = 0.0  # [rows, outputs]: the margins of the model that training continues from
 
     def part(self, block: Block) -> "Batch":
-        return Batch(block, self.targets[block.rows], self.costs[block.rows])
+        offsets = self.offsets[block.rows] if isinstance(self.offsets, Tensor) else self.offsets
+        return Batch(block, self.targets[block.rows], self.costs[block.rows], offsets)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,12 +79,27 @@ class Examples:
     dataset: BagDataset
     targets: np.ndarray
     costs: np.ndarray
+    device: torch.device = CPU
+    prior: Prior | None = None
 
-    def batch(self, device: torch.device) -> Batch:
+    @property
+    def parameters(self) -> list[int]:
+        """How many rows of the solver's table each block has, and the bias."""
+        if self.prior:
+            return [piece.parameters for piece in self.prior.pieces]
+        return [*(block.width for block in self.dataset.featurizer.columns), 1]
+
+    @cached_property
+    def batch(self) -> Batch:
+        matrix, prior = self.dataset.matrix(self.device), self.prior
         targets, costs = (
-            torch.tensor(a, dtype=torch.float32, device=device) for a in (self.targets, self.costs)
+            torch.tensor(a, dtype=torch.float32, device=self.device) for a in (self.targets, self.costs)
         )
-        return Batch(self.dataset.matrix(device), targets, costs)
+        if prior is None:
+            return Batch(matrix, targets, costs)
+        return Batch(
+            Mapped(matrix, prior), targets, costs, 0.0 if prior.mean is None else matrix.scores(prior.mean)
+        )
 
 
 class BagDataModule(LightningDataModule):
@@ -84,12 +107,7 @@ class BagDataModule(LightningDataModule):
 
     def __init__(self, train: Examples, held_out: Examples | None = None) -> None:
         super().__init__()
-        self.train_examples, self.held_examples = train, held_out
-
-    def setup(self, stage: str) -> None:
-        device = self.trainer.strategy.root_device if self.trainer else CPU
-        self.train = self.train_examples.batch(device)
-        self.held_out = self.held_examples.batch(device) if self.held_examples else None
+        self.train, self.held_out = train.batch, held_out and held_out.batch
 
     def train_dataloader(self) -> Iterator[Batch]:
         return repeat(self.train)

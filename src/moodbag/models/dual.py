@@ -17,8 +17,8 @@ import torch
 from torch import Tensor
 
 from moodbag.models.data import Batch
-from moodbag.models.matrix import Block
-from moodbag.models.module import ConvexModule, column_sums
+from moodbag.models.matrix import Block, column_sums
+from moodbag.models.module import ConvexModule
 
 BLOCKS = 32
 DAMPING = 0.05
@@ -27,7 +27,7 @@ DAMPING = 0.05
 @dataclass(frozen=True, eq=False)
 class _Part:
     block: Block
-    signs: Tensor  # [rows, outputs], like the next three
+    goals: Tensor  # [rows, outputs], like the next three: y, less any offset of the margin
     low: Tensor
     high: Tensor
     duals: Tensor
@@ -43,7 +43,7 @@ class DualAscent(ConvexModule):
         self.costs = self.objective.c * batch.costs
         mass = self.table.new_zeros(len(self.table), 1)
         for block in blocks:
-            block.add(mass, block.transposed(self.costs[block.rows].mean(1, keepdim=True), squared=True))
+            block.add(mass, block.transposed(self.costs[block.rows].mean(1, keepdim=True), power=2))
         self.follow = 1 / (1 + DAMPING * mass)
         self.image = torch.zeros_like(self.table)  # V
         self.parts = [self._part(block, batch) for block in blocks]
@@ -55,9 +55,17 @@ class DualAscent(ConvexModule):
         if self.start is not None and self.start.duals is not None:
             duals = bound * self.start.duals.to(self.device)[block.rows]
             block.add(self.image, block.transposed(duals))
-        reach = 1 / block.scores(self.follow, squared=True)
+        reach = 1 / block.scores(self.follow, power=2)
         follow = self.follow.index_select(0, block.columns)
-        return _Part(block, signs, bound.clamp(max=0), bound.clamp(min=0), duals, follow, reach)
+        return _Part(
+            block,
+            signs - batch.part(block).offsets,
+            bound.clamp(max=0),
+            bound.clamp(min=0),
+            duals,
+            follow,
+            reach,
+        )
 
     @torch.no_grad()
     def iterate(self, batch: Batch) -> bool:
@@ -65,7 +73,7 @@ class DualAscent(ConvexModule):
         gained = table.new_zeros(table.shape[1])
         for index in self.random.permutation(len(self.parts)):
             part = self.parts[index]
-            slack = part.signs - part.block.scores(table)
+            slack = part.goals - part.block.scores(table)
             move = torch.addcmul(part.duals, slack, part.reach).clamp_(part.low, part.high).sub_(part.duals)
             change = part.block.transposed(move)
             followed = change * part.follow
@@ -73,7 +81,7 @@ class DualAscent(ConvexModule):
             part.duals.addcmul_(move, step)
             part.block.add(table, followed.mul_(step))
             part.block.add(self.image, change.mul_(step))
-            gained += column_sums(part.duals * part.signs)
+            gained += column_sums(part.duals * part.goals)
         values = self.objective(table, batch.matrix.scores(table), batch)
         return self.certify(values, values - gained + column_sums(self.image * self.image) / 2, batch)
 

@@ -49,7 +49,7 @@ class TopFeature:
 
 def explain(table: Table, column: int, label: str, text: str, query: str | None) -> Explanation:
     located = table.featurizer.text.locate(text, query)
-    bags = table.featurizer.transform(located)
+    bags = table.featurizer.transform(located).flattened()
     tokens, hits = table.featurizer.trace(located)
     assert located.places is not None and tokens.places is not None and hits.amounts is not None
     weights = table.weights[:, column]
@@ -73,7 +73,9 @@ def explain(table: Table, column: int, label: str, text: str, query: str | None)
 
 
 def top_features(table: Table, column: int, label: str, n: int) -> list[TopFeature]:
-    weights, documents = table.weights[:-1, column], table.featurizer.documents_
+    """Of the flat features: nested ones, such as character n-grams, say little one by one."""
+    documents = table.featurizer.documents_
+    weights = table.weights[: len(documents), column]
     ids = ((weights > 0) & (documents >= MIN_DOCUMENTS)).nonzero()[0]
     if len(ids) < n:
         ids = (weights > 0).nonzero()[0]
@@ -95,7 +97,7 @@ def illustrate(
             break
         sample = texts.gather_every(step, first)
         asked = None if queries is None else queries.gather_every(step, first)
-        tokens, hits = table.featurizer.trace(table.featurizer.text.tokenize(sample, asked))
+        tokens, hits = table.featurizer.trace(table.featurizer.text.tokenize(sample, asked), flat=True)
         mine = wanted[hits.ids]
         positions = hits.positions[mine]
         found = pl.DataFrame(

@@ -5,12 +5,12 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from moodbag.models.matrix import Block, Matrix
+from moodbag.models.matrix import Block, Operator
 
 
 class _Scores(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, used: Tensor, table: Tensor, matrix: Matrix) -> Tensor:
+    def forward(ctx: Any, used: Tensor, table: Tensor, matrix: Operator) -> Tensor:
         ctx.matrix = matrix
         return matrix.scores(table)
 
@@ -26,10 +26,10 @@ class BagLayer(nn.Module):
         super().__init__()
         self.table = nn.Parameter(table)
 
-    def used(self, matrix: Matrix) -> Tensor:
+    def used(self, matrix: Operator) -> Tensor:
         if isinstance(matrix, Block):
             return nn.functional.embedding(matrix.columns, self.table, sparse=True)
         return self.table
 
-    def forward(self, matrix: Matrix) -> Tensor:
+    def forward(self, matrix: Operator) -> Tensor:
         return _Scores.apply(self.used(matrix), self.table.detach(), matrix)

@@ -36,7 +36,7 @@ class MiniBatch(BagModule):
         self.appearances = torch.cat([block.columns for block in blocks]).bincount()[:, None]
         self.best, self.lowest = Solution(self.table.clone()), float("inf")
         # Adagrad's first step has the length of its rate, which must suit the scale of the features.
-        norm = batch.matrix.scores(torch.ones_like(self.table[:, :1]), squared=True).mean().sqrt()
+        norm = batch.matrix.scores(torch.ones_like(self.table[:, :1]), power=2).mean().sqrt()
         self.trainer.optimizers[0].param_groups[0]["lr"] = self.rate / float(norm)
 
     def iterate(self, batch: Batch) -> bool:

@@ -2,21 +2,21 @@
 
 from abc import ABC, abstractmethod
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from math import isfinite
 from typing import ClassVar, Self
 
 import numpy as np
+from torch import Tensor
 
 from moodbag.corpus.corpus import Corpus
 from moodbag.corpus.tasks import Task
 from moodbag.errors import MoodbagError
 from moodbag.features.featurizer import Featurizer
-from moodbag.models.losses import Hinge, Logistic, Loss, Softmax, SquaredHinge
-from moodbag.models.module import BagModule, Objective, Solution
+from moodbag.models.data import Batch
+from moodbag.models.module import BagModule, Solution
+from moodbag.models.prior import Prior
 from moodbag.models.solvers import Solver
-
-PATH = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
 
 
 @dataclass(frozen=True)
@@ -27,21 +27,45 @@ class Setting:
     labels: tuple[str, ...]
     solver: Solver
     seed: int
+    base: np.ndarray | None = None  # the weights to continue from, [features + 1, labels]
     c: float | None = None
     start: Solution | None = None
     final: bool = True
 
 
 @dataclass(kw_only=True)
-class Model(ABC):
-    """Every model takes `c`, so that one sweep can cover them all; those without a penalty ignore it."""
+class Choice:
+    """What every option of the group takes, so that one sweep can cover them all. Some ignore `c`."""
 
     c: float | str | None = None
     class_weight: str | dict[str, float] | None = None
+    offsets: bool = False  # tune class offsets or per-label thresholds for the metric
 
     needs: ClassVar[str | None] = None  # the only task that it can do
     gives_shares: ClassVar[bool] = False  # margins are probabilities already, less their mean
     selects: ClassVar[bool] = True  # the user's feature selection applies
+
+    @property
+    def tunes(self) -> bool:
+        """Whether it needs held-out rows."""
+        return self.offsets
+
+    def features(self, featurizer: Featurizer) -> Featurizer:
+        """The features to use, given those that the user chose."""
+        return featurizer
+
+    def gives_vote_shares(self, task: Task, corpus: Corpus) -> bool:
+        """Whether its probabilities are to be each label's expected share of the votes."""
+        return False
+
+
+@dataclass(kw_only=True)
+class Model(Choice, ABC):
+    """A choice that one solve fills."""
+
+    @property
+    def tunes(self) -> bool:
+        return self.offsets or len(self.path()) > 1
 
     def at(self, c: float) -> Self:
         fixed = copy(self)
@@ -52,9 +76,12 @@ class Model(ABC):
         """The values of c to try, rising."""
         return (None,)
 
-    def features(self, featurizer: Featurizer) -> Featurizer:
-        """The features to use, given those that the user chose."""
-        return featurizer
+    def prior(self, setting: Setting, featurizer: Featurizer, batch: Batch) -> Prior | None:
+        return None
+
+    def finish(self, theta: Tensor, prior: Prior | None) -> Tensor:
+        """A last change to what the solver found."""
+        return theta
 
     def targets(self, task: Task, corpus: Corpus) -> np.ndarray:
         """[rows, outputs]. One output stands for two exclusive classes: the second against the first."""
@@ -75,7 +102,7 @@ class Model(ABC):
         return rows * ((truth @ inside)[:, None] if task.exclusive else np.where(truth, inside, outside))
 
     @abstractmethod
-    def module(self, setting: Setting, featurizer: Featurizer) -> BagModule: ...
+    def module(self, setting: Setting) -> BagModule: ...
 
     def _given_weights(self, labels: tuple[str, ...]) -> np.ndarray:
         given = (
@@ -91,77 +118,3 @@ class Model(ABC):
 
 def is_positive(value: object) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool) and isfinite(value) and value > 0
-
-
-@dataclass(kw_only=True)
-class Linear(Model):
-    """Minimises |W|^2 / 2 + c * loss."""
-
-    loss: Loss
-    c: float | str | None = "auto"
-
-    def __post_init__(self) -> None:
-        if self.c != "auto" and not is_positive(self.c):
-            raise MoodbagError(f"model.c={self.c} must be a number above zero, such as 0.3, or auto.")
-        if not isinstance(self.loss, Loss):
-            raise MoodbagError(f"model.loss={self.loss} must be a moodbag.models.losses.Loss, by _target_.")
-
-    def path(self) -> tuple[float | None, ...]:
-        return (float(self.c),) if isinstance(self.c, int | float) else PATH
-
-    def targets(self, task: Task, corpus: Corpus) -> np.ndarray:
-        return task.targets(corpus)[:, int(is_binary(task, corpus.labels)) :]
-
-    def module(self, setting: Setting, featurizer: Featurizer) -> BagModule:
-        assert setting.c is not None
-        loss = self.loss.binary() if is_binary(setting.task, setting.labels) else self.loss
-        return setting.solver.module(Objective(loss, setting.c), setting.start, setting.seed, setting.final)
-
-
-def is_binary(task: Task, labels: tuple[str, ...]) -> bool:
-    return task.exclusive and len(labels) == 2
-
-
-@dataclass(kw_only=True)
-class MaxEnt(Linear):
-    """Multinomial logistic regression with a Gaussian prior of variance c = sigma^2."""
-
-    loss: Loss = field(default_factory=Softmax)
-    sigma: float | None = None
-
-    needs = "max_label"
-
-    def __post_init__(self) -> None:
-        if self.sigma is not None:
-            if not is_positive(self.sigma) or self.c != "auto":
-                raise MoodbagError(
-                    f"model.sigma={self.sigma} must be above zero, and stand in place of model.c."
-                )
-            self.c = self.sigma**2
-        super().__post_init__()
-
-
-@dataclass(kw_only=True)
-class Sigmoid(Linear):
-    """One logistic regression a label."""
-
-    loss: Loss = field(default_factory=Logistic)
-
-    needs = "presence"
-
-
-@dataclass(kw_only=True)
-class Svm(Linear):
-    """One SVM a label, against the rest. `from_presence` finds the max label by the presence SVMs' margins."""
-
-    loss: Loss = field(default_factory=Hinge)
-    squared: bool = False
-    from_presence: bool = False
-
-    def __post_init__(self) -> None:
-        if self.squared:
-            self.loss = SquaredHinge()
-        super().__post_init__()
-
-    def targets(self, task: Task, corpus: Corpus) -> np.ndarray:
-        return task.present(corpus) if self.from_presence else super().targets(task, corpus)

@@ -11,7 +11,7 @@ from torch import Tensor
 from moodbag.models.data import BagDataModule, Batch
 from moodbag.models.layer import BagLayer
 from moodbag.models.losses import Loss
-from moodbag.models.matrix import Matrix
+from moodbag.models.matrix import Operator, column_sums
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,20 +33,13 @@ class Objective:
 
     def losses(self, margins: Tensor, batch: Batch) -> Tensor:
         """[problems]: one for each output, or one in all."""
-        return self.total(self.c * batch.costs * self.loss(margins, batch.targets))
+        return self.total(self.c * batch.costs * self.loss(margins + batch.offsets, batch.targets))
 
     def __call__(self, table: Tensor, margins: Tensor, batch: Batch) -> Tensor:
         return self.total(table * table) / 2 + self.losses(margins, batch)
 
     def total(self, values: Tensor) -> Tensor:
         return column_sums(values) if self.loss.separable else values.sum().view(1)
-
-
-def column_sums(values: Tensor) -> Tensor:
-    """`values.sum(0)`, which torch vectorises only over wide rows."""
-    rows = len(values) // 64 * 64
-    folded = values[:rows].reshape(-1, 64 * values.shape[1]).sum(0) if rows else values.new_zeros(0)
-    return torch.cat([folded.view(-1, values.shape[1]), values[rows:]]).sum(0)
 
 
 class BagModule(LightningModule, ABC):
@@ -74,7 +67,7 @@ class BagModule(LightningModule, ABC):
         table = torch.zeros(batch.matrix.width, batch.targets.shape[1])
         self.layer = BagLayer(table if self.start is None else table.copy_(self.start.table))
 
-    def forward(self, matrix: Matrix) -> Tensor:
+    def forward(self, matrix: Operator) -> Tensor:
         return self.layer(matrix)
 
     def training_step(self, batch: Batch) -> None:

@@ -21,6 +21,7 @@ class Newton(ConvexModule):
         (gradient,) = torch.autograd.grad(losses.sum(), self.layer.table)
         with torch.no_grad():
             gradient += self.table
+            margins = margins + batch.offsets
             values = losses + self._dot(self.table, self.table) / 2
             if self.certify(values, self._dot(gradient, gradient) / 2, batch):
                 return True
@@ -39,9 +40,7 @@ class Newton(ConvexModule):
         matrix = batch.matrix
         curvature = self.objective.loss.curvature(margins, batch.targets, self.objective.c * batch.costs)
         # The whole diagonal would over-correct: most features are rare, and there the identity rules.
-        inverse = (
-            matrix.transposed(curvature.diagonal, squared=True).mul_(DIAGONAL_SHARE).add_(1).reciprocal_()
-        )
+        inverse = matrix.transposed(curvature.diagonal, power=2).mul_(DIAGONAL_SHARE).add_(1).reciprocal_()
         direction, moved, residual = torch.zeros_like(gradient), torch.zeros_like(margins), -gradient
         scaled = residual * inverse
         search, size = scaled.clone(), self._dot(residual, scaled)

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 import torch
 
-from moodbag.features.bags import Bags
+from moodbag.features.encoded import Encoded
 from moodbag.features.featurizer import Featurizer
 from moodbag.models.matrix import Matrix
 from moodbag.parts import register
@@ -34,22 +34,26 @@ class Table:
 
     @cached_property
     def names(self) -> pl.Series:
-        return self.featurizer.names()
+        """Of each feature, as explanations call it."""
+        return self.featurizer.names(brief=True)
 
-    def bags(self, texts: pl.Series, queries: pl.Series | None = None) -> Bags:
+    def encode(self, texts: pl.Series, queries: pl.Series | None = None) -> Encoded:
         return self.featurizer.transform(self.featurizer.text.tokenize(texts, queries))
 
-    def scores(self, bags: Bags) -> np.ndarray:
-        return Matrix(bags).scores(torch.from_numpy(self.weights)).numpy()
+    def scores(self, encoded: Encoded) -> np.ndarray:
+        return Matrix(encoded).scores(torch.from_numpy(self.weights)).numpy()
 
     def margins(self, texts: pl.Series, queries: pl.Series | None = None) -> np.ndarray:
-        def featurise(rows: slice) -> Bags:
-            return self.bags(texts[rows], None if queries is None else queries[rows])
+        def featurise(rows: slice) -> Encoded:
+            return self.encode(texts[rows], None if queries is None else queries[rows])
 
         if len(texts) < 100:
-            return self.scores(self.bags(texts, queries))
+            return self.scores(self.encode(texts, queries))
         with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-            return np.concatenate([self.scores(bags) for bags in pool.map(featurise, pieces(texts))])
+            return np.concatenate([self.scores(encoded) for encoded in pool.map(featurise, pieces(texts))])
+
+    def shifted(self, offsets: np.ndarray) -> "Table":
+        return Table(self.featurizer, np.vstack([self.weights[:-1], self.weights[-1] + offsets]))
 
     def stage(self, column: int) -> tuple["Table", int]:
         """The table, and its column, that speaks for this label."""

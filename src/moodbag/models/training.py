@@ -12,7 +12,8 @@ from lightning.pytorch import Callback, Trainer
 from lightning.pytorch.plugins.environments import LightningEnvironment
 
 from moodbag.errors import MoodbagError, check_choice
-from moodbag.models.data import BagDataModule
+from moodbag.models.data import BagDataModule, BagDataset
+from moodbag.models.matrix import CPU
 from moodbag.models.module import BagModule, Solution
 
 Watcher = Callable[[BagModule], None]
@@ -29,11 +30,13 @@ class Hardware:
         if self.accelerator == "gpu" and not torch.cuda.is_available():
             raise MoodbagError("trainer=gpu needs a CUDA device, and torch finds none. Use trainer=cpu.")
 
+    def device(self, dataset: BagDataset) -> torch.device:
+        return torch.device("cuda", 0) if self.accelerator != "cpu" and torch.cuda.is_available() else CPU
+
     def solve(self, module: BagModule, data: BagDataModule, watch: Watcher | None = None) -> Solution:
-        cuda = self.accelerator != "cpu" and torch.cuda.is_available()
         with _quietly(), torch.enable_grad():
             trainer = Trainer(
-                accelerator="cuda" if cuda else "cpu",
+                accelerator=data.train.matrix.device.type,
                 devices=1,
                 plugins=[LightningEnvironment()],  # or a cluster's variables would make this one rank of many
                 max_epochs=1,

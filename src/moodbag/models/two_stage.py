@@ -8,19 +8,17 @@ from moodbag.corpus.corpus import Corpus
 from moodbag.corpus.source import Source
 from moodbag.corpus.tasks import Task
 from moodbag.errors import MoodbagError
-from moodbag.models.model import Model
+from moodbag.models.model import Choice, Model
 
 
 @dataclass(kw_only=True)
-class TwoStage:
+class TwoStage(Choice):
     """Both stages are models like `stage`. The first learns from the `first` data, if any is named."""
 
     stage: Model
     neutral: str | int = "neutral"
     first: Source | None = None
     objective: str | int = "objective"  # the class of the `first` data that stands for neutral
-    c: float | str | None = None  # this and the next reach the stages through the config
-    class_weight: str | None = None
 
     needs = "max_label"
 

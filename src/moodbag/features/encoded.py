@@ -1,0 +1,63 @@
+"""Documents as features, some of them in two levels."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from moodbag.arrays import gather, owners
+from moodbag.features.bags import Bags
+
+
+@dataclass(frozen=True, eq=False)
+class Nested:
+    """The product of two sparse matrices, left unmultiplied: it has a seventh of the entries."""
+
+    words: Bags  # documents x words
+    parts: Bags  # words x features
+
+    def take(self, rows: np.ndarray) -> "Nested":
+        words = self.words.take(rows)
+        used = words.frequencies() > 0
+        return Nested(words.keep(used), self.parts.take(used.nonzero()[0]))
+
+    def multiplied(self) -> Bags:
+        entries, offsets = gather(self.parts.offsets, self.words.ids)
+        sources = owners(offsets)
+        keys = owners(self.words.offsets)[sources] * np.int64(self.parts.width) + self.parts.ids[entries]
+        keys, inverse = np.unique(keys, return_inverse=True)
+        values = np.bincount(inverse, self.words.values[sources] * self.parts.values[entries], len(keys))
+        rows, ids = np.divmod(keys, max(self.parts.width, 1))
+        offsets = rows.searchsorted(np.arange(len(self.words) + 1))
+        return Bags(ids.astype(np.int32), values.astype(np.float32), offsets, self.parts.width)
+
+
+@dataclass(frozen=True, eq=False)
+class Encoded:
+    """The flat columns, then those of each nested block."""
+
+    flat: Bags
+    nested: list[Nested] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(self.flat)
+
+    @property
+    def widths(self) -> list[int]:
+        return [self.flat.width, *(level.parts.width for level in self.nested)]
+
+    @property
+    def width(self) -> int:
+        return sum(self.widths)
+
+    @property
+    def entries(self) -> int:
+        return len(self.flat.ids) + sum(len(level.words.ids) + len(level.parts.ids) for level in self.nested)
+
+    def take(self, rows: np.ndarray) -> "Encoded":
+        return Encoded(self.flat.take(rows), [level.take(rows) for level in self.nested])
+
+    def flattened(self) -> Bags:
+        bags = self.flat
+        for level in self.nested:
+            bags = bags.beside(level.multiplied())
+        return bags

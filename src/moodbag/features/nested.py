@@ -1,0 +1,120 @@
+"""Blocks whose features depend on the word alone, and so are found and scored once per distinct word."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from moodbag.arrays import gather, offsets_of, owners
+from moodbag.errors import MoodbagError
+from moodbag.features.bags import Bags
+from moodbag.features.blocks import Block, Hits
+from moodbag.features.encoded import Nested
+from moodbag.features.words import Resource, index_of, look_up, meanings
+from moodbag.parts import fitted, register
+from moodbag.text.negation import in_scope
+from moodbag.text.tokens import Tokens, intern
+
+
+def word_bags(tokens: Tokens, wanted: np.ndarray | None = None) -> Bags:
+    """Documents x words: (1 + log count) / sqrt(words in the document), of the wanted tokens or all."""
+    rows, ids = (
+        (tokens.documents, tokens.ids) if wanted is None else (tokens.documents[wanted], tokens.ids[wanted])
+    )
+    bags = Bags.counted([rows], [ids], [len(tokens.words)], len(tokens))
+    values = (1 + np.log(bags.values)) / (np.maximum(tokens.lengths, 1) ** POWER).astype(np.float32).repeat(
+        bags.lengths
+    )
+    return replace(bags, values=values)
+
+
+POWER = 0.5
+
+
+@dataclass(kw_only=True)
+class NestedBlock(Block):
+    """A document's features are a weighted sum of its words' parts. `scale` sets how strongly they may speak."""
+
+    scale: float = 1.0
+    view: str = "all"
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.scale, int | float) or not 0 < self.scale < 1e6:
+            raise MoodbagError(f"A block's scale={self.scale} must be a number above zero.")
+
+    @abstractmethod
+    def fit(self, words: list[str], frequencies: np.ndarray, documents: int) -> Bags:
+        """Learn the vocabulary from words that occur in so many of the documents, and return their parts."""
+
+    @abstractmethod
+    def parts(self, words: list[str]) -> Bags:
+        """Words x features."""
+
+    def basis(self) -> np.ndarray | None:
+        """[features, dimensions], if this block's weights are to be a mix of these columns."""
+        return None
+
+    def seen(self, tokens: Tokens) -> np.ndarray | None:
+        """A mask of the tokens that this block reads, if not all."""
+        if self.view == "negated":
+            return in_scope(tokens)
+        if self.view == "near":
+            from moodbag.features.context import query_distances
+
+            return np.abs(query_distances(tokens)) <= 4
+        return None
+
+    def encode(self, tokens: Tokens, words: Bags, parts: Bags) -> Nested:
+        seen = self.seen(tokens)
+        return Nested(
+            words if seen is None else word_bags(tokens, seen),
+            replace(parts, values=parts.values * self.scale),
+        )
+
+    def hits(self, tokens: Tokens) -> Hits:
+        seen = self.seen(tokens)
+        positions = np.arange(len(tokens.ids)) if seen is None else seen.nonzero()[0]
+        words, parts = word_bags(tokens, seen), self.parts(tokens.words)
+        keys = tokens.documents[positions] * np.int64(len(tokens.words)) + tokens.ids[positions]
+        _, entry, counts = np.unique(keys, return_inverse=True, return_counts=True)
+        entries, offsets = gather(parts.offsets, tokens.ids[positions])
+        sources = owners(offsets)
+        amounts = (words.values / counts)[entry][sources] * parts.values[entries]
+        return Hits(positions[sources], parts.ids[entries], amounts=amounts)
+
+
+@register("categories")
+@dataclass(kw_only=True)
+class Categories(NestedBlock):
+    """What resources such as lexicons know of each word, beside the word and with a scale of its own."""
+
+    resources: dict[str, Resource]
+    names_: list[str] = fitted()
+
+    @property
+    def width(self) -> int:
+        return len(self.names_)
+
+    @cached_property
+    def _index(self) -> dict[str, int]:
+        return index_of(self.names_)
+
+    def names(self) -> pl.Series:
+        return pl.Series(self.names_, dtype=pl.String)
+
+    def notes(self) -> list[str]:
+        return [resource.description for resource in self.resources.values() if resource.description]
+
+    def fit(self, words: list[str], frequencies: np.ndarray, documents: int) -> Bags:
+        for resource in self.resources.values():
+            resource.fit()
+        self.names_ = intern(name for names in meanings(self.resources, words) for name in names)[0]
+        return self.parts(words)
+
+    def parts(self, words: list[str]) -> Bags:
+        found = meanings(self.resources, words)
+        ids = look_up(self._index, [name for names in found for name in names])
+        rows = owners(offsets_of(np.fromiter(map(len, found), np.int64)))
+        return Bags.counted([rows[ids >= 0]], [ids[ids >= 0]], [self.width], len(words))

@@ -1,0 +1,59 @@
+"""Class offsets and per-label thresholds, tuned for the metric on held-out rows.
+
+Each row counts half as its label and half as its calibrated probabilities, so that a class with a few dozen
+rows does not get an offset from their luck.
+"""
+
+import numpy as np
+
+from moodbag.evaluation.metrics import averages, per_label
+from moodbag.models.calibration import blend_weights
+
+STRENGTHS = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
+CLEAR_GAIN = 0.001
+TRUST = 0.5
+
+
+def tuned_offsets(
+    margins: np.ndarray, truth: np.ndarray, probabilities: np.ndarray, exclusive: bool, metric: str
+) -> np.ndarray:
+    """What to add to each label's margin before deciding."""
+    expected = TRUST * truth + (1 - TRUST) * probabilities
+    if exclusive:
+        return _class_offsets(margins, truth, expected, metric)
+    return np.array([-_threshold(m, e, metric) for m, e in zip(margins.T, expected.T, strict=True)])
+
+
+def _counts(hits: np.ndarray, predicted: np.ndarray, present: np.ndarray | float, rows: int) -> np.ndarray:
+    return np.stack([hits, predicted - hits, rows - predicted - present + hits, present - hits], -1)
+
+
+def _class_offsets(margins: np.ndarray, truth: np.ndarray, expected: np.ndarray, metric: str) -> np.ndarray:
+    """-strength * log P(class), on the scale of the margins. At full strength, classes count as equally common."""
+    (scale,), _ = blend_weights([margins], truth, exclusive=True)
+    present = expected.sum(0)
+    rarity = np.log(present.mean() / present) / max(scale, 1e-6)
+
+    def figure(strength: float) -> float:
+        chosen = (margins + strength * rarity).argmax(1)
+        hits = np.bincount(chosen, expected[np.arange(len(chosen)), chosen], len(present))
+        counts = _counts(hits, np.bincount(chosen, minlength=len(present)), present, len(chosen))
+        return float(averages(counts, exclusive=True)[metric]) - CLEAR_GAIN * (strength > 0)
+
+    return max(STRENGTHS, key=figure) * (rarity - rarity.mean())
+
+
+def _threshold(margins: np.ndarray, expected: np.ndarray, metric: str) -> float:
+    """For macro_recall it balances the recall of both answers: of one alone, "always" would be best."""
+    values, places, sizes = np.unique(-margins, return_inverse=True, return_counts=True)
+    hits, predicted = np.append(0, np.bincount(places, expected).cumsum()), np.append(0, sizes.cumsum())
+    counts = _counts(hits, predicted, hits[-1], len(margins))
+    rates = per_label(counts)
+    scores = {
+        "accuracy": rates["accuracy"],
+        "macro_f1": rates["f1"],
+        "macro_recall": rates["recall"] + per_label(counts[:, [2, 3, 0, 1]])["recall"],
+    }[metric]
+    edges = -np.concatenate([values[:1] - 1, values, values[-1:] + 1])
+    best = scores.argmax()
+    return float(edges[best] + edges[best + 1]) / 2

@@ -1,0 +1,156 @@
+"""From learners to one scorer: a table, a blend merged into one table, or two tables in a row."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from moodbag.corpus.corpus import Corpus
+from moodbag.corpus.splits import folds, split_off
+from moodbag.corpus.tasks import Task
+from moodbag.errors import MoodbagError
+from moodbag.fitting.datasets import Datasets, Split
+from moodbag.fitting.learner import MIN_HELD_ROWS, Learner
+from moodbag.fitting.memo import Memo
+from moodbag.fitting.monitor import Monitor
+from moodbag.fitting.recipe import Recipe
+from moodbag.models.blend import Blend
+from moodbag.models.calibration import blend_weights
+from moodbag.models.model import Model
+from moodbag.models.table import Cascade, Table
+from moodbag.models.two_stage import TwoStage
+
+SMALL = 5_000  # rows; below this, margins are held out by folds
+FOLDS = 5
+HELD_ROWS = (1_500, 20_000)  # a tenth of the rows, but within these
+MIN_SHARE = 0.02  # of a blend; a member with less is not refitted
+
+
+@dataclass(frozen=True, eq=False)
+class Learned:
+    scorer: Table | Cascade
+    margins: np.ndarray  # of all rows, by the final scorer
+    held_margins: np.ndarray | None  # of each split's held rows in turn
+    notes: list[str]
+    c: float | None = None
+    path: list[tuple[float, float]] = field(default_factory=list)  # each c tried, with its held-out metric
+
+
+def held_out_splits(corpus: Corpus, seed: int, required: bool) -> list[Split]:
+    try:
+        if len(corpus) < SMALL:
+            return folds(corpus, FOLDS, seed)
+        return [split_off(corpus, float(np.clip(len(corpus) / 10, *HELD_ROWS) / len(corpus)), seed)]
+    except MoodbagError:
+        if required:
+            raise
+        return []
+
+
+def check_classes(task: Task, corpus: Corpus) -> None:
+    truth = task.targets(corpus)
+    if (truth == truth[:1]).all():
+        same = ", ".join(np.array(corpus.labels)[truth[:1].any(0)]) or "no label"
+        fix = "Raise task.min_share, or add" if corpus.kind == "votes" and not task.exclusive else "Add"
+        raise MoodbagError(
+            f"All {len(corpus):,} training rows have the same answer ({same}), and a model needs at least two "
+            f"classes. {fix} rows of another class."
+        )
+
+
+@dataclass(frozen=True)
+class Trainer:
+    """The recipe's task is resolved, and every row of a corpus is usable for it."""
+
+    recipe: Recipe
+    memo: Memo
+    monitor: Monitor
+
+    def learn(self, corpus: Corpus, splits: list[Split]) -> Learned:
+        model = self.recipe.model
+        if isinstance(model, TwoStage):
+            return self._two_stage(model, corpus, splits)
+        if isinstance(model, Blend):
+            return self._blend(model, corpus, splits)
+        return self._single(model, corpus, splits)
+
+    def _datasets(self, model: Model | Blend, corpus: Corpus, splits: list[Split]) -> Datasets:
+        self.monitor.show("Features")
+        recipe = self.recipe
+        selection = recipe.selection if model.selects else None
+        featurizer = model.features(recipe.featurizer)
+        return Datasets(
+            corpus, recipe.task.targets(corpus), featurizer, selection, splits, recipe.seed, self.memo
+        )
+
+    def _single(self, model: Model, corpus: Corpus, splits: list[Split]) -> Learned:
+        data = self._datasets(model, corpus, splits)
+        learner = Learner(self.recipe, model, data, self.monitor)
+        best = learner.ascend() if splits else None
+        learned = _finished(data, learner.refit(best), best and best.margins, learner.notes)
+        path = [(trial.c, trial.figure) for trial in learner.trials if trial.c is not None]
+        return replace(learned, c=best.c if best else learner.candidates[0], path=path)
+
+    def _blend(self, blend: Blend, corpus: Corpus, splits: list[Split]) -> Learned:
+        data = self._datasets(blend, corpus, splits)
+        members = blend.members_for(self.recipe.task, corpus)
+        learners = [Learner(self.recipe, model, data, self.monitor, name) for name, model in members.items()]
+        trials = [learner.climb() if splits else None for learner in learners]
+        held = [trial.margins for trial in trials if trial]
+        weights = np.full(len(learners), 1 / len(learners))
+        if blend.weighted and len(data.held_rows) >= MIN_HELD_ROWS:
+            weights = blend_weights(held, data.truth[data.held_rows], self.recipe.task.exclusive)[0]
+            spreads = weights * [np.abs(margins).mean() + 1e-9 for margins in held]
+            weights[spreads < MIN_SHARE * spreads.sum()] = 0
+        kept = [
+            (learner, trial, float(w))
+            for learner, trial, w in zip(learners, trials, weights, strict=True)
+            if w
+        ]
+        table = sum(weight * learner.refit(trial) for learner, trial, weight in kept)
+        said = ", ".join(
+            f"{w:.2g} x {learner.name}" + (f" (c={t.c:g})" if t and t.c else "") for learner, t, w in kept
+        )
+        notes = [
+            f"The blend is {said}.",
+            *dict.fromkeys(note for learner in learners for note in learner.notes),
+        ]
+        margins = np.tensordot(weights.astype(np.float32), held, 1) if held else None
+        return _finished(data, np.asarray(table), margins, notes)
+
+    def _two_stage(self, model: TwoStage, corpus: Corpus, splits: list[Split]) -> Learned:
+        """Each stage tunes its own c. Cascades with those, fitted without the held rows, give held-out margins."""
+        seed, neutral = self.recipe.seed, model.neutral_column(corpus.labels)
+
+        def learn(rows: Corpus, c: float | None = None) -> Learned:
+            check_classes(self.recipe.task, rows)
+            stage = model.stage if c is None else model.stage.at(c)
+            return self._single(stage, rows, held_out_splits(rows, seed, False) if stage.tunes else [])
+
+        def cascade(first: Learned, second: Learned) -> Cascade:
+            assert isinstance(first.scorer, Table) and isinstance(second.scorer, Table)
+            return Cascade(first.scorer, second.scorer, neutral)
+
+        first, second = learn(model.first_rows(corpus, seed)), learn(model.second_rows(corpus))
+        held = []
+        for rows, held_rows in splits:
+            part, others = corpus.take(rows), corpus.take(held_rows)
+            gate = first if model.first else learn(model.first_rows(part, seed), first.c)
+            held.append(
+                cascade(gate, learn(model.second_rows(part), second.c)).margins(others.texts, others.queries)
+            )
+        notes = list(dict.fromkeys(first.notes + second.notes))
+        if first.c is not None:
+            notes.append(f"The first stage has c={first.c:g}, the second c={second.c:g}.")
+        whole = cascade(first, second)
+        return Learned(
+            whole, whole.margins(corpus.texts, corpus.queries), np.concatenate(held) if held else None, notes
+        )
+
+
+def _finished(
+    data: Datasets, weights: np.ndarray, held_margins: np.ndarray | None, notes: list[str]
+) -> Learned:
+    table = Table(data.everything.featurizer, weights)
+    return Learned(
+        table, table.scores(data.everything.encoded), held_margins, table.featurizer.notes() + notes
+    )

@@ -1,0 +1,38 @@
+"""An ensemble of linear models on the same features, which is again one table."""
+
+from dataclasses import dataclass
+
+from moodbag.corpus.corpus import Corpus
+from moodbag.corpus.tasks import Task
+from moodbag.errors import MoodbagError, check_choice
+from moodbag.models.model import Choice, Model
+
+
+@dataclass(kw_only=True)
+class Blend(Choice):
+    """W = sum of weight * member's W. The weights maximise the held-out likelihood, or are equal."""
+
+    members: dict[str, Model | None]
+    weighted: bool = True
+    vote_shares: bool = False  # like `c`, it reaches the members through the config
+
+    @property
+    def tunes(self) -> bool:
+        return (
+            self.offsets or self.weighted or any(member.tunes for member in self.members.values() if member)
+        )
+
+    def __post_init__(self) -> None:
+        check_choice("model.weighted", self.weighted, (True, False))
+
+    def members_for(self, task: Task, corpus: Corpus) -> dict[str, Model]:
+        """Those that can do this task."""
+        members = {name: m for name, m in self.members.items() if m and m.needs in (None, task.name)}
+        if not members:
+            raise MoodbagError(f"No member of this blend does task={task.name}. Add one to model.members.")
+        return members
+
+    def gives_vote_shares(self, task: Task, corpus: Corpus) -> bool:
+        return any(
+            member.gives_vote_shares(task, corpus) for member in self.members_for(task, corpus).values()
+        )

@@ -1,0 +1,82 @@
+"""What is known of the weights before training, as a map from the solver's parameters to the table."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from moodbag.models.matrix import Block, Operator, raised
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """One block's rows of the table: W = basis theta, or scale * theta, or theta itself."""
+
+    width: int
+    basis: Tensor | None = None  # [width, dimensions]; no dimensions leave these rows at zero
+    scale: Tensor | None = None  # [width, outputs]
+
+    @property
+    def parameters(self) -> int:
+        return self.width if self.basis is None else self.basis.shape[1]
+
+    def times(self, values: Tensor, power: int, transposed: bool, out: Tensor) -> None:
+        if self.basis is not None:
+            basis = raised(self.basis, power)
+            torch.mm(basis.T if transposed else basis, values, out=out)
+        elif self.scale is not None:
+            # Squares only scale steps, where one output may stand for all.
+            scale = raised(self.scale, power)
+            torch.mul(
+                values, scale if values.shape[1] == scale.shape[1] else scale.mean(1, keepdim=True), out=out
+            )
+        else:
+            out.copy_(values)
+
+
+@dataclass(frozen=True, eq=False)
+class Prior:
+    """W = mean + R theta. The penalty falls on theta, so the weights are drawn to the mean and R's range."""
+
+    pieces: list[Piece]  # the last is the bias
+    mean: Tensor | None = None
+
+    def table(self, theta: Tensor) -> Tensor:
+        return self.times(theta) if self.mean is None else self.times(theta) + self.mean
+
+    def times(self, values: Tensor, power: int = 1, transposed: bool = False) -> Tensor:
+        """R values, or R' values."""
+        sizes = [[piece.parameters for piece in self.pieces], [piece.width for piece in self.pieces]]
+        before, after = sizes[::-1] if transposed else sizes
+        result = values.new_empty(sum(after), values.shape[1])
+        for piece, part, out in zip(self.pieces, values.split(before), result.split(after), strict=True):
+            piece.times(part, power, transposed, out)
+        return result
+
+
+class Mapped(Operator):
+    """X R: the matrix as a solver sees it."""
+
+    def __init__(self, inner: Operator, prior: Prior) -> None:
+        self.inner, self.prior = inner, prior
+        self.height, self.device = inner.height, inner.device
+        self.width = sum(piece.parameters for piece in prior.pieces)
+
+    def scores(self, table: Tensor, power: int = 1) -> Tensor:
+        return self.inner.scores(self.prior.times(table, power), power)
+
+    def transposed(self, residuals: Tensor, power: int = 1) -> Tensor:
+        table = self.inner.transposed(residuals, power)
+        if isinstance(self.inner, Block):
+            table = self.inner.add(table.new_zeros(self.inner.width, table.shape[1]), table)
+        return self.prior.times(table, power, transposed=True)
+
+    def blocks(self, count: int, seed: int) -> list[Block]:
+        columns = torch.arange(self.width, device=self.device)
+        return [_MappedRows(block, self.prior, columns) for block in self.inner.blocks(count, seed)]
+
+
+class _MappedRows(Mapped, Block):
+    def __init__(self, inner: Block, prior: Prior, columns: Tensor) -> None:
+        super().__init__(inner, prior)
+        self.rows, self.columns = inner.rows, columns
