@@ -1,0 +1,59 @@
+"""`moodbag serve RUN`: pages to try a text and search a query, and the JSON API."""
+
+import argparse
+import sys
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from moodbag.commands.failures import exit_on_user_error
+from moodbag.commands.web_options import add_address, add_language, add_reading, reading
+
+if TYPE_CHECKING:
+    from moodbag.web.search import Source
+
+LIVE_PATIENCE = 5  # seconds; someone is looking at the page
+
+
+def main(arguments: list[str]) -> None:
+    parser = argparse.ArgumentParser("moodbag serve", description="Serve a model's pages and its JSON API.")
+    parser.add_argument("run", metavar="RUN", help="a run folder or a model file")
+    posts = parser.add_mutually_exclusive_group()
+    posts.add_argument("--posts", metavar="FILE", help="the posts to search (default: embedded film reviews)")
+    posts.add_argument("--live", action="store_true", help="search Bluesky; see moodbag collect --help")
+    parser.add_argument(
+        "--time", metavar="COLUMN", help="the posts' dates (default: date, created_at or alike)"
+    )
+    parser.add_argument("--time-format", metavar="FORMAT", help="of the day, such as %%d/%%m/%%Y")
+    add_language(parser)
+    add_address(parser, 8000)
+    add_reading(parser)
+    options = parser.parse_args(arguments)
+    with exit_on_user_error():
+        from moodbag.web.server import listen, run
+
+        with listen(options.host, options.port) as listener:
+            from moodbag.predictor import Predictor
+            from moodbag.web.api import model_app
+
+            predictor = Predictor.load(options.run)
+            source = _source(options, predictor.inputs.get("text"))
+            app = model_app(predictor, Path(options.run).resolve().name, source)
+            run(app, listener, [options.host, *options.allow_host], f"Serving {options.run}")
+
+
+def _source(options: argparse.Namespace, trained_on: list[str] | None) -> "Source":
+    from moodbag.paths import shipped
+    from moodbag.web.posts import read_posts
+    from moodbag.web.search import Archive, Live
+
+    tell = partial(print, file=sys.stderr)
+    if options.live:
+        from moodbag.collecting.bluesky import Bluesky
+        from moodbag.collecting.collector import latest
+
+        return Live(partial(latest, Bluesky(tell, LIVE_PATIENCE), lang=options.lang))
+    if not options.posts:
+        return Archive.of(read_posts(shipped("polarity")), "the embedded film reviews", tell)
+    posts = read_posts(options.posts, trained_on, **reading(options))
+    return Archive.of(posts, Path(options.posts).name, tell, options.time, options.time_format)

@@ -1,0 +1,125 @@
+"""Where a labeller's answers are kept: a training file, or a blind sheet. Each write returns once on disk."""
+
+from dataclasses import replace
+from hashlib import blake2b
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from moodbag.corpus.header import fold
+from moodbag.errors import MoodbagError
+from moodbag.evaluation.sheets import Answer, Question, Sheet
+from moodbag.journal import Journal, Record, replaced_durably
+from moodbag.web.posts import Posts
+
+Answers = dict[str, Answer]  # by post id, oldest first; None is a skip
+
+
+class Post(NamedTuple):
+    text: str
+    query: str | None
+
+
+class TrainingFile:
+    """A line an answer: `text`, `label`, perhaps `query`, and the source's other columns."""
+
+    def __init__(self, posts: Posts, order: np.ndarray, question: Question, path: Path) -> None:
+        self.question, self._journal, self._posts = question, Journal(path), posts
+        self._rows: dict[str, int] = {}
+        pairs = zip(order.tolist(), posts.texts[order], posts.queries[order], strict=True)
+        for row, text, query in pairs:
+            self._rows.setdefault(_post_id(text, query), row)
+        self.ids = self._rows.keys()
+        self._others = [
+            name for name in posts.columns.columns if fold(name) not in ("text", "label", "query")
+        ]
+        self._journal.append([])  # a place that cannot be written fails now
+
+    def post(self, name: str) -> Post:
+        return Post(self._posts.texts[self._rows[name]], self._posts.queries[self._rows[name]])
+
+    def load(self) -> Answers:
+        """Answers to posts that the source no longer has stay in the file, and are not counted."""
+        records = self._journal.read(["label"])
+        answers = {_record_id(record): self._answer(record["label"]) for record in records}
+        return {name: answer for name, answer in answers.items() if name in self.ids}
+
+    def add(self, name: str, answer: Answer) -> None:
+        text, query = self.post(name)
+        record = {"text": text, "label": answer[0] if answer and self.question.exclusive else answer}
+        record |= {"query": query} if query else {}
+        record |= {other: self._posts.columns[self._rows[name], other] for other in self._others}
+        self._journal.append([record])
+
+    def remove(self, names: set[str]) -> None:
+        records = self._journal.read(["label"])
+        self._journal.rewrite([record for record in records if _record_id(record) not in names])
+
+    def _answer(self, label: Any) -> Answer:
+        if label is None:
+            return None
+        path, labels = self._journal.path, label if isinstance(label, list) else [label]
+        if isinstance(label, list) == self.question.exclusive:
+            held, fix = ("several labels", "Add") if self.question.exclusive else ("one label", "Leave out")
+            raise MoodbagError(f"{path} has {held} a post. {fix} --several, or name another file with --out.")
+        if strangers := [name for name in labels if name not in self.question.labels]:
+            raise MoodbagError(
+                f'{path} has the label "{strangers[0]}". List it in --labels, or name another file with --out.'
+            )
+        return labels
+
+
+class FilledSheet:
+    """A copy of a blind sheet, saved whole at each answer. A skipped row stays empty."""
+
+    def __init__(self, source: Path, path: Path, encoding: str) -> None:
+        self._sheet, self._path = Sheet.read(source, encoding=encoding), path
+        if path.exists():
+            blank, self._sheet = self._sheet, Sheet.read(path)
+            if sorted(blank.ids) != sorted(self._sheet.ids):
+                raise MoodbagError(f"{path} is not a copy of {source}. Name another file with --out.")
+        self.question = self._sheet.question
+        self._rows = {self._sheet.ids[row]: row for row in self._sheet.asked}
+        self.ids = self._rows.keys()
+
+    def examples(self) -> list[dict[str, Any]]:
+        sheet, asked = self._sheet, set(self._sheet.asked)
+        rows = (row for row in range(len(sheet.ids)) if row not in asked)
+        return [
+            {"text": sheet.texts[r], "query": sheet.queries[r], "labels": sheet.answers[r] or []}
+            for r in rows
+        ]
+
+    def post(self, name: str) -> Post:
+        return Post(self._sheet.texts[self._rows[name]], self._sheet.queries[self._rows[name]])
+
+    def load(self) -> Answers:
+        answers = self._sheet.answers
+        return {name: answers[row] for name, row in self._rows.items() if answers[row] is not None}
+
+    def add(self, name: str, answer: Answer) -> None:
+        self._save({name: answer})
+
+    def remove(self, names: set[str]) -> None:
+        self._save(dict.fromkeys(names))
+
+    def _save(self, changes: Answers) -> None:
+        cells = zip(self._sheet.ids, self._sheet.answers, strict=True)
+        sheet = replace(self._sheet, answers=[changes.get(name, answer) for name, answer in cells])
+        with replaced_durably(self._path) as draft:
+            sheet.save(draft)
+        self._sheet = sheet
+
+
+Store = TrainingFile | FilledSheet
+
+
+def _post_id(text: str, query: str | None) -> str:
+    """From the content, so that answers outlast a source that grows or is sorted."""
+    content = f"{text}\0{query or ''}".encode(errors="replace")
+    return blake2b(content, digest_size=12).hexdigest()
+
+
+def _record_id(record: Record) -> str:
+    return _post_id(record["text"], record.get("query"))

@@ -1,0 +1,139 @@
+"""`moodbag label`'s routes. The server holds the one state, so any number of tabs agree."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated, Any
+
+import numpy as np
+from fastapi import FastAPI, HTTPException, Request
+from pydantic import Field
+
+from moodbag.corpus import limits
+from moodbag.errors import MoodbagError
+from moodbag.evaluation.sheets import Answer
+from moodbag.web.answers import Store
+from moodbag.web.bodies import Body, parse
+from moodbag.web.posts import Posts
+from moodbag.web.server import add_page, new_app
+
+if TYPE_CHECKING:
+    from moodbag.predictor import Predictor
+
+
+class PostId(Body):
+    id: str = Field(max_length=100)
+
+
+class Given(PostId):
+    labels: Annotated[list[str], Field(max_length=limits.LABELS, fail_fast=True)] | None
+
+
+def least_certain_first(predictor: "Predictor", posts: Posts) -> np.ndarray:
+    """By the gap between the two likeliest labels; with several a post, by the label nearest to even odds."""
+    from moodbag.web.batching import margins_of
+
+    margins = margins_of(predictor, posts.texts, posts.queries)
+    probabilities = predictor.probabilities(margins)
+    if predictor.exclusive:
+        certainty = np.ptp(np.sort(probabilities)[:, -2:], axis=1)
+    else:
+        certainty = np.abs(probabilities - 0.5).min(1)
+    return certainty.argsort(kind="stable")
+
+
+class Desk:
+    """An answer counts only after the store has it, and only undoing it makes room for another."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._answers = store, store.load()
+
+    def state(self, current: str | None = None) -> dict[str, Any]:
+        if current is None or current in self._answers:
+            current = next((name for name in self._store.ids if name not in self._answers), None)
+        last = next(reversed(self._answers), None)
+        skipped = len(self._skipped())
+        return {
+            "post": None if current is None else {"id": current, **self._store.post(current)._asdict()},
+            "last": None if last is None else {"id": last, "labels": self._answers[last]},
+            "labelled": len(self._answers) - skipped,
+            "skipped": skipped,
+            "total": len(self._store.ids),
+        }
+
+    def answer(self, name: str, labels: Answer) -> None:
+        self._check_known(name)
+        question = self._store.question
+        if labels is not None:
+            if not {*labels} <= {*question.labels} or (question.exclusive and len(labels) != 1):
+                raise MoodbagError(f"labels: give {question}; or null to skip.")
+            labels = [label for label in question.labels if label in labels]
+        if name not in self._answers:
+            with _saving():
+                self._store.add(name, labels)
+            self._answers[name] = labels
+        elif (first := self._answers[name]) != labels:
+            done = "skipped" if first is None else f"labelled {', '.join(first) or 'with nothing'}"
+            raise HTTPException(409, f"That post was already {done} in another tab, which stands.")
+
+    def undo(self, name: str) -> None:
+        self._check_known(name)
+        self._remove({name} & self._answers.keys())
+
+    def revisit(self) -> None:
+        self._remove(self._skipped())
+
+    def _skipped(self) -> set[str]:
+        return {name for name, answer in self._answers.items() if answer is None}
+
+    def _remove(self, names: set[str]) -> None:
+        with _saving():
+            self._store.remove(names)
+        for name in names:
+            del self._answers[name]
+
+    def _check_known(self, name: str) -> None:
+        if name not in self._store.ids:
+            raise HTTPException(404, "id: this file has no such post. Reload the page.")
+
+
+@contextmanager
+def _saving() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise HTTPException(
+            507, f"Nothing was saved ({error.strerror}). Put that right, and try again."
+        ) from error
+
+
+def labelling_app(
+    store: Store, name: str, out: str, guidelines: str, examples: list[dict[str, Any]]
+) -> FastAPI:
+    # The routes do not yield between reading and writing the desk, so they need no lock.
+    app, desk = new_app(openapi_url=None), Desk(store)
+
+    @app.get("/state")
+    async def state() -> dict[str, Any]:
+        return desk.state() | {"examples": examples}
+
+    @app.post("/answer")
+    async def answer(request: Request) -> dict[str, Any]:
+        given = await parse(request, Given)
+        desk.answer(given.id, given.labels)
+        return desk.state()
+
+    @app.post("/undo")
+    async def undo(request: Request) -> dict[str, Any]:
+        post = await parse(request, PostId)
+        desk.undo(post.id)
+        return desk.state(post.id)
+
+    @app.post("/revisit")
+    async def revisit(request: Request) -> dict[str, Any]:
+        await parse(request, Body)
+        desk.revisit()
+        return desk.state()
+
+    model = {"labels": store.question.labels, "exclusive": store.question.exclusive}
+    add_page(app, "/", "label", name=name, out=out, guidelines=guidelines, model=model)
+    return app
