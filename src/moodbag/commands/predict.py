@@ -1,6 +1,7 @@
 """`moodbag predict`: the rows of a file or of standard input, each with its label and probabilities."""
 
 import argparse
+import gc
 import signal
 import sys
 from collections.abc import Iterator
@@ -45,6 +46,7 @@ def main(arguments: list[str]) -> None:
     from moodbag.predictor import Predictor  # torch takes a second, and a typing error should not wait for it
 
     predictor = Predictor.load(options.run)
+    gc.freeze()  # or the collector walks torch's many objects again and again as rows come and go
     if sys.platform != "win32":
         signal.siginterrupt(
             signal.SIGINT, True

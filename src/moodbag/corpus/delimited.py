@@ -3,7 +3,8 @@
 import csv
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import chain, islice, zip_longest
+from itertools import chain, islice
+from typing import Any
 
 import polars as pl
 
@@ -49,11 +50,14 @@ def read(
     for rows in _row_blocks(chain([lines[start:]], blocks), mark, len(names)):
         if max(map(len, rows), default=0) > len(names):
             rows = _trimmed(rows, len(names), name, start, mark)
-        columns = chain(zip_longest(*rows), [[None] * len(rows)] * len(names))
-        yield (
-            pl.DataFrame([pl.Series(n, c, pl.String) for n, c in zip(names, columns, strict=False)]),
-            start + 1,
-        )
+        cells: list[Any] = rows
+        if min(map(len, rows), default=0) < len(names):
+            cells = [
+                row if len(row) == len(names) else row + [None] * (len(names) - len(row)) for row in cells
+            ]
+        flat = list(chain.from_iterable(cells))
+        columns = [pl.Series(column, flat[at :: len(names)], pl.String) for at, column in enumerate(names)]
+        yield pl.DataFrame(columns), start + 1
         start += len(rows)
 
 

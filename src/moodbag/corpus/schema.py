@@ -182,7 +182,7 @@ class Schema(Fields):
         strangers = ", ".join(name[:40] for key, name in sorted(spelled.items())[:500] if key not in index)[
             :300
         ]
-        why = f"of a class that training lacks ({strangers})"
+        why = f"of a class that training lacks ({strangers}) and data.extra_labels does not name"
         if is_table:
             votes = (counts @ shares).astype(np.float32)
             votes = votes if kind == "votes" else np.minimum(votes, 1)

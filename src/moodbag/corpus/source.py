@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from moodbag.corpus import labels, limits
 from moodbag.corpus.corpus import Corpus
 from moodbag.corpus.fields import listed
 from moodbag.corpus.files import matching
@@ -43,6 +44,7 @@ class Source(Schema):
     named: NamedSet | None = None
     test_share: float = 0.2
     train_size: int | None = None
+    extra_labels: str | list[str] | None = None
     min_share: float = 0.0  # for the task's config to read
 
     def load(self, seed: int) -> Splits:
@@ -54,6 +56,8 @@ class Source(Schema):
                 f"{', '.join(listed(train_paths))} has a single class, {', '.join(train.labels) or 'none'}. "
                 "Add rows of another class, or check data.label. Plain text needs a file for each class."
             )
+
+        train = _with_labels(train, listed(self.extra_labels))
 
         def read(paths: Paths) -> Corpus:
             corpus, more = self.read(paths, train.labels)
@@ -126,6 +130,18 @@ def _absolute(value: Any) -> Any:
         return value and [_absolute(item) for item in value]
     path = Path(str(value)).expanduser()
     return str(path.absolute() if path.exists() else Path(glob.escape(str(Path.cwd()))) / path)
+
+
+def _with_labels(corpus: Corpus, extra: list[str]) -> Corpus:
+    """With a column of no votes for each of these labels that it lacks."""
+    named = {labels.key(label): label for label in (*map(labels.tidy, extra), *corpus.labels) if label}
+    if len(named) == len(corpus.labels):
+        return corpus
+    names = tuple(sorted(named.values()))
+    limits.check_labels(len(corpus), len(names), "data.extra_labels")
+    votes = np.zeros((len(corpus), len(names)), np.float32)
+    votes[:, [names.index(label) for label in corpus.labels]] = corpus.votes
+    return replace(corpus, labels=names, votes=votes)
 
 
 def _with_fields_of(train: Corpus, other: Corpus) -> Corpus:

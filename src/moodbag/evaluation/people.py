@@ -1,7 +1,7 @@
 """People beside a model: a blind sample of its test rows, and the scores of those who filled it in."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import blake2b
 
 import numpy as np
@@ -131,7 +131,7 @@ def compare(sheets: Mapping[str, Sheet], test: Scored, baseline: Scored, metric:
     standings = [standing("model", model, everything), *map(standing, given, marks, answered)]
     if len(given) > 2:
         standings.append(standing("people's vote", _vote(marks, answered, exclusive), everything))
-    standings.append(standing("baseline", baseline.predicted[rows], everything))
+    standings.append(replace(standing("baseline", baseline.predicted[rows], everything), agreement=None))
     return Comparison(standings, agreement(marks, answered), notes)
 
 
