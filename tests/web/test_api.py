@@ -97,12 +97,14 @@ def test_explanations_add_up(site, sentiment):
 def test_bad_requests_name_their_cause_and_the_server_goes_on(site, sentiment):
     client = site(sentiment)
     for path, body, cause in [
-        ("/predict", b"{", "Invalid JSON"),
-        ("/predict", b"\xff\xfe", "Invalid JSON"),
-        ("/predict", b"[" * 100_000, "Invalid JSON"),
-        ("/predict", rb'{"texts": ["\ud800"]}', "Invalid JSON"),
+        ("/predict", b"{", "not JSON"),
+        ("/predict", b"\xff\xfe", "not JSON"),
+        ("/predict", b"[" * 100_000, "not JSON"),
+        ("/predict", rb'{"texts": ["\ud800"]}', "not JSON"),
         ("/predict", {"text": "a"}, "texts: Field required"),
-        ("/predict", {"texts": "a"}, "texts: Input should be a valid array"),
+        ("/predict", ["a"], "body: Input should be a valid dictionary"),
+        ("/predict", {"texts": []} | dict.fromkeys(map(str, range(10_000))), "0: Extra inputs"),
+        ("/predict", {"texts": "a"}, "texts: Input should be a valid list"),
         ("/predict", {"texts": ["a", None]}, "texts.1: Input should be a valid string"),
         ("/predict", {"texts": ["a"], "queries": []}, "1 texts but 0 queries"),
         ("/predict", {"texts": [""] * 100_001}, "at most 100000"),

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from moodbag import Classifier
 from moodbag.commands import serve as command
 from moodbag.errors import MoodbagError
 from moodbag.web.posts import Posts, dates_of, read_posts
@@ -50,7 +51,7 @@ def test_a_text_matches_itself(text):
 
 
 def test_posts_are_classified_with_respect_to_the_query(sentiment):
-    posts = archive(["love love great: hate it"])
+    posts = archive(["love love great: hate it"]).scored(sentiment.predictor_, print)
     assert [share.count for share in summarise(sentiment.predictor_, posts.matching(""), "").classes] == [
         0,
         0,
@@ -58,6 +59,19 @@ def test_posts_are_classified_with_respect_to_the_query(sentiment):
     ]
     found = summarise(sentiment.predictor_, posts.matching("hate"), '"love love great"')
     assert [share.count for share in found.classes] == [0, 1, 0]
+
+
+def test_margins_worked_out_ahead_give_the_same_result():
+    model = Classifier(model="nb", overrides={"text.query": False}, calibrate=False)
+    predictor, plain = (
+        model.fit(["art is", "modern", "art", "a party"], list("abab")).predictor_,
+        archive(TEXTS),
+    )
+    scored = plain.scored(predictor, print)
+    assert "margins" in scored.posts.columns
+    assert summarise(predictor, scored.matching("art"), "art") == summarise(
+        predictor, plain.matching("art"), "art"
+    )
 
 
 def test_split_strongest_and_course(site, sentiment):

@@ -10,6 +10,7 @@ from moodbag.commands.failures import exit_on_user_error
 from moodbag.commands.web_options import add_address, add_language, add_reading, reading
 
 if TYPE_CHECKING:
+    from moodbag.predictor import Predictor
     from moodbag.web.search import Source
 
 LIVE_PATIENCE = 5  # seconds; someone is looking at the page
@@ -33,16 +34,20 @@ def main(arguments: list[str]) -> None:
         from moodbag.web.server import listen, run
 
         with listen(options.host, options.port) as listener:
+            import torch
+
             from moodbag.predictor import Predictor
             from moodbag.web.api import model_app
 
+            # Torch's threads spin for each other, which on a busy machine makes a 1 ms call take 30.
+            torch.set_num_threads(1)
             predictor = Predictor.load(options.run)
-            source = _source(options, predictor.inputs.get("text"))
+            source = _source(options, predictor)
             app = model_app(predictor, Path(options.run).resolve().name, source)
             run(app, listener, [options.host, *options.allow_host], f"Serving {options.run}")
 
 
-def _source(options: argparse.Namespace, trained_on: list[str] | None) -> "Source":
+def _source(options: argparse.Namespace, predictor: "Predictor") -> "Source":
     from moodbag.paths import shipped
     from moodbag.web.posts import read_posts
     from moodbag.web.search import Archive, Live
@@ -55,5 +60,6 @@ def _source(options: argparse.Namespace, trained_on: list[str] | None) -> "Sourc
         return Live(partial(latest, Bluesky(tell, LIVE_PATIENCE), lang=options.lang))
     if not options.posts:
         return Archive.of(read_posts(shipped("polarity")), "the embedded film reviews", tell)
-    posts = read_posts(options.posts, trained_on, **reading(options))
-    return Archive.of(posts, Path(options.posts).name, tell, options.time, options.time_format)
+    posts = read_posts(options.posts, predictor.inputs.get("text"), **reading(options))
+    archive = Archive.of(posts, Path(options.posts).name, tell, options.time, options.time_format)
+    return archive.scored(predictor, tell)

@@ -1,9 +1,11 @@
 """Request bodies: limited, parsed and checked, with an error that names the cause."""
 
+from itertools import islice
 from typing import Any, TypeVar
 
 from fastapi import HTTPException, Request
 from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic_core import from_json
 from starlette.requests import ClientDisconnect
 
 BODY_BYTES = 32_000_000
@@ -38,7 +40,13 @@ async def parse(request: Request, kind: type[B]) -> B:
     if size > BODY_BYTES:
         raise HTTPException(413, f"The body is over the limit of {BODY_BYTES / 1e6:g} MB. Send it in parts.")
     try:
-        return kind.model_validate_json(data)
+        given = from_json(data, cache_strings=False)
+    except ValueError as error:
+        raise HTTPException(422, f"The body is not JSON ({error}). Send one object, in UTF-8.") from None
+    if isinstance(given, dict):  # these many show that there is a stray field, without an error for each
+        given = dict(islice(given.items(), len(kind.model_fields) + 1))
+    try:
+        return kind.model_validate(given)
     except ValidationError as error:
         faults = error.errors(include_url=False, include_input=False)[:3]
         causes = [f"{'.'.join(map(str, fault['loc']))[:60] or 'body'}: {fault['msg']}" for fault in faults]

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
 from threading import Lock
 from typing import Self
 
@@ -12,6 +13,7 @@ from fastapi import HTTPException
 
 from moodbag.errors import MoodbagError
 from moodbag.journal import Record
+from moodbag.models.table import pieces
 from moodbag.predictor import Predictor
 from moodbag.web.batching import margins_of
 from moodbag.web.posts import Posts, dates_of, parse_dates
@@ -36,7 +38,7 @@ UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 
 @dataclass(frozen=True)
 class Archive:
-    posts: pl.DataFrame  # text, date, and the text folded for matching
+    posts: pl.DataFrame  # text, date, the text folded for matching, and perhaps margins
     description: str
 
     @classmethod
@@ -51,6 +53,15 @@ class Archive:
         dates = dates_of(posts.columns, name, tell, time, form)
         frame = pl.DataFrame({"text": posts.texts, "date": dates, "folded": _fold(posts.texts)})
         return cls(frame.rechunk(), f"{len(frame):,} posts from {name}")
+
+    def scored(self, predictor: Predictor, tell: Callable[[str], None]) -> Self:
+        """With the margins worked out once, if no query can change them."""
+        tables = (predictor.scorer.stage(column)[0] for column in range(len(predictor.labels)))
+        if any(table.featurizer.text.query for table in tables):
+            return self
+        tell(f"Classifying {self.description}.")
+        margins = pl.Series("margins", _margins(predictor, self.posts["text"], ""))
+        return replace(self, posts=self.posts.with_columns(margins))
 
     def matching(self, query: str) -> pl.DataFrame:
         """The posts with every word and "quoted phrase" of the query."""
@@ -86,10 +97,10 @@ def summarise(predictor: Predictor, posts: pl.DataFrame, query: str) -> Found:
     if posts.is_empty():
         classes = [Share(label=label, count=0, strongest=[]) for label in predictor.labels]
         return Found(matches=0, classes=classes, timeline=None)
-    topic = re.sub('["“”]', " ", query).strip()
-    margins = margins_of(
-        predictor, posts["text"], pl.repeat(topic, len(posts), eager=True) if topic else None
-    )
+    if "margins" in posts.columns:
+        margins = posts["margins"].to_numpy()
+    else:
+        margins = _margins(predictor, posts["text"], re.sub('["“”]', " ", query).strip())
     decided, probabilities = predictor.decide(margins), predictor.probabilities(margins)
     classes = []
     for label, has, probability in zip(predictor.labels, decided.T, probabilities.T, strict=True):
@@ -100,6 +111,15 @@ def summarise(predictor: Predictor, posts: pl.DataFrame, query: str) -> Found:
             Share(label=label, count=len(mine), strongest=[Post(**row) for row in best.to_dicts()])
         )
     return Found(matches=len(posts), classes=classes, timeline=_timeline(posts["date"], decided))
+
+
+def _margins(predictor: Predictor, texts: pl.Series, topic: str) -> np.ndarray:
+    def score(rows: slice) -> np.ndarray:
+        piece = texts[rows]
+        return margins_of(predictor, piece, pl.repeat(topic, len(piece), eager=True) if topic else None)
+
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        return np.concatenate(list(pool.map(score, pieces(texts))))
 
 
 def _timeline(dates: pl.Series, decided: np.ndarray) -> Timeline | None:
