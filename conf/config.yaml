@@ -2,13 +2,14 @@ defaults:
   - _self_
   - data: polarity
   - task: auto
-  - features: synset_lexicon
+  - features: rich
   - text: auto
   - selection: none
-  - model: svm
+  - model: best
   - solver: exact
   - trainer: auto
   - experiment: null
+  - without: null
   - override hydra/help: moodbag
   - override hydra/hydra_logging: none
   - override hydra/job_logging: none
@@ -19,6 +20,8 @@ calibrate: true
 init: null  # a saved model or run to continue from; its features replace `features`
 cv: null  # a number of folds: test figures are then out of fold, over all rows
 arff: false  # also write the feature matrices for Weka
+lexicon: false  # also write lexicon.dic, induced from the training rows, for features.liwc
+noisy_labels: null  # list the training rows that out-of-fold predictions contradict, or drop them too
 out: null  # the run's or sweep's folder; by default a fresh one under runs/
 
 # moodbag owns the folder, so that nothing is written before it is known to be free.

@@ -6,7 +6,8 @@ text:
 tf: sublinear
 idf: smooth
 unit_length: true
-min_df: auto # 1, or 2 from 100,000 rows on
+min_df: auto # 1, or 2 with many_rows or more
+many_rows: 100000
 blocks:
   words:
     _target_: moodbag.features.words.Words

@@ -1,13 +1,19 @@
-# Logistic models with different priors, blended on held-out rows into one table.
+# A logistic model with Naive Bayes' ratios as its prior, blended with Naive Bayes on held-out rows.
 _target_: moodbag.models.blend.Blend
-c: auto # for every member
+c: auto # the weight of the loss against the penalty
 class_weight: null # balanced, or a weight for each label
 offsets: true # tune class offsets or per-label thresholds for the metric
-vote_shares: true
-weighted: true
+vote_shares: true # where there are votes, learn from all of them
 members:
-  plain:
+  logistic:
     _target_: moodbag.models.linear.Linear
     c: ${model.c}
     class_weight: ${model.class_weight}
+    log_ratios: true
+    ratio_floor: 0.3
     vote_shares: ${model.vote_shares}
+    sharpness: 2
+  bayes:
+    _target_: moodbag.models.bayes.NaiveBayes
+    alpha: 0.3
+    class_weight: ${model.class_weight}

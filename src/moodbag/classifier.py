@@ -32,8 +32,8 @@ class Classifier:
 
     def __init__(
         self,
-        model: str = "svm",
-        features: str = "ngram",
+        model: str = "best",
+        features: str = "rich",
         *,
         c: float | str = "auto",
         task: str = "auto",

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from moodbag import storage
+from moodbag.corpus import tasks  # noqa: F401 (a model file names its parts)
 from moodbag.errors import MoodbagError, check_choice
 from moodbag.features import bigrams, characters, context, continued, keywords, lexicons, vectors, wordnet  # noqa: F401 (a model file names their parts)
 from moodbag.features.topics import Topics

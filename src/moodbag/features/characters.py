@@ -19,15 +19,13 @@ SPACE = ord(" ")
 @register("characters")
 @dataclass(kw_only=True)
 class Characters(NestedBlock):
-    """The n-grams of " word ", by IDF, at unit length for each word. One that only one word has is left out.
+    """The n-grams of " word ", by IDF over the root of their number. One that only one word has is left out.
 
     An n-gram's key is its characters' places in the alphabet, from 1, as the digits of a number.
     """
 
     shortest: int = 3
     longest: int = 5
-    power: float = 0.5
-    least: int = 2
     alphabet_: np.ndarray = fitted()  # sorted code points
     keys_: np.ndarray = fitted()  # sorted
     idf_: np.ndarray = fitted()
@@ -36,11 +34,7 @@ class Characters(NestedBlock):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not (
-            isinstance(self.shortest, int)
-            and self.longest in range(max(self.shortest, 1), 7)
-            and self.shortest > 0
-        ):
+        if self.shortest not in range(1, 7) or self.longest not in range(self.shortest, 7):
             raise MoodbagError(
                 f"Character n-grams of {self.shortest} to {self.longest} must lie within 1 to 6."
             )
@@ -59,11 +53,11 @@ class Characters(NestedBlock):
     def fit(self, words: list[str], frequencies: np.ndarray, documents: int) -> Bags:
         points = _code_points(words)
         counts = np.bincount(points, minlength=SPACE + 1)
-        common = np.argsort(-counts[: len(counts)], kind="stable")[: min(MAX_ALPHABET, (counts > 0).sum())]
+        common = np.argsort(-counts, kind="stable")[: min(MAX_ALPHABET, (counts > 0).sum())]
         self.alphabet_ = np.sort(common).astype(np.int32)
         rows, keys, ids = self._grams(points)
         grams = Bags.counted([rows], [ids], [len(keys)], len(words))
-        shared = grams.frequencies() >= self.least
+        shared = grams.frequencies() > 1
         grams, self.keys_ = grams.keep(shared), keys[shared]
         having = np.bincount(grams.ids, frequencies.repeat(grams.lengths), self.width).clip(max=documents)
         self.idf_ = (1 + np.log((1 + documents) / (1 + having))).astype(np.float32)
@@ -77,7 +71,7 @@ class Characters(NestedBlock):
         return self._weigh(Bags.counted([rows.take(known)], [ids.take(known)], [self.width], len(words)))
 
     def _weigh(self, grams: Bags) -> Bags:
-        lengths = np.maximum(grams.lengths, 1).astype(np.float32) ** self.power
+        lengths = np.sqrt(grams.lengths, dtype=np.float32)
         return replace(grams, values=self.idf_.take(grams.ids) / lengths.repeat(grams.lengths))
 
     def _grams(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -35,7 +35,7 @@ class Continued(Featurizer):
     @classmethod
     def of(cls, saved: Featurizer, origin: str) -> "Continued":
         blocks = saved.blocks | {f"new_words_{len(saved.blocks)}": Categories(resources={"itself": Itself()})}
-        return cls(saved.text, blocks, saved.weighting, saved.min_df, origin)
+        return cls(saved.text, blocks, saved.weighting, origin=origin)
 
     def fit(
         self, tokens: Tokens, targets: np.ndarray, selection: Selection | None = None, seed: int = 0

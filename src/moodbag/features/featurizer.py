@@ -20,10 +20,6 @@ from moodbag.text.tokens import Tokens
 
 B = TypeVar("B", bound=Block)
 
-MANY_ROWS = (
-    100_000  # from here on, min_df=auto drops the features of a single row: they cost more than they give
-)
-
 
 @register("featurizer")
 @dataclass
@@ -34,6 +30,7 @@ class Featurizer:
     blocks: dict[str, Block] = field(default_factory=dict)
     weighting: Weighting = field(default_factory=Weighting)
     min_df: int | str = 1
+    many_rows: int = 100_000  # from here on, min_df=auto drops the features of a single row
     documents_: np.ndarray = fitted()  # how many training rows have each flat feature
 
     def __post_init__(self) -> None:
@@ -82,7 +79,7 @@ class Featurizer:
         tokens = self.text.fit(tokens).refine(tokens)
         counts = self._count(tokens, (block.fit(tokens) for block in self._counted))
         frequencies = counts.frequencies()
-        least = 1 + (len(tokens) >= MANY_ROWS) if isinstance(self.min_df, str) else self.min_df
+        least = 1 + (len(tokens) >= self.many_rows) if isinstance(self.min_df, str) else self.min_df
         if selection or least > 1:
             wanted = frequencies >= least
             if selection:

@@ -1,5 +1,6 @@
 """Counts of positive and of negative words."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -11,9 +12,11 @@ from moodbag.features.blocks import CountedBlock, Hits
 from moodbag.features.words import look_up
 from moodbag.parts import fitted, register
 from moodbag.text.tokens import Tokens
+from moodbag.text.tweets import FROWN, SMILE
 from moodbag.text.wordlists import opinion_words, read_words
 
 SIDES = ("positive word", "negative word")
+_SMILE, _FROWN = re.compile(SMILE).fullmatch, re.compile(FROWN).fullmatch
 
 
 @register("opinion")
@@ -40,6 +43,22 @@ class Opinion:
     def lookup(self, words: list[str]) -> list[tuple[str, ...]]:
         names = [SIDES[:1], SIDES[1:], ()]
         return [names[side] for side in look_up(self.sides, words).tolist()]
+
+
+@register("faces")
+@dataclass
+class Faces:
+    """Smiles and frowns count as opinion words, so that an emoji that training never saw still speaks."""
+
+    description = ""
+
+    def fit(self) -> Self:
+        return self
+
+    def lookup(self, words: list[str]) -> list[tuple[str, ...]]:
+        return [
+            () if w.isalnum() else SIDES[:1] if _SMILE(w) else SIDES[1:] if _FROWN(w) else () for w in words
+        ]
 
 
 @register("keywords")

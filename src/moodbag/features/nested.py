@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -24,13 +25,8 @@ def word_bags(tokens: Tokens, wanted: np.ndarray | None = None) -> Bags:
         (tokens.documents, tokens.ids) if wanted is None else (tokens.documents[wanted], tokens.ids[wanted])
     )
     bags = Bags.counted([rows], [ids], [len(tokens.words)], len(tokens))
-    values = (1 + np.log(bags.values)) / (np.maximum(tokens.lengths, 1) ** POWER).astype(np.float32).repeat(
-        bags.lengths
-    )
-    return replace(bags, values=values)
-
-
-POWER = 0.5
+    lengths = np.sqrt(tokens.lengths, dtype=np.float32).repeat(bags.lengths)
+    return replace(bags, values=(1 + np.log(bags.values)) / lengths)
 
 
 @dataclass(kw_only=True)
@@ -38,7 +34,7 @@ class NestedBlock(Block):
     """A document's features are a weighted sum of its words' parts. `scale` sets how strongly they may speak."""
 
     scale: float = 1.0
-    view: str = "all"
+    negated: bool = False  # read only the words in a negation's scope
 
     def __post_init__(self) -> None:
         if not isinstance(self.scale, int | float) or not 0 < self.scale < 1e6:
@@ -58,13 +54,7 @@ class NestedBlock(Block):
 
     def seen(self, tokens: Tokens) -> np.ndarray | None:
         """A mask of the tokens that this block reads, if not all."""
-        if self.view == "negated":
-            return in_scope(tokens)
-        if self.view == "near":
-            from moodbag.features.context import query_distances
-
-            return np.abs(query_distances(tokens)) <= 4
-        return None
+        return in_scope(tokens) if self.negated else None
 
     def encode(self, tokens: Tokens, words: Bags, parts: Bags) -> Nested:
         seen = self.seen(tokens)
@@ -88,7 +78,7 @@ class NestedBlock(Block):
 @register("categories")
 @dataclass(kw_only=True)
 class Categories(NestedBlock):
-    """What resources such as lexicons know of each word, beside the word and with a scale of its own."""
+    """What resources such as lexicons know of each word or hashtag, with a scale of its own."""
 
     resources: dict[str, Resource]
     names_: list[str] = fitted()
@@ -102,7 +92,7 @@ class Categories(NestedBlock):
         return index_of(self.names_)
 
     def names(self) -> pl.Series:
-        return pl.Series(self.names_, dtype=pl.String)
+        return ("NOT_" if self.negated else "") + pl.Series(self.names_, dtype=pl.String)
 
     def notes(self) -> list[str]:
         return [resource.description for resource in self.resources.values() if resource.description]
@@ -110,11 +100,15 @@ class Categories(NestedBlock):
     def fit(self, words: list[str], frequencies: np.ndarray, documents: int) -> Bags:
         for resource in self.resources.values():
             resource.fit()
-        self.names_ = intern(name for names in meanings(self.resources, words) for name in names)[0]
-        return self.parts(words)
+        rows, names = self._meanings(words)
+        self.names_, ids = intern(names)
+        return Bags.counted([rows], [ids], [self.width], len(words))
 
     def parts(self, words: list[str]) -> Bags:
-        found = meanings(self.resources, words)
-        ids = look_up(self._index, [name for names in found for name in names])
-        rows = owners(offsets_of(np.fromiter(map(len, found), np.int64)))
+        rows, names = self._meanings(words)
+        ids = look_up(self._index, names)
         return Bags.counted([rows[ids >= 0]], [ids[ids >= 0]], [self.width], len(words))
+
+    def _meanings(self, words: list[str]) -> tuple[np.ndarray, list[str]]:
+        found = meanings(self.resources, [word.removeprefix("#") or word for word in words])
+        return owners(offsets_of(np.fromiter(map(len, found), np.int64))), list(chain.from_iterable(found))

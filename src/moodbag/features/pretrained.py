@@ -1,50 +1,79 @@
-"""Token vectors from a transformer on the Hugging Face hub or in a folder."""
+"""A tokenizer and its token vectors, from a model on the Hugging Face hub or in a folder."""
 
 from functools import lru_cache
-from hashlib import sha256
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
+from safetensors import SafetensorError, safe_open
 
-from moodbag.paths import cache_folder
+from moodbag.errors import MoodbagError
+
+
+def _library(name: str) -> Any:
+    try:
+        return import_module(name)
+    except ImportError as error:
+        raise MoodbagError(
+            f"Pretrained vectors need the package {name}. Install moodbag with its extra: pip install '.[vectors]'."
+        ) from error
 
 
 def file(model: str, name: str) -> Path:
-    from huggingface_hub import hf_hub_download
+    folder = Path(model).expanduser()
+    if not folder.is_dir():
+        return _downloaded(model, name)
+    if not (folder / name).is_file():
+        raise MoodbagError(
+            f"{folder} has no {name}. Name a folder with tokenizer.json and model.safetensors."
+        )
+    return folder / name
 
-    return Path(hf_hub_download(model, name, local_files_only=True))
+
+@lru_cache
+def _downloaded(model: str, name: str) -> Path:
+    hub = _library("huggingface_hub")
+    try:
+        return Path(hub.hf_hub_download(model, name))
+    except Exception as error:  # the hub's client raises its own, its HTTP library's and the system's
+        raise MoodbagError(
+            f"Cannot get {name} of {model} from the Hugging Face hub ({type(error).__name__}). Check the name "
+            "and the network, name a folder with features.vectors=DIR, or use features=rich, which needs none."
+        ) from error
 
 
 @lru_cache(maxsize=2)
 def tokenizer(definition: bytes) -> Any:
-    from tokenizers import Tokenizer
-
-    loaded = Tokenizer.from_buffer(definition)
+    loaded = _library("tokenizers").Tokenizer.from_buffer(definition)
     loaded.no_padding()
     loaded.no_truncation()
     return loaded
 
 
-@lru_cache(maxsize=4)
-def vectors(model: str, distil: bool) -> np.ndarray:
-    path = cache_folder() / f"{sha256(f'{model}{distil}'.encode()).hexdigest()}.npy"
-    if not path.exists():
-        import torch
-        from transformers import AutoModel
+def vectors(model: str, pieces: int, dimensions: int) -> np.ndarray:
+    """[pieces, dimensions]: the centred input embeddings' principal components, of mean square length one."""
+    path = file(model, "model.safetensors")
+    return _components(path, path.stat().st_mtime_ns, pieces, dimensions)
 
-        cut = tokenizer(file(model, "tokenizer.json").read_bytes())
-        net = AutoModel.from_pretrained(model).eval()
-        size = cut.get_vocab_size()
-        with torch.inference_mode(), torch.autocast("cpu", torch.bfloat16):
-            if distil:
-                first, last = cut.encode("").ids
-                ids = torch.tensor([[first, i, last] for i in range(size)])
-                v = torch.cat([net(b).last_hidden_state.float().mean(1) for b in ids.split(512)])
-            else:
-                v = net.get_input_embeddings().weight[:size].clone()
-        v = v - v.mean(0)
-        v = v @ torch.linalg.eigh(v.T @ v).eigenvectors.flip(1)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        np.save(path, v.numpy())
-    return np.load(path)
+
+@lru_cache(maxsize=2)
+def _components(path: Path, modified: int, pieces: int, dimensions: int) -> np.ndarray:
+    table = _embeddings(path, pieces).float()
+    table = table - table.mean(0)
+    table = table @ torch.linalg.eigh(table.T @ table).eigenvectors.flip(1)[:, :dimensions]
+    return (table / table.square().sum(1).mean().sqrt()).numpy()
+
+
+def _embeddings(path: Path, pieces: int) -> torch.Tensor:
+    """Architectures name it differently, but it is the matrix with a row a piece (and perhaps some padding)."""
+    try:
+        with safe_open(path, "pt") as weights:
+            shapes = {name: weights.get_slice(name).get_shape() for name in weights.keys()}  # noqa: SIM118
+            tall = [name for name, shape in shapes.items() if len(shape) == 2 and shape[0] >= pieces]
+            if tall:
+                return weights.get_tensor(min(tall, key=lambda n: (shapes[n][0], "head" in n, n)))[:pieces]
+    except SafetensorError as error:
+        raise MoodbagError(f"{path} is damaged ({error}). Download it again.") from error
+    raise MoodbagError(f"{path} has no vectors for the {pieces:,} pieces of its tokenizer.json.")

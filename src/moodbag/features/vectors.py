@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from moodbag.arrays import offsets_of, owners
+from moodbag.arrays import gather, offsets_of, owners
+from moodbag.errors import MoodbagError
 from moodbag.features import pretrained
 from moodbag.features.bags import Bags
 from moodbag.features.nested import NestedBlock
@@ -27,11 +28,7 @@ class Vectors(NestedBlock):
     """
 
     model: str
-    distil: bool = False
     dimensions: int = 256
-    whiten: float = 0.0
-    norm: float = 0.0
-    power: float = 0.5
     tokenizer_: np.ndarray = fitted()  # its JSON, as UTF-8
     pieces_: int = fitted()
     words_: list[str] = fitted()  # the training words are cut once, as the tokenizer is the slowest step
@@ -39,6 +36,13 @@ class Vectors(NestedBlock):
     word_offsets_: np.ndarray = fitted()
 
     summary = "its vector"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(self.dimensions, int) or self.dimensions < 1:
+            raise MoodbagError(
+                f"The vectors' dimensions={self.dimensions} must be a whole number above zero."
+            )
 
     @property
     def width(self) -> int:
@@ -48,21 +52,22 @@ class Vectors(NestedBlock):
     def _index(self) -> dict[str, int]:
         return index_of(self.words_)
 
+    @cached_property
+    def _definition(self) -> bytes:
+        return self.tokenizer_.tobytes()
+
     @property
     def _tokenizer(self) -> Any:
-        return pretrained.tokenizer(self.tokenizer_.tobytes())
+        return pretrained.tokenizer(self._definition)
 
     def names(self) -> pl.Series:
         return "piece " + pl.int_range(self.width, eager=True).cast(pl.String)
 
     def notes(self) -> list[str]:
-        return [f"Token vectors from the {'outputs' if self.distil else 'input embeddings'} of {self.model}."]
+        return [f"Token vectors from the input embeddings of {self.model}."]
 
     def basis(self) -> np.ndarray:
-        v = pretrained.vectors(self.model, self.distil)[:, : self.dimensions]
-        v = v / v.std(0) ** self.whiten
-        v = v / np.linalg.norm(v, axis=1, keepdims=True) ** self.norm
-        return np.ascontiguousarray(v / np.sqrt((v * v).sum(1).mean()))
+        return pretrained.vectors(self.model, self.pieces_, self.dimensions)
 
     def fit(self, words: list[str], frequencies: np.ndarray, documents: int) -> Bags:
         self.tokenizer_ = np.frombuffer(pretrained.file(self.model, "tokenizer.json").read_bytes(), np.uint8)
@@ -73,15 +78,13 @@ class Vectors(NestedBlock):
     def parts(self, words: list[str]) -> Bags:
         known = look_up(self._index, words)
         old, new = (known >= 0).nonzero()[0], (known < 0).nonzero()[0]
-        from moodbag.arrays import gather
-
         entries, old_offsets = gather(self.word_offsets_, known[old])
         pieces, new_offsets = self._cut([words[i] for i in new.tolist()])
         rows = np.concatenate([old[owners(old_offsets)], new[owners(new_offsets)]])
         bags = Bags.counted(
             [rows], [np.concatenate([self.word_pieces_[entries], pieces])], [self.width], len(words)
         )
-        bags.values[:] /= (bags.row_sums(bags.values) ** self.power).repeat(bags.lengths)
+        bags.values[:] /= np.sqrt(bags.row_sums(bags.values)).repeat(bags.lengths)
         return bags
 
     def _cut(self, words: list[str]) -> tuple[np.ndarray, np.ndarray]:

@@ -136,7 +136,9 @@ class Learner:
         )
         solutions, margins = [], []
         for index, (train, held) in enumerate(self._folds):
-            setting = replace(self.setting, c=c, start=previous and previous.solutions[index], final=False)
+            setting = replace(
+                self.setting, c=c, start=previous.solutions[index] if previous else None, final=False
+            )
             solutions.append(self._solve(setting, train, held, "" if index else "tuning"))
             margins.append(self._margins(held, solutions[-1].table))
         joined = np.concatenate(margins)

@@ -65,7 +65,20 @@ def fit(
         size, corpus = len(corpus), corpus.join(task.usable(val)[0])
         splits = [(np.arange(size), np.arange(size, len(corpus)))]
     elif validate or recipe.calibrate or model.tunes:
-        splits = held_out_splits(corpus, recipe.seed, validate)
+        splits = memo.get(
+            (
+                corpus.texts,
+                corpus.votes,
+                corpus.labels,
+                corpus.kind,
+                corpus.times,
+                corpus.groups,
+                recipe.seed,
+                validate,
+            ),
+            lambda: held_out_splits(corpus, recipe.seed, validate),
+            lambda made: len(made) * len(corpus),
+        )
     held_rows = np.concatenate([np.empty(0, int), *(held for _, held in splits)])
     with Monitor(logger, progress) as monitor:
         learned = Trainer(recipe, memo, monitor).learn(corpus, splits)
@@ -116,9 +129,18 @@ def _calibrated(recipe: Recipe, plain: Link, learned: Learned, held: Corpus) -> 
     return replace(link, offsets=offsets), shifted
 
 
-def score(predictor: Predictor, task: Task, corpus: Corpus) -> Scored:
-    corpus = task.usable(corpus)[0]
-    return _scored(predictor, task, corpus, predictor.margins(corpus.texts, corpus.queries))
+def score(predictor: Predictor, task: Task, corpus: Corpus, memo: Memo | None = None) -> Scored:
+    """With a memo, tables that share a fitted featurizer share these rows' bags."""
+    corpus, table = task.usable(corpus)[0], predictor.scorer
+    if memo is None or not isinstance(table, Table):
+        return _scored(predictor, task, corpus, predictor.margins(corpus.texts, corpus.queries))
+    # The memo holds the featurizer too, so that no other can get its id.
+    _, encoded = memo.get(
+        (id(table.featurizer), corpus.texts, corpus.queries),
+        lambda: (table.featurizer, table.encode(corpus.texts, corpus.queries)),
+        lambda kept: kept[1].entries + len(table.weights),
+    )
+    return _scored(predictor, task, corpus, table.scores(encoded))
 
 
 def _scored(predictor: Predictor, task: Task, corpus: Corpus, margins: np.ndarray) -> Scored:

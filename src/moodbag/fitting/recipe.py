@@ -46,13 +46,17 @@ class Recipe:
 
     def continuing(self, base: Predictor) -> "Recipe":
         """With the features of this model, and drawn towards its weights instead of zero."""
-        members = self.model.members.values() if isinstance(self.model, Blend) else [self.model]
-        if not isinstance(base.scorer, Table) or not all(isinstance(m, Linear) for m in members if m):
+        model = self.model
+        if isinstance(model, Blend):
+            model = replace(
+                model, members={name: m for name, m in model.members.items() if isinstance(m, Linear)}
+            )
+        if not isinstance(base.scorer, Table) or not isinstance(model, Linear | Blend):
             raise MoodbagError(
                 "init continues from any model but two_stage, with model=best, svm, maxent, sigmoid or nbsvm."
             )
         featurizer = Continued.of(base.scorer.featurizer, digest((base.scorer.weights,)).hex())
-        return replace(self, featurizer=featurizer, selection=None, base=base)
+        return replace(self, model=model, featurizer=featurizer, selection=None, base=base)
 
     def base_weights(self, labels: tuple[str, ...]) -> np.ndarray | None:
         """The saved model's weights for these labels, without its offsets; zero for a label that it lacks."""
@@ -77,6 +81,7 @@ class Recipe:
             {name: block for name, block in build(features["blocks"]).items() if block is not None},
             Weighting(features["tf"], features["idf"], features["unit_length"]),
             features["min_df"],
+            features.get("many_rows", Featurizer.many_rows),
         )
         recipe = cls(
             build(config["task"]),

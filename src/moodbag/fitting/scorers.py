@@ -86,7 +86,7 @@ class Trainer:
         data = self._datasets(model, corpus, splits)
         learner = Learner(self.recipe, model, data, self.monitor)
         best = learner.ascend() if splits else None
-        learned = _finished(data, learner.refit(best), best and best.margins, learner.notes)
+        learned = _finished(data, learner.refit(best), best.margins if best else None, learner.notes)
         path = [(trial.c, trial.figure) for trial in learner.trials if trial.c is not None]
         return replace(learned, c=best.c if best else learner.candidates[0], path=path)
 

@@ -55,6 +55,7 @@ class Link:
     exclusive: bool
     gives_shares: bool = False  # uncalibrated, the margins are probabilities less their mean
     curves: list[Curve] | None = None
+    top: Curve | None = None  # on the log odds of the most probable label, where the softmax misjudges them
     offsets: np.ndarray | None = (
         None  # in the margins for the sake of the metric, and not of the probabilities
     )
@@ -74,6 +75,11 @@ class Link:
         else:
             logits -= row_max(logits)
             mass = np.exp(self.curves[0](logits) if self.curves else logits)
+        if self.top:
+            rows, winners, odds = np.arange(len(mass)), mass.argmax(1), _top_log_odds(mass)
+            mass[rows, winners] = 0
+            wanted = np.exp(self.top(odds)) * mass.sum(1)
+            mass[rows, winners] = np.maximum(wanted, row_max(mass)[:, 0] * 1.001 + 1e-300)
         return mass / (mass @ np.ones(mass.shape[1]))[:, None]
 
     def fit(self, margins: np.ndarray, truth: np.ndarray, weights: np.ndarray | None = None) -> Self:
@@ -83,6 +89,8 @@ class Link:
         weights = np.ones(len(margins)) if weights is None else weights[::stride] / weights.mean()
         if self.exclusive:
             self.curves = [_fit_softmax(margins - row_max(margins), truth, weights)]
+            if margins.shape[1] > 2:
+                self.top = _fit_top(self(margins), truth, weights)
         else:
             self.curves = [_fit_sigmoid(m, t, weights) for m, t in zip(margins.T, truth.T, strict=True)]
         return self
@@ -128,6 +136,21 @@ def _fit_sigmoid(margins: np.ndarray, truth: np.ndarray, weights: np.ndarray) ->
     floor = np.append(-np.inf, curve.slopes * MIN_SLOPE)
     found, _ = _maximum_likelihood(design, np.column_stack([1.0 - truth, truth]), weights, floor)
     return Curve(curve.edges, found[1:], float(found[0]))
+
+
+def _top_log_odds(mass: np.ndarray) -> np.ndarray:
+    top = row_max(mass)[:, 0]
+    return np.log(top / np.maximum(mass.sum(1) - top, 1e-12))
+
+
+def _fit_top(probabilities: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> Curve | None:
+    """Among many labels, one curve can suit them all on average and still be wrong about the winner."""
+    odds, right = _top_log_odds(probabilities), truth[np.arange(len(truth)), probabilities.argmax(1)]
+    curve = _fit_sigmoid(odds, right, weights)
+    before, after = (weights @ (np.logaddexp(0, logits) - right * logits) for logits in (odds, curve(odds)))
+    return (
+        curve if before - after > (len(curve.slopes) + 1) * np.log(len(odds)) / 2 else None
+    )  # Schwarz's test
 
 
 def _maximum_likelihood(

@@ -97,9 +97,8 @@ class Examples:
         )
         if prior is None:
             return Batch(matrix, targets, costs)
-        return Batch(
-            Mapped(matrix, prior), targets, costs, 0.0 if prior.mean is None else matrix.scores(prior.mean)
-        )
+        offsets = 0.0 if prior.mean is None else matrix.scores(prior.mean)
+        return Batch(Mapped(matrix, prior) if prior.reshapes else matrix, targets, costs, offsets)
 
 
 class BagDataModule(LightningDataModule):

@@ -30,11 +30,8 @@ class Linear(Model):
     blocks: list[str] | None = None  # of the features; by default all
     log_ratios: bool = False  # scale each feature by Naive Bayes' log-count ratio, as Wang and Manning do
     vote_shares: bool = False  # learn from all votes, each row counting votes / (votes + HALF_CONFIDENT)
-    sharp: float = 1.0
-    half: float = 10
-    soft: float = 0.0
-    floor: float = 0.0
-    alpha: float = 1.0
+    ratio_floor: float = 0.0  # the scale is then sqrt(r^2 + floor), so that no feature is silenced
+    sharpness: float = 1.0  # shares are raised to this power: 1 learns them, more leans to the task's answer
 
     def __post_init__(self) -> None:
         if self.c != "auto" and not is_positive(self.c):
@@ -54,17 +51,17 @@ class Linear(Model):
             totals = corpus.votes.sum(1, keepdims=True)
             targets = corpus.votes / np.maximum(totals, 1)
             if task.exclusive:
-                targets = targets**self.sharp / (targets**self.sharp).sum(1, keepdims=True)
+                targets = targets**self.sharpness / (targets**self.sharpness).sum(1, keepdims=True)
             else:
                 least = np.maximum(task.min_share, task.min_votes / np.maximum(totals, 1))
-                targets = targets**self.sharp / (targets**self.sharp + least**self.sharp)
+                targets = targets**self.sharpness / (targets**self.sharpness + least**self.sharpness)
         return targets[:, int(_is_binary(task, corpus.labels)) :]
 
     def costs(self, task: Task, corpus: Corpus) -> np.ndarray:
         costs = super().costs(task, corpus)
         if self.vote_shares and corpus.kind == "votes":
             totals = corpus.votes.sum(1, keepdims=True)
-            costs = costs * totals / (totals + self.half)
+            costs = costs * totals / (totals + HALF_CONFIDENT)
         return costs
 
     def prior(self, setting: Setting, featurizer: Featurizer, batch: Batch) -> Prior | None:
@@ -87,10 +84,7 @@ class Linear(Model):
                 pieces.append(Piece(block.width, basis=torch.from_numpy(basis).to(device)))
             else:
                 pieces.append(Piece(block.width, scale=counts and self._ratios(counts[index])))
-        mean = None if setting.base is None else self._mean(setting, batch)
-        if mean is None and all(piece.basis is None and piece.scale is None for piece in pieces):
-            return None
-        return Prior([*pieces, Piece(1)], mean)
+        return Prior([*pieces, Piece(1)], None if setting.base is None else self._mean(setting, batch))
 
     def module(self, setting: Setting) -> BagModule:
         assert setting.c is not None
@@ -105,12 +99,10 @@ class Linear(Model):
 
     def _ratios(self, counts: Tensor) -> Tensor:
         """r = log((p / |p|) / (q / |q|)), with one added to each count."""
-        smoothed = counts + self.alpha
+        smoothed = counts + 1
         inside, outside = (smoothed / smoothed.sum(0)).log_().chunk(2, 1)
-        r = inside - outside
-        if self.floor:
-            return (r * r + self.floor).sqrt()
-        return r
+        ratios = inside - outside
+        return (ratios.square() + self.ratio_floor).sqrt() if self.ratio_floor else ratios
 
     @staticmethod
     def _mean(setting: Setting, batch: Batch) -> Tensor:

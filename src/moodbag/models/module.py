@@ -100,15 +100,21 @@ class ClosedForm(BagModule):
 
 
 class ConvexModule(BagModule):
-    """Stops when (f - a lower bound on min f) / f <= tolerance, summed over the outputs and near it in each."""
+    """Stops when the gap, f less a lower bound on min f, is at most `tolerance` times f.
+
+    Under a strong penalty even zero weights are that close, so the gap must also be small beside |W|^2, which
+    bounds the weights' relative error. Each output on its own may be ten times further off than their sum.
+    """
 
     def __init__(
-        self, objective: Objective, tolerance: float, max_steps: int, start: Solution | None
+        self, objective: Objective, tolerance: float, max_steps: int, start: Solution | None, final: bool
     ) -> None:
         super().__init__(start)
-        self.objective, self.tolerance, self.max_steps = objective, tolerance, max_steps
+        self.objective, self.tolerance, self.max_steps, self.final = objective, tolerance, max_steps, final
 
     def certify(self, values: Tensor, gaps: Tensor, batch: Batch) -> bool:
-        gap = gaps.sum() / values.sum().clamp(min=1e-30)
-        self.readings = {"loss": values.sum() / (self.objective.c * batch.matrix.height), "gap": gap}
-        return bool((gap <= self.tolerance) & (gaps <= 10 * self.tolerance * values).all())
+        squares = self.objective.total(self.table[:-1].square())
+        allowed = self.tolerance * (5 * squares).clamp(values / 50, values)
+        total = values.sum()
+        self.readings = {"loss": total / (self.objective.c * batch.matrix.height), "gap": gaps.sum() / total}
+        return bool((gaps.sum() <= allowed.sum()) & (gaps <= 10 * allowed).all())

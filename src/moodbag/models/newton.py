@@ -28,7 +28,8 @@ class Newton(ConvexModule):
             direction, moved = self._direction(gradient, margins, batch)
             slope = self._dot(gradient, direction)
             self.table.addcmul_(direction, self._step(direction, moved, slope, margins, batch))
-        return False
+            # The bound is often thirty times too careful. Held-out margins can do with Newton's own estimate.
+            return not self.final and self.certify(values, -slope / 2, batch)
 
     def _dot(self, a: Tensor, b: Tensor) -> Tensor:
         if a.shape[1] == 1 or not self.objective.loss.separable:

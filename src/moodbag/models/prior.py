@@ -1,6 +1,7 @@
 """What is known of the weights before training, as a map from the solver's parameters to the table."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -20,10 +21,20 @@ class Piece:
     def parameters(self) -> int:
         return self.width if self.basis is None else self.basis.shape[1]
 
+    @cached_property
+    def _squares(self) -> Tensor:
+        assert self.basis is not None
+        return self.basis.square()
+
     def times(self, values: Tensor, power: int, transposed: bool, out: Tensor) -> None:
         if self.basis is not None:
-            basis = raised(self.basis, power)
-            torch.mm(basis.T if transposed else basis, values, out=out)
+            # BLAS is several times faster with the tall matrix on these sides.
+            basis = self.basis if power == 1 else self._squares
+            out.copy_(
+                (values.T @ basis).T
+                if transposed
+                else torch.nn.functional.linear(basis, values.T.contiguous())
+            )
         elif self.scale is not None:
             # Squares only scale steps, where one output may stand for all.
             scale = raised(self.scale, power)
@@ -41,8 +52,14 @@ class Prior:
     pieces: list[Piece]  # the last is the bias
     mean: Tensor | None = None
 
+    @property
+    def reshapes(self) -> bool:
+        """Whether R is anything but the identity."""
+        return any(piece.basis is not None or piece.scale is not None for piece in self.pieces)
+
     def table(self, theta: Tensor) -> Tensor:
-        return self.times(theta) if self.mean is None else self.times(theta) + self.mean
+        table = self.times(theta) if self.reshapes else theta
+        return table if self.mean is None else table + self.mean
 
     def times(self, values: Tensor, power: int = 1, transposed: bool = False) -> Tensor:
         """R values, or R' values."""

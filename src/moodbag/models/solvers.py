@@ -35,7 +35,9 @@ class Exact(Solver):
 
     def module(self, objective: Objective, start: Solution | None, seed: int, final: bool) -> BagModule:
         method = DualAscent if isinstance(objective.loss, Hinge) else Newton
-        return method(objective, self.tolerance if final else self.held_out_tolerance, self.max_steps, start)
+        return method(
+            objective, self.tolerance if final else self.held_out_tolerance, self.max_steps, start, final
+        )
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,13 @@ from moodbag.text.tokenizer import EMOJI, EMOTICON, LINK
 from moodbag.text.tokens import Tokens, intern
 
 QUERY_TERM = "QUERY_TERM"
-_SMILE = r"[:;=]-?(?:\)+|\]|d+)|\(-?[:;=]|\^[_.\-]*\^|[☺😀😁😂😃😄😆😉😊😍🙂🤣🥰]"
-_FROWN = r"[:;=]['\-]?(?:\(+|\[)|\)-?[:=]|;_+;|[☹🙁😔😞😟😠😡😢😩😫😭]"
+SMILE = (
+    r"[:;=]-?(?:\)+|\]|d+)|\(-?[:;=]|\^[_.\-]*\^|<3+"
+    "|[☺♥❤😀😁😂😃😄😆😇😉😊😋😍😎😘😻🙂🤗🤣🤩🥰🥳👍👏🙌🎉💓💕💖💗💙💚💛💜💞]"
+)
+FROWN = (
+    r"[:;=]['\-]?(?:\(+|\[)|\)-?[:=]|;_+;|-_+-|</3+|[☹🙁🙄😑😒😓😔😕😖😞😟😠😡😢😣😤😥😨😩😫😭😰🤬🤢🤮👎🖕💔]"
+)
 
 # Each step rewrites all distinct tokens at once: they stand between line breaks in one string.
 Step = Callable[[str], str]
@@ -28,14 +33,14 @@ drop_faces = _whole(f"{EMOTICON}|{EMOJI}", "")
 drop_punctuation = _whole(rf"(?!(?:{EMOTICON}|{EMOJI})$)[^\p{{L}}\p{{N}}\n]+", "")
 name_links = _whole(LINK, "URL", re)
 name_mentions = _whole("@.+", "PERSON", re)
-name_smiles = _whole(_SMILE, "SMILE", re)
-name_frowns = _whole(_FROWN, "FROWN", re)
+name_smiles = _whole(SMILE, "SMILE", re)
+name_frowns = _whole(FROWN, "FROWN", re)
 squeeze: Step = partial(re.compile(r"([^\d\n])\1\1+").sub, r"\1\1")  # huuuungry is huungry; numbers stay
 
 
 def replace_queries(tokens: Tokens, queries: Tokens) -> Tokens:
-    """Each whole occurrence of a row's query, with or without # and @, becomes one QUERY_TERM."""
-    _, bare = intern(word.lstrip("#@") or word for word in tokens.words + queries.words)
+    """Each whole occurrence of a row's query, with or without #, @ and 's, becomes one QUERY_TERM."""
+    _, bare = intern(word.lstrip("#@").removesuffix("'s") or word for word in tokens.words + queries.words)
     text, query = bare[tokens.ids], bare[len(tokens.words) + queries.ids]
     length = queries.lengths[tokens.documents]
     starts = (

@@ -1,0 +1,37 @@
+# The most accurate set that needs no download. Set a block to null to leave it out.
+defaults:
+  - ngram
+  - _self_
+
+text:
+  query: true
+many_rows: 10000
+liwc: null # your .dic file; by default Empath's categories stand in
+blocks:
+  negated:
+    _target_: moodbag.features.context.Negated
+  around_query:
+    _target_: moodbag.features.context.AroundQuery
+  characters:
+    _target_: moodbag.features.characters.Characters
+    shortest: 3
+    longest: 5
+    scale: 2.0
+  opinion:
+    _target_: moodbag.features.nested.Categories
+    resources: &opinion
+      words:
+        _target_: moodbag.features.keywords.Opinion
+      faces:
+        _target_: moodbag.features.keywords.Faces
+  negated_opinion:
+    _target_: moodbag.features.nested.Categories
+    negated: true
+    resources: *opinion
+  categories:
+    _target_: moodbag.features.nested.Categories
+    scale: 0.3
+    resources:
+      liwc:
+        _target_: moodbag.features.lexicons.Liwc
+        path: ${features.liwc}
