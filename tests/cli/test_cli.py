@@ -29,9 +29,10 @@ def test_help_lists_every_command_and_imports_no_library():
     assert "argparse" in modules and not modules & {"torch", "polars", "numpy", *HEAVY}
 
 
-def test_predicting_imports_nothing_that_training_needs(runs):
-    out, modules = imported("predict", runs["max_label"])
-    assert "a happy day,glad," in out
+@pytest.mark.parametrize("task", ["max_label", "presence"])
+def test_predicting_imports_nothing_that_training_needs(runs, task):
+    out, modules = imported("predict", runs[task])
+    assert out.splitlines()[1].startswith("a happy day,")
     assert "torch" in modules and not modules & HEAVY
 
 

@@ -4,8 +4,11 @@ import argparse
 import gc
 import signal
 import sys
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -24,6 +27,9 @@ if TYPE_CHECKING:
 
 DECIMALS = 6
 CELLS_AT_ONCE = 2_000_000  # rows times labels
+AHEAD = 2
+
+Job = Callable[[], pl.DataFrame]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,10 +59,29 @@ def main(arguments: list[str]) -> None:
         )  # Polars' handler would resume the wait for a line after Ctrl-C
     if not files and sys.stdin.isatty():
         print("Type a text a line, and end with Ctrl-D.", file=sys.stderr)
-    write(_rows(predictor, options), options.out or sys.stdout.buffer, options.format)
+    jobs = _jobs(predictor, options)
+    # A pipe's writer may be waiting for an answer, so only files are read ahead.
+    rows = _overlapped(jobs) if files or sys.stdin.seekable() else (job() for job in jobs)
+    write(rows, options.out or sys.stdout.buffer, options.format)
 
 
-def _rows(predictor: "Predictor", options: argparse.Namespace) -> Iterator[pl.DataFrame]:
+def _overlapped(jobs: Iterator[Job]) -> Iterator[pl.DataFrame]:
+    """In order. The cores go on scoring while one batch is written and the next is read."""
+    with ThreadPoolExecutor(AHEAD) as pool:
+        running: deque[Future[pl.DataFrame]] = deque()
+        for job in jobs:
+            running.append(pool.submit(job))
+            if len(running) > AHEAD:
+                yield running.popleft().result()
+        yield from (future.result() for future in running)
+
+
+def _jobs(predictor: "Predictor", options: argparse.Namespace) -> Iterator[Job]:
+    def answered(
+        given: pl.DataFrame, taken: list[str], texts: pl.Series, queries: pl.Series | None
+    ) -> pl.DataFrame:
+        return given.hstack(_apart(_answers(predictor, texts, queries, options), taken))
+
     saved = predictor.inputs
     flags = _Input(
         text=options.text or saved.get("text") or "text",
@@ -83,8 +108,8 @@ def _rows(predictor: "Predictor", options: argparse.Namespace) -> Iterator[pl.Da
         )
         for start in range(0, max(len(texts), 1), step):
             rows = slice(start, start + step)
-            added = _answers(predictor, texts[rows], None if queries is None else queries[rows], options)
-            yield given[rows].hstack(_apart(added, chunk.frame.columns))
+            asked = None if queries is None else queries[rows]
+            yield partial(answered, given[rows], chunk.frame.columns, texts[rows], asked)
 
 
 def _given(chunk: Chunk, format: str) -> pl.DataFrame:
@@ -119,7 +144,7 @@ def _listed(marked: np.ndarray, labels: pl.Series, format: str) -> pl.Series:
     """Each row's labels: a list, or in a table a cell such as `joy,awe`, or as JSON if a label has a comma."""
     import pyarrow
 
-    offsets = np.append(0, marked.sum(1).cumsum())
+    offsets = pl.Series(np.append(0, marked.sum(1).cumsum())).to_arrow()  # from NumPy, Arrow imports pandas
     lists = pl.Series(pyarrow.LargeListArray.from_arrays(offsets, labels[marked.nonzero()[1]].to_arrow()))
     if format in ("jsonl", "parquet"):
         return lists
