@@ -1,3 +1,8 @@
-# A CUDA device if there is one.
+# A CUDA device if there is one and the job is large, else the CPU.
 _target_: moodbag.models.training.Hardware
 accelerator: auto
+devices: 1 # processes on each node
+nodes: 1
+sample_mb: 50 # past this much text, the vocabulary comes from a sample of this size and the features lie in shards
+memory_gb: 8 # shards past this go to memory-mapped files
+checkpoint_seconds: 10

@@ -1,2 +1,5 @@
-_target_: moodbag.models.training.Hardware
+defaults:
+  - auto
+  - _self_
+
 accelerator: cpu

@@ -1,3 +1,6 @@
 # One CUDA device.
-_target_: moodbag.models.training.Hardware
+defaults:
+  - auto
+  - _self_
+
 accelerator: gpu

@@ -6,8 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from moodbag.arrays import gather, offsets_of, owners, run_starts, sort_with_order
+from moodbag.parts import register
 
 
+@register("bags")
 @dataclass(frozen=True, eq=False)
 class Bags:
     """Compressed rows: bag r holds `ids[offsets[r]:offsets[r + 1]]`, each at most once, with its value."""

@@ -6,8 +6,10 @@ import numpy as np
 
 from moodbag.arrays import gather, owners
 from moodbag.features.bags import Bags
+from moodbag.parts import register
 
 
+@register("nested")
 @dataclass(frozen=True, eq=False)
 class Nested:
     """The product of two sparse matrices, left unmultiplied: it has a seventh of the entries."""
@@ -31,6 +33,7 @@ class Nested:
         return Bags(ids.astype(np.int32), values.astype(np.float32), offsets, self.parts.width)
 
 
+@register("encoded")
 @dataclass(frozen=True, eq=False)
 class Encoded:
     """The flat columns, then those of each nested block."""
@@ -40,6 +43,11 @@ class Encoded:
 
     def __len__(self) -> int:
         return len(self.flat)
+
+    @property
+    def factors(self) -> list[list[Bags]]:
+        """For each group of columns, the matrices whose product it is, from right to left."""
+        return [[self.flat], *([level.parts, level.words] for level in self.nested)]
 
     @property
     def widths(self) -> list[int]:

@@ -1,53 +1,81 @@
 """A corpus under one featurizer: fitted on each fold's rows alone, and on all."""
 
+import time
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import torch
 
 from moodbag.corpus.corpus import Corpus
 from moodbag.errors import MoodbagError
 from moodbag.features.featurizer import Featurizer
 from moodbag.features.selection import Selection
+from moodbag.fitting.cache import provenance
 from moodbag.fitting.memo import Memo, digest
+from moodbag.fitting.recipe import Recipe
+from moodbag.fitting.sharding import ShardedDataset, Sharder
+from moodbag.fitting.team import Team
 from moodbag.models.data import BagDataset
 from moodbag.text.tokens import Tokens
 
-Split = tuple[np.ndarray, np.ndarray]  # rows to fit on, rows held out
+Split = tuple[np.ndarray, np.ndarray]  # rows to fit on, rows held out; both sorted
+Data = BagDataset | ShardedDataset
 
 MAX_WEIGHTS = 500_000_000
+WORTH_A_FILE = 1.0  # seconds; features that take less are not cached
 
 
 @dataclass(frozen=True, eq=False)
 class Fold:
     rows: np.ndarray
     held_rows: np.ndarray
-    train: BagDataset
-    held: BagDataset
+    train: Data
+    held: Data
 
 
 @dataclass(eq=False)
 class Datasets:
+    """Past `trainer.sample_mb` of text, features are fitted on a sample of that size, which bounds them."""
+
+    recipe: Recipe
     corpus: Corpus
-    truth: np.ndarray  # bool [rows, labels], for the selection
     featurizer: Featurizer
     selection: Selection | None
     splits: list[Split]
-    seed: int
     memo: Memo
+    team: Team
+
+    def __post_init__(self) -> None:
+        hardware = self.recipe.hardware
+        self.truth = self.recipe.task.targets(self.corpus)
+        self.held_rows = np.concatenate([np.empty(0, int), *(held for _, held in self.splits)])
+        self._sizes = self.corpus.texts.str.len_bytes().to_numpy()
+        size = int(self._sizes.sum())
+        self.sampled = size > hardware.sample_mb * 1e6
+        work = size * (self.truth.shape[1] - self.recipe.task.exclusive)
+        self.device: torch.device = self.team.fabric.device if self.team.fabric else hardware.device(work)
+        self._sharder = Sharder(self.corpus, self._sizes, self.device, self.team, hardware.memory_gb * 1e9)
 
     @cached_property
     def folds(self) -> list[Fold]:
         return [self._fold(*split) for split in self.splits]
 
     @cached_property
-    def held_rows(self) -> np.ndarray:
-        return np.concatenate([np.empty(0, int), *(held for _, held in self.splits)])
-
-    @cached_property
-    def everything(self) -> BagDataset:
-        dataset = self._fitted(None)
+    def everything(self) -> Data:
+        if (
+            self.sampled
+            and len(self.splits) == 1
+            and isinstance(train := self.folds[0].train, ShardedDataset)
+        ):
+            # Another sample would be no better than the fold's, so its features and shards serve again.
+            rows = self.folds[0].rows
+            rest = np.delete(np.arange(len(self.corpus)), rows)
+            return self.memo.get(
+                self._key(rows, "extended"), lambda: self._sharder.extended(train, rows, rest), _size
+            )
+        dataset = self._training(None)
         if not dataset.width and self.featurizer.blocks:
             raise MoodbagError(
                 "The training texts give no features. Check the text column, and lower features.min_df "
@@ -61,65 +89,100 @@ class Datasets:
 
         def align() -> list[tuple[np.ndarray, np.ndarray]]:
             pairs = []
-            for blocks in zip(
-                self.folds[0].train.featurizer.columns, self.everything.featurizer.columns, strict=True
-            ):
+            featurizers = (self.folds[0].train.featurizer, self.everything.featurizer)
+            for blocks in zip(*(featurizer.columns for featurizer in featurizers), strict=True):
                 old, new = (block.names().hash().to_frame("name").with_row_index("id") for block in blocks)
-                shared = old.join(new, on="name")
+                shared = old.join(new, on="name", maintain_order="left")
                 pairs.append((shared["id"].to_numpy(), shared["id_right"].to_numpy()))
             return pairs
 
         return self.memo.get(
-            (*self._key(self.splits[0][0]), "alignment"), align, lambda _: self.everything.width
+            self._key(self.splits[0][0], "alignment"), align, lambda _: self.everything.width
         )
+
+    def notes(self) -> list[str]:
+        sampled = (
+            f"The vocabulary and its document counts come from a sample of {self.recipe.hardware.sample_mb:g} MB of the texts "
+            "(trainer.sample_mb); the weights come from all."
+        )
+        return self.everything.featurizer.notes() + [sampled] * self.sampled
 
     @cached_property
     def _source(self) -> bytes:
         """Stands for the tokens in the memo's keys."""
         return digest(
-            (self.corpus.texts, self.corpus.queries, self.featurizer.text) if self.memo.capacity else ()
+            (self.corpus.texts, self.corpus.queries, self.featurizer.text) if self.memo.keeps else ()
         )
 
     @cached_property
-    def _tokens(self) -> Tokens:
+    def _recipe(self) -> bytes:
+        """Stands for all else that fitted features depend on, but for the rows."""
+        if not self.memo.keeps:
+            return b""
+        supervision = self.selection, self.truth if self.selection else None, *provenance(self.selection)
+        sample = self.sampled and (self.recipe.hardware, self.device)
+        return digest((self.featurizer, *provenance(self.featurizer), *supervision, self.recipe.seed, sample))
+
+    def _key(self, *rows: object) -> tuple[object, ...]:
+        return self._source, self._recipe, *rows
+
+    @cached_property
+    def _all_tokens(self) -> Tokens:
         return self.memo.get(
-            (self._source,),
-            lambda: self.featurizer.text.tokenize(self.corpus.texts, self.corpus.queries),
-            lambda tokens: len(tokens.ids),
+            (self._source,), lambda: self._tokenized(self.corpus), lambda tokens: len(tokens.ids)
         )
 
-    def _key(self, rows: np.ndarray | None) -> tuple[object, ...]:
-        return (
-            self._source,
-            self.featurizer,
-            self.selection,
-            self.truth if self.selection else None,
-            self.seed,
-            rows,
-        )
+    def _tokenized(self, corpus: Corpus) -> Tokens:
+        return self.featurizer.text.tokenize(corpus.texts, corpus.queries)
+
+    def _tokens(self, rows: np.ndarray | None) -> Tokens:
+        if rows is None:
+            return self._all_tokens
+        return self._tokenized(self.corpus.take(rows)) if self.sampled else self._all_tokens.take(rows)
 
     def _fitted(self, rows: np.ndarray | None) -> BagDataset:
-        def make() -> BagDataset:
-            tokens, truth = (
-                (self._tokens, self.truth) if rows is None else (self._tokens.take(rows), self.truth[rows])
-            )
-            return BagDataset.fitted(deepcopy(self.featurizer), tokens, truth, self.selection, self.seed)
-
-        dataset = self.memo.get(self._key(rows), make, _size)
+        """From the disk cache, if it has them."""
+        cache, started = self.memo.cache, time.monotonic()
+        key = digest(self._key(rows)) if cache else b""
+        if cache and (found := cache.get(key)):
+            return BagDataset(*found)
+        truth = self.truth if rows is None else self.truth[rows]
+        dataset = BagDataset.fitted(
+            deepcopy(self.featurizer), self._tokens(rows), truth, self.selection, self.recipe.seed
+        )
         if dataset.width * self.truth.shape[1] > MAX_WEIGHTS:
             raise MoodbagError(
                 f"{dataset.width:,} features for {self.truth.shape[1]:,} labels are more than {MAX_WEIGHTS:,} "
                 "weights. Use fewer, with features.min_df=5 or selection=chi2."
             )
+        if cache and time.monotonic() - started >= WORTH_A_FILE and 8 * _size(dataset) < cache.limit / 20:
+            cache.put(key, [dataset.featurizer, dataset.encoded])
         return dataset
 
+    def _training(self, rows: np.ndarray | None) -> Data:
+        def make() -> Data:
+            if not self.sampled and self.team.size == 1:
+                return self._fitted(rows)
+            wanted = np.arange(len(self.corpus)) if rows is None else rows
+            featurizer = self._fitted(self._sample(wanted) if self.sampled else rows).featurizer
+            return self._sharder.dataset(featurizer, wanted, shared=True)
+
+        return self.memo.get(self._key(rows), make, _size)
+
+    def _sample(self, rows: np.ndarray) -> np.ndarray:
+        shuffled = np.random.default_rng(self.recipe.seed).permutation(rows)
+        filled = self._sizes[shuffled].cumsum(dtype=np.int64)
+        return np.sort(shuffled[: 1 + filled.searchsorted(self.recipe.hardware.sample_mb * 1e6)])
+
     def _fold(self, rows: np.ndarray, held_rows: np.ndarray) -> Fold:
-        train = self._fitted(rows)
-        held = self.memo.get(
-            (*self._key(rows), held_rows), lambda: train.alike(self._tokens.take(held_rows)), _size
-        )
-        return Fold(rows, held_rows, train, held)
+        def make() -> Data:
+            if self._sizes[held_rows].sum() > self.recipe.hardware.sample_mb * 1e6:
+                return self._sharder.dataset(train.featurizer, held_rows, shared=False)
+            return BagDataset(train.featurizer, train.featurizer.transform(self._tokens(held_rows)))
+
+        train = self._training(rows)
+        return Fold(rows, held_rows, train, self.memo.get(self._key(rows, held_rows), make, _size))
 
 
-def _size(dataset: BagDataset) -> int:
-    return dataset.encoded.entries + dataset.width
+def _size(dataset: Data) -> int:
+    return dataset.entries + dataset.width

@@ -9,11 +9,12 @@ from torch import Tensor
 
 from moodbag.arrays import offsets_of
 from moodbag.evaluation.metrics import figures
-from moodbag.fitting.datasets import Datasets
+from moodbag.fitting.checkpoints import Checkpoints
+from moodbag.fitting.datasets import Data, Datasets
 from moodbag.fitting.monitor import Monitor
 from moodbag.fitting.recipe import Recipe
 from moodbag.models.calibration import Link, blend_weights
-from moodbag.models.data import BagDataModule, BagDataset, Examples
+from moodbag.models.data import BagDataModule, Examples
 from moodbag.models.model import Model, Setting
 from moodbag.models.module import BagModule, Solution
 from moodbag.models.table import per_label
@@ -42,6 +43,7 @@ class Learner:
     model: Model
     data: Datasets
     monitor: Monitor
+    checkpoints: Checkpoints
     name: str = ""  # among the members of a blend
     trials: list[Trial] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -126,8 +128,8 @@ class Learner:
         matrix = self._folds[0][1].batch.matrix
         return float(matrix.scores(torch.ones(matrix.width, 1, device=matrix.device), power=2).mean()) - 1
 
-    def _examples(self, dataset: BagDataset, rows: np.ndarray | slice) -> Examples:
-        plain = Examples(dataset, self.targets[rows], self.costs[rows], self.recipe.hardware.device(dataset))
+    def _examples(self, dataset: Data, rows: np.ndarray | slice) -> Examples:
+        plain = Examples(dataset, self.targets[rows], self.costs[rows], self.data.device)
         return replace(plain, prior=self.model.prior(self.setting, dataset.featurizer, plain.batch))
 
     def _try(self, c: float | None, previous: Trial | None) -> Trial:
@@ -157,8 +159,9 @@ class Learner:
                     f"{prefix}val", {self.recipe.metric: figure} | ({"c": setting.c} if setting.c else {})
                 )
 
-        watcher = watch if curve and self.monitor.logger else None
-        return self.recipe.hardware.solve(self.model.module(setting), BagDataModule(train, held), watcher)
+        module = self.model.module(setting)
+        watchers = [self.checkpoints.attach(module), *([watch] if curve and self.monitor.logger else [])]
+        return self.recipe.hardware.solve(module, BagDataModule(train, held), watchers)
 
     def _table(self, examples: Examples, theta: Tensor) -> Tensor:
         theta = self.model.finish(theta.to(examples.device), examples.prior)

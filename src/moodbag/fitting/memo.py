@@ -1,11 +1,13 @@
-"""Tokens and bags that the fits of one sweep share."""
+"""What fits share: tokens and bags in memory within a sweep, and the cache on disk between runs."""
 
 from collections.abc import Callable
-from hashlib import blake2b
+from hashlib import sha256
 from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
+
+from moodbag.fitting.cache import Cache
 
 T = TypeVar("T")
 
@@ -13,9 +15,24 @@ T = TypeVar("T")
 class Memo:
     """Keeps the latest results, up to a total size in tokens and bag entries (about 30 bytes each)."""
 
-    def __init__(self, capacity: int = 60_000_000) -> None:
-        self.capacity = capacity
+    def __init__(self, capacity: int = 60_000_000, cache: Cache | None = None) -> None:
+        self.capacity, self.cache = capacity, cache
+        self.checkpoints: set[bytes] = set()
         self._kept: dict[bytes, tuple[Any, int]] = {}
+
+    @property
+    def keeps(self) -> bool:
+        return bool(self.capacity or self.cache)
+
+    def finish(self) -> None:
+        """The run is done: its checkpoints can go."""
+        while self.cache and self.checkpoints:
+            self.cache.discard(self.checkpoints.pop())
+
+    def on_disk_only(self) -> "Memo":
+        other = Memo(0, self.cache)
+        other.checkpoints = self.checkpoints
+        return other
 
     def get(self, inputs: tuple[Any, ...], make: Callable[[], T], size: Callable[[T], int]) -> T:
         """`inputs` is all that the result depends on: arrays and columns by content, the rest by repr."""
@@ -33,7 +50,7 @@ class Memo:
 
 
 def digest(inputs: tuple[Any, ...]) -> bytes:
-    hasher = blake2b(digest_size=16)
+    hasher = sha256()
     for value in inputs:
         if isinstance(value, pl.Series):
             value = value.hash().to_numpy()

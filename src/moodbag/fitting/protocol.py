@@ -1,7 +1,8 @@
 """The one fit protocol: held-out margins choose c and the calibration, then the model is refitted on all rows."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from lightning.pytorch.loggers import Logger
@@ -9,6 +10,8 @@ from lightning.pytorch.loggers import Logger
 from moodbag.corpus.corpus import Corpus
 from moodbag.corpus.tasks import Task
 from moodbag.evaluation.scored import Scored
+from moodbag.fitting.cache import provenance
+from moodbag.fitting.checkpoints import Checkpoints
 from moodbag.fitting.datasets import Split
 from moodbag.fitting.learner import MIN_HELD_ROWS
 from moodbag.fitting.memo import Memo
@@ -16,8 +19,10 @@ from moodbag.fitting.monitor import Monitor
 from moodbag.fitting.offsets import tuned_offsets
 from moodbag.fitting.recipe import Recipe
 from moodbag.fitting.scorers import Learned, Trainer, check_classes, held_out_splits
+from moodbag.fitting.team import Team, gathered
 from moodbag.models.calibration import Link
 from moodbag.models.table import Table
+from moodbag.models.training import THREADED_WORK, threads
 from moodbag.predictor import Predictor
 
 
@@ -81,7 +86,7 @@ def fit(
         )
     held_rows = np.concatenate([np.empty(0, int), *(held for _, held in splits)])
     with Monitor(logger, progress) as monitor:
-        learned = Trainer(recipe, memo, monitor).learn(corpus, splits)
+        learned = _learned(recipe, corpus, splits, memo, monitor)
     notes += learned.notes
     link = Link(task.exclusive, model.gives_shares)
     if len(held_rows) >= MIN_HELD_ROWS:
@@ -102,6 +107,39 @@ def fit(
         learned.path,
         notes,
     )
+
+
+def _learned(recipe: Recipe, corpus: Corpus, splits: list[Split], memo: Memo, monitor: Monitor) -> Learned:
+    if not recipe.hardware.distributed:
+        return _learn(recipe, corpus, splits, Team(), memo, monitor)
+    with gathered(recipe.hardware) as team:
+        team.from_first(partial(_learn, recipe, replace(corpus, columns=None), splits))
+        return _learn(recipe, corpus, splits, team, memo.on_disk_only(), monitor)
+
+
+def _learn(
+    recipe: Recipe,
+    corpus: Corpus,
+    splits: list[Split],
+    team: Team,
+    memo: Memo | None = None,
+    monitor: Monitor | None = None,
+) -> Learned:
+    """Every process of the team runs this, and only the first has a memo and a monitor."""
+
+    def identity() -> tuple[object, ...]:
+        data = corpus.texts, corpus.queries, corpus.labels, corpus.kind, corpus.votes, corpus.weights
+        settled = replace(
+            recipe, base=None, hardware=replace(recipe.hardware, memory_gb=0, checkpoint_seconds=0)
+        )
+        return settled, *provenance(settled), *data, *(rows for split in splits for rows in split)
+
+    memo = memo or Memo(capacity=0)
+    checkpoints = Checkpoints(memo, identity, team, recipe.hardware.checkpoint_seconds)
+    small = corpus.texts.str.len_bytes().sum() * len(corpus.labels) < THREADED_WORK
+    with threads(1) if small else nullcontext():
+        learned = Trainer(recipe, memo, monitor or Monitor(), team, checkpoints).learn(corpus, splits)
+    return replace(learned, notes=learned.notes + ["Resumed from a checkpoint."] * bool(checkpoints.resumed))
 
 
 def _calibrated(recipe: Recipe, plain: Link, learned: Learned, held: Corpus) -> tuple[Link, Learned]:
@@ -132,7 +170,10 @@ def _calibrated(recipe: Recipe, plain: Link, learned: Learned, held: Corpus) -> 
 def score(predictor: Predictor, task: Task, corpus: Corpus, memo: Memo | None = None) -> Scored:
     """With a memo, tables that share a fitted featurizer share these rows' bags."""
     corpus, table = task.usable(corpus)[0], predictor.scorer
-    if memo is None or not isinstance(table, Table):
+    if (
+        not (memo and memo.capacity and isinstance(table, Table))
+        or corpus.texts.estimated_size() > 20_000_000
+    ):
         return _scored(predictor, task, corpus, predictor.margins(corpus.texts, corpus.queries))
     # The memo holds the featurizer too, so that no other can get its id.
     _, encoded = memo.get(

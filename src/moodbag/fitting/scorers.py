@@ -3,16 +3,19 @@
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+import torch
 
 from moodbag.corpus.corpus import Corpus
 from moodbag.corpus.splits import folds, split_off
 from moodbag.corpus.tasks import Task
 from moodbag.errors import MoodbagError
+from moodbag.fitting.checkpoints import Checkpoints
 from moodbag.fitting.datasets import Datasets, Split
 from moodbag.fitting.learner import MIN_HELD_ROWS, Learner
 from moodbag.fitting.memo import Memo
 from moodbag.fitting.monitor import Monitor
 from moodbag.fitting.recipe import Recipe
+from moodbag.fitting.team import Team
 from moodbag.models.blend import Blend
 from moodbag.models.calibration import blend_weights
 from moodbag.models.model import Model
@@ -64,6 +67,8 @@ class Trainer:
     recipe: Recipe
     memo: Memo
     monitor: Monitor
+    team: Team
+    checkpoints: Checkpoints
 
     def learn(self, corpus: Corpus, splits: list[Split]) -> Learned:
         model = self.recipe.model
@@ -78,13 +83,11 @@ class Trainer:
         recipe = self.recipe
         selection = recipe.selection if model.selects else None
         featurizer = model.features(recipe.featurizer)
-        return Datasets(
-            corpus, recipe.task.targets(corpus), featurizer, selection, splits, recipe.seed, self.memo
-        )
+        return Datasets(recipe, corpus, featurizer, selection, splits, self.memo, self.team)
 
     def _single(self, model: Model, corpus: Corpus, splits: list[Split]) -> Learned:
         data = self._datasets(model, corpus, splits)
-        learner = Learner(self.recipe, model, data, self.monitor)
+        learner = Learner(self.recipe, model, data, self.monitor, self.checkpoints)
         best = learner.ascend() if splits else None
         learned = _finished(data, learner.refit(best), best.margins if best else None, learner.notes)
         path = [(trial.c, trial.figure) for trial in learner.trials if trial.c is not None]
@@ -93,7 +96,10 @@ class Trainer:
     def _blend(self, blend: Blend, corpus: Corpus, splits: list[Split]) -> Learned:
         data = self._datasets(blend, corpus, splits)
         members = blend.members_for(self.recipe.task, corpus)
-        learners = [Learner(self.recipe, model, data, self.monitor, name) for name, model in members.items()]
+        learners = [
+            Learner(self.recipe, model, data, self.monitor, self.checkpoints, name)
+            for name, model in members.items()
+        ]
         trials = [learner.climb() if splits else None for learner in learners]
         held = [trial.margins for trial in trials if trial]
         weights = np.full(len(learners), 1 / len(learners))
@@ -150,7 +156,6 @@ class Trainer:
 def _finished(
     data: Datasets, weights: np.ndarray, held_margins: np.ndarray | None, notes: list[str]
 ) -> Learned:
-    table = Table(data.everything.featurizer, weights)
-    return Learned(
-        table, table.scores(data.everything.encoded), held_margins, table.featurizer.notes() + notes
-    )
+    table, matrix = Table(data.everything.featurizer, weights), data.everything.matrix(data.device)
+    margins = matrix.scores(torch.from_numpy(weights).to(data.device)).cpu().numpy()
+    return Learned(table, margins, held_margins, data.notes() + notes)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import repeat
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -40,9 +40,9 @@ class BagDataset(Dataset[tuple[Tensor, Tensor]]):
         """Training rows: the featurizer is fitted on them."""
         return cls(featurizer, featurizer.fit(tokens, targets, selection, seed))
 
-    def alike(self, tokens: Tokens) -> "BagDataset":
-        """Other rows, under the transforms fitted on these."""
-        return BagDataset(self.featurizer, self.featurizer.transform(tokens))
+    @property
+    def entries(self) -> int:
+        return self.encoded.entries
 
     @property
     def width(self) -> int:
@@ -62,6 +62,14 @@ class BagDataset(Dataset[tuple[Tensor, Tensor]]):
         return self._matrices[device]
 
 
+class Source(Protocol):
+    """A `BagDataset`, or one in shards."""
+
+    featurizer: Featurizer
+
+    def matrix(self, device: torch.device) -> Operator: ...
+
+
 @dataclass(frozen=True, eq=False)
 class Batch:
     matrix: Operator
@@ -76,7 +84,7 @@ class Batch:
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    dataset: BagDataset
+    dataset: Source
     targets: np.ndarray
     costs: np.ndarray
     device: torch.device = CPU

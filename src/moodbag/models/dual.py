@@ -17,10 +17,10 @@ import torch
 from torch import Tensor
 
 from moodbag.models.data import Batch
-from moodbag.models.matrix import Block, column_sums
+from moodbag.models.matrix import BLOCKS, Block, column_sums
 from moodbag.models.module import ConvexModule
 
-BLOCKS = 32
+MIN_BLOCK = 64  # rows; smaller blocks cost more in calls than they save in epochs
 DAMPING = 0.05
 
 
@@ -38,8 +38,7 @@ class _Part:
 class DualAscent(ConvexModule):
     def on_train_start(self) -> None:
         batch = self.data.train
-        self.random = np.random.default_rng(0)
-        blocks = batch.matrix.blocks(BLOCKS, seed=0)
+        blocks = batch.matrix.blocks(min(BLOCKS, max(4, batch.matrix.height // MIN_BLOCK)), seed=0)
         self.costs = self.objective.c * batch.costs
         mass = self.table.new_zeros(len(self.table), 1)
         for block in blocks:
@@ -71,7 +70,7 @@ class DualAscent(ConvexModule):
     def iterate(self, batch: Batch) -> bool:
         table = self.table.lerp_(self.image, self.follow)
         gained = table.new_zeros(table.shape[1])
-        for index in self.random.permutation(len(self.parts)):
+        for index in np.random.default_rng(self.steps).permutation(len(self.parts)):
             part = self.parts[index]
             slack = part.goals - part.block.scores(table)
             move = torch.addcmul(part.duals, slack, part.reach).clamp_(part.low, part.high).sub_(part.duals)
@@ -84,6 +83,9 @@ class DualAscent(ConvexModule):
             gained += column_sums(part.duals * part.goals)
         values = self.objective(table, batch.matrix.scores(table), batch)
         return self.certify(values, values - gained + column_sums(self.image * self.image) / 2, batch)
+
+    def state(self) -> list[Tensor]:
+        return [self.table, self.image, *(part.duals for part in self.parts)]
 
     def on_train_end(self) -> None:
         duals = torch.zeros_like(self.data.train.targets)

@@ -2,16 +2,19 @@
 
 from abc import ABC, abstractmethod
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from moodbag.arrays import offsets_of
-from moodbag.features.bags import Bags
 from moodbag.features.encoded import Encoded
+from moodbag.models.resident import Resident, spill
+from moodbag.threads import in_threads
 
 CPU = torch.device("cpu")
+BLOCKS = 32  # whatever the number of rows: large data gives a GPU large blocks
 
 
 class Operator(ABC):
@@ -54,31 +57,7 @@ class Block(Operator):
         return table.scatter_add_(0, self.columns[:, None].expand_as(change), change)
 
 
-class _Resident:
-    """Bags as tensors. Their product with a table is one embedding-bag call."""
-
-    def __init__(self, bags: Bags, device: torch.device) -> None:
-        index = np.int32 if len(bags.ids) < 2**31 else np.int64
-        self.ids = torch.from_numpy(bags.ids.astype(index, copy=False)).to(device)
-        self.offsets = torch.from_numpy(bags.offsets.astype(index, copy=False)).to(device)
-        self.values = torch.from_numpy(bags.values).to(device)
-
-    def times(self, table: Tensor, power: int) -> Tensor:
-        return torch.nn.functional.embedding_bag(
-            self.ids,
-            table.contiguous(),
-            self.offsets,
-            mode="sum",
-            per_sample_weights=raised(self.values, power),
-            include_last_offset=True,
-        )
-
-
-def raised(values: Tensor, power: int) -> Tensor:
-    return values if power == 1 else values.pow(power)
-
-
-Chain = list[_Resident]  # factors of some columns of X, in the order in which they meet a vector
+Chain = list[Resident]  # factors of some columns of X, in the order in which they meet a vector
 
 
 def _through(chain: Chain, values: Tensor, power: int) -> Tensor:
@@ -87,23 +66,18 @@ def _through(chain: Chain, values: Tensor, power: int) -> Tensor:
     return values
 
 
-class Matrix(Operator):
-    def __init__(self, encoded: Encoded, device: torch.device = CPU) -> None:
-        self.encoded, self.device = encoded, device
-        self.height, self.width = len(encoded), encoded.width + 1
-        self._factors = [[encoded.flat], *([level.parts, level.words] for level in encoded.nested)]
-        self._forward = [[_Resident(bags, device) for bags in factors] for factors in self._factors]
-        self._blocks: dict[tuple[int, int], list[Block]] = {}
+class _Bagged(Operator):
+    """Each group of columns is a chain of bags. The gradient is a bag call too, on the transposed bags."""
 
-    @cached_property
-    def _backward(self) -> list[Chain]:
-        """The gradient is a bag call too, on the transposed bags: 50 times faster than autograd's."""
-        return [
-            [_Resident(bags.transposed(), self.device) for bags in factors[::-1]] for factors in self._factors
-        ]
+    _backward: list[Chain]
+
+    def __init__(self, encoded: Encoded, device: torch.device) -> None:
+        self.height, self.width, self.device = len(encoded), encoded.width + 1, device
+        self._widths = [*encoded.widths, 1]
+        self._forward = [[Resident(bags, device) for bags in factors] for factors in encoded.factors]
 
     def scores(self, table: Tensor, power: int = 1) -> Tensor:
-        *pieces, scores = table.split([*self.encoded.widths, 1])
+        *pieces, scores = table.split_with_sizes(self._widths)
         for chain, piece in zip(self._forward, pieces, strict=True):
             scores = _through(chain, piece, power).add_(scores)
         return scores
@@ -112,26 +86,52 @@ class Matrix(Operator):
         pieces = [_through(chain, residuals, power) for chain in self._backward]
         return torch.cat([*pieces, column_sums(residuals)[None]])
 
+
+class Matrix(_Bagged):
+    def __init__(self, encoded: Encoded, device: torch.device = CPU) -> None:
+        super().__init__(encoded, device)
+        self._encoded = encoded
+        self._blocks: dict[tuple[int, int], list[Block]] = {}
+
+    @cached_property
+    def _backward(self) -> list[Chain]:  # type: ignore[override]
+        chains = self._encoded.factors
+        transposed = in_threads(
+            lambda bags: bags.transposed(), (bags for chain in chains for bags in chain[::-1])
+        )
+        return [[Resident(next(transposed), self.device) for _ in chain] for chain in chains]
+
     def blocks(self, count: int, seed: int) -> list[Block]:
+        def block(rows: np.ndarray) -> Block:
+            return Rows(self._encoded.take(rows), rows, self.device)
+
         if (count, seed) not in self._blocks:
-            dealt = deal(self.height, count, seed)
-            self._blocks[count, seed] = [Rows(self.encoded.take(rows), rows, self.device) for rows in dealt]
+            self._blocks[count, seed] = list(in_threads(block, deal(self.height, count, seed)))
         return self._blocks[count, seed]
 
 
-class Rows(Matrix, Block):
+class Rows(_Bagged, Block):
     def __init__(self, encoded: Encoded, rows: np.ndarray, device: torch.device) -> None:
         super().__init__(encoded, device)
         columns, self._backward = [], []
         firsts = offsets_of(np.array(encoded.widths))
-        for first, (last, *others) in zip(firsts, self._factors, strict=False):
+        for first, (last, *others) in zip(firsts, encoded.factors, strict=False):
             used, compact = last.transposed_compactly()
             columns.append(used + first)
-            self._backward.append(
-                [_Resident(b, device) for b in (*(o.transposed() for o in others), compact)]
-            )
+            self._backward.append([Resident(b, device) for b in (*(o.transposed() for o in others), compact)])
         self.rows = torch.from_numpy(rows).to(device)
         self.columns = torch.from_numpy(np.concatenate([*columns, firsts[-1:]])).to(device)
+
+    @property
+    def nbytes(self) -> int:
+        return sum(tensor.nbytes for holder in (*self._holders(), [self.columns]) for tensor in holder)
+
+    def spill(self, folder: Path) -> None:
+        spill([*self._holders(), columns := [self.columns]], folder)
+        (self.columns,) = columns
+
+    def _holders(self) -> list[list[Tensor]]:
+        return [bags.tensors for chain in (*self._forward, *self._backward) for bags in chain]
 
 
 def deal(height: int, count: int, seed: int) -> list[np.ndarray]:

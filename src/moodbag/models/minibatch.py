@@ -1,7 +1,5 @@
 """Adagrad over mini-batches, with sparse gradients and early stopping."""
 
-from dataclasses import replace
-
 import numpy as np
 import torch
 
@@ -30,11 +28,10 @@ class MiniBatch(BagModule):
 
     def on_train_start(self) -> None:
         batch = self.data.train
-        self.random = np.random.default_rng(self.seed)
         blocks = batch.matrix.blocks(max(MIN_BATCHES, batch.matrix.height // self.batch_size), self.seed)
         self.batches = [(block, batch.part(block)) for block in blocks]
         self.appearances = torch.cat([block.columns for block in blocks]).bincount()[:, None]
-        self.best, self.lowest = Solution(self.table.clone()), float("inf")
+        self.best, self.lowest, self.best_step = self.table.clone(), torch.tensor(torch.inf), torch.tensor(0)
         # Adagrad's first step has the length of its rate, which must suit the scale of the features.
         norm = batch.matrix.scores(torch.ones_like(self.table[:, :1]), power=2).mean().sqrt()
         self.trainer.optimizers[0].param_groups[0]["lr"] = self.rate / float(norm)
@@ -42,7 +39,7 @@ class MiniBatch(BagModule):
     def iterate(self, batch: Batch) -> bool:
         optimizer = self.trainer.optimizers[0]
         with torch.sparse.check_sparse_tensor_invariants(False):
-            for index in self.random.permutation(len(self.batches)):
+            for index in np.random.default_rng([self.seed, self.steps]).permutation(len(self.batches)):
                 block, part = self.batches[index]
                 penalty = self.layer.used(block).square() / self.appearances[block.columns]
                 optimizer.zero_grad()
@@ -52,9 +49,17 @@ class MiniBatch(BagModule):
         self.readings = {"loss": watched / (self.objective.c * batch.matrix.height)}
         if held := self.data.held_out:
             watched = self.objective.losses(held.matrix.scores(self.table), held).sum()
-        if watched < self.lowest * (1 - MIN_GAIN):
-            self.best, self.lowest = Solution(self.table.clone(), steps=self.steps), float(watched)
-        return self.steps - self.best.steps >= self.patience
+        if float(watched) < self.lowest * (1 - MIN_GAIN):
+            self.best, self.lowest, self.best_step = (
+                self.table.clone(),
+                watched.cpu(),
+                torch.tensor(self.steps),
+            )
+        return self.steps - int(self.best_step) >= self.patience
+
+    def state(self) -> list[torch.Tensor]:
+        squares = self.trainer.optimizers[0].state[self.layer.table]["sum"]
+        return [self.table, squares, self.best, self.lowest, self.best_step]
 
     def solution(self) -> Solution:
-        return replace(self.best, table=self.best.table.cpu())
+        return Solution(self.best.cpu(), steps=int(self.best_step))

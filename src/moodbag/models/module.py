@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from lightning.pytorch import LightningModule
@@ -52,6 +53,7 @@ class BagModule(LightningModule, ABC):
         self.automatic_optimization = False
         self.start, self.steps, self.converged = start, 0, False
         self.duals: Tensor | None = None
+        self.saved: dict[str, Any] | None = None  # a `snapshot` to go on from
         self.readings: dict[str, Tensor] = {}  # of the last step, for curves and the progress bar
 
     @property
@@ -70,10 +72,30 @@ class BagModule(LightningModule, ABC):
     def forward(self, matrix: Operator) -> Tensor:
         return self.layer(matrix)
 
+    @property
+    def finished(self) -> bool:
+        return self.converged or self.steps >= self.max_steps
+
     def training_step(self, batch: Batch) -> None:
-        self.steps += 1
-        self.converged = self.iterate(batch)
-        self.trainer.should_stop = self.converged or self.steps >= self.max_steps
+        if self.saved:
+            for tensor, array in zip(self.state(), self.saved["state"], strict=True):
+                tensor.copy_(torch.from_numpy(array).view_as(tensor))
+            self.steps, self.converged, self.saved = self.saved["steps"], self.saved["converged"], None
+        if not self.finished:
+            self.steps += 1
+            self.converged = self.iterate(batch)
+        self.trainer.should_stop = self.finished
+
+    def state(self) -> list[Tensor]:
+        """All that the next steps depend on."""
+        return [self.table]
+
+    def snapshot(self) -> dict[str, Any]:
+        return {
+            "steps": self.steps,
+            "converged": self.converged,
+            "state": [t.cpu().numpy() for t in self.state()],
+        }
 
     def configure_optimizers(self) -> torch.optim.Optimizer | None:
         return None

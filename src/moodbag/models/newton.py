@@ -10,10 +10,19 @@ MAX_INNER_STEPS = 50
 RESIDUAL_SHARE = 0.15  # of the gradient's norm, at which an inner solve has done enough
 SUFFICIENT_DECREASE = 1e-2
 DIAGONAL_SHARE = 0.1
+ASKED = ("cpu",)  # devices on which reading a value costs nothing
 
 
 class Newton(ConvexModule):
     """f is 1-strongly convex, so f - min f <= |gradient|^2 / 2: the duality gap that stops the solver."""
+
+    def on_train_start(self) -> None:
+        # Asking a GPU whether to stop would stall it. There, an inner loop runs for as long as the last needed.
+        self.asks = self.device.type in ASKED
+        self.inner_steps = torch.tensor(MAX_INNER_STEPS if self.asks else MAX_INNER_STEPS // 5)
+
+    def state(self) -> list[Tensor]:
+        return [self.table, self.inner_steps]
 
     def iterate(self, batch: Batch) -> bool:
         margins = self(batch.matrix)
@@ -46,7 +55,8 @@ class Newton(ConvexModule):
         scaled = residual * inverse
         search, size = scaled.clone(), self._dot(residual, scaled)
         enough = RESIDUAL_SHARE**2 * size
-        for _ in range(MAX_INNER_STEPS):
+        short = gradient.new_zeros(())
+        for _ in range(int(self.inner_steps)):
             scores = matrix.scores(search)
             bent = matrix.transposed(curvature.times(scores)).add_(search)
             length = size / self._dot(search, bent).clamp(min=1e-30)
@@ -54,9 +64,13 @@ class Newton(ConvexModule):
             moved.addcmul_(scores, length)
             residual.addcmul_(bent, -length)
             previous, size = size, self._dot(residual, torch.mul(residual, inverse, out=scaled))
-            if (size <= enough).all():
+            unsolved = (size > enough).any()
+            short += unsolved
+            if self.asks and not unsolved:
                 break
             torch.addcmul(scaled, search, size / previous.clamp(min=1e-30), out=search)
+        if not self.asks:
+            self.inner_steps.fill_(min(MAX_INNER_STEPS, int(1.5 * short) + 3))
         return direction, moved
 
     def _step(self, direction: Tensor, moved: Tensor, slope: Tensor, margins: Tensor, batch: Batch) -> Tensor:
@@ -69,7 +83,7 @@ class Newton(ConvexModule):
             # Summing differences keeps the small decreases that float32 would lose between two large sums.
             change = self.objective.total(costs * (loss(margins + step * moved, batch.targets) - before))
             enough = change + step * along + step**2 * square / 2 <= SUFFICIENT_DECREASE * step * slope
-            if enough.all():
+            if self.asks and enough.all():
                 break
             step = torch.where(enough, step, step / 2)
         return step

@@ -6,7 +6,8 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from moodbag.models.matrix import Block, Operator, raised
+from moodbag.models.matrix import Block, Operator
+from moodbag.models.resident import raised
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,5 @@
 """Fitted features with their weights: what turns texts into margins."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -13,8 +12,9 @@ from moodbag.features.encoded import Encoded
 from moodbag.features.featurizer import Featurizer
 from moodbag.models.matrix import Matrix
 from moodbag.parts import register
+from moodbag.threads import in_threads
 
-PIECE_BYTES = 2_000_000  # of text: enough to share the work on each word, little enough to stay in cache
+PIECE_BYTES = 4_000_000  # of text at most: enough to share the work on each word, and little memory
 
 
 def per_label(outputs: np.ndarray, exclusive: bool) -> np.ndarray:
@@ -49,8 +49,7 @@ class Table:
 
         if len(texts) < 100:
             return self.scores(self.encode(texts, queries))
-        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-            return np.concatenate([self.scores(encoded) for encoded in pool.map(featurise, pieces(texts))])
+        return np.concatenate([self.scores(encoded) for encoded in in_threads(featurise, pieces(texts))])
 
     def shifted(self, offsets: np.ndarray) -> "Table":
         return Table(self.featurizer, np.vstack([self.weights[:-1], self.weights[-1] + offsets]))
@@ -62,7 +61,8 @@ class Table:
 
 def pieces(texts: pl.Series) -> list[slice]:
     ends = texts.str.len_bytes().to_numpy().cumsum(dtype=np.int64)
-    cuts = ends.searchsorted(np.arange(PIECE_BYTES, ends[-1], PIECE_BYTES))
+    count = 2 * -(-ends[-1] // (2 * PIECE_BYTES)) if ends[-1] > PIECE_BYTES / 10 else 1  # even, for two threads
+    cuts = ends.searchsorted(ends[-1] * np.arange(1, count) / count)
     return [slice(*pair) for pair in pairwise(np.unique([0, *cuts, len(texts)]).tolist())]
 
 

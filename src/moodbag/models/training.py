@@ -12,11 +12,15 @@ from lightning.pytorch import Callback, Trainer
 from lightning.pytorch.plugins.environments import LightningEnvironment
 
 from moodbag.errors import MoodbagError, check_choice
-from moodbag.models.data import BagDataModule, BagDataset
+from moodbag.models.data import BagDataModule
 from moodbag.models.matrix import CPU
 from moodbag.models.module import BagModule, Solution
 
 Watcher = Callable[[BagModule], None]
+
+
+GPU_WORK = 50_000_000  # bytes of text times outputs; for less, starting CUDA costs more than it saves
+THREADED_WORK = 2_000_000  # for less, threads gain nothing, and on a busy machine they wait for each other
 
 
 @dataclass(frozen=True)
@@ -24,23 +28,46 @@ class Hardware:
     """The `trainer` config group. `auto` never picks Apple's MPS, which lacks the bag operation."""
 
     accelerator: str = "auto"
+    devices: int | str = 1  # processes on each node; "all" is one for each CUDA device
+    nodes: int = 1
+    sample_mb: float = 50
+    memory_gb: float = 8
+    checkpoint_seconds: float = 10
 
     def __post_init__(self) -> None:
         check_choice("trainer.accelerator", self.accelerator, ("auto", "cpu", "gpu"))
         if self.accelerator == "gpu" and not torch.cuda.is_available():
-            raise MoodbagError("trainer=gpu needs a CUDA device, and torch finds none. Use trainer=cpu.")
+            raise MoodbagError(
+                "This trainer needs a CUDA device, and torch finds none. Use trainer=cpu or ddp_cpu."
+            )
+        for key, count in {"devices": self.processes, "nodes": self.nodes}.items():
+            if not isinstance(count, int) or count < 1:
+                raise MoodbagError(f"trainer.{key}={getattr(self, key)} must be a whole number above zero.")
+        for key in ("sample_mb", "memory_gb", "checkpoint_seconds"):
+            if not isinstance(value := getattr(self, key), int | float) or not value >= 0:
+                raise MoodbagError(f"trainer.{key}={value} must be a number, zero or more.")
 
-    def device(self, dataset: BagDataset) -> torch.device:
-        return torch.device("cuda", 0) if self.accelerator != "cpu" and torch.cuda.is_available() else CPU
+    @property
+    def processes(self) -> Any:
+        return torch.cuda.device_count() if self.devices == "all" else self.devices
 
-    def solve(self, module: BagModule, data: BagDataModule, watch: Watcher | None = None) -> Solution:
-        with _quietly(), torch.enable_grad():
+    @property
+    def distributed(self) -> bool:
+        return self.processes * self.nodes > 1
+
+    def device(self, work: int) -> torch.device:
+        wanted = self.accelerator == "gpu" or (self.accelerator == "auto" and work >= GPU_WORK)
+        return torch.device("cuda", 0) if wanted and torch.cuda.is_available() else CPU
+
+    def solve(self, module: BagModule, data: BagDataModule, watchers: list[Watcher]) -> Solution:
+        device = data.train.matrix.device
+        with quietly(), torch.enable_grad():
             trainer = Trainer(
-                accelerator=data.train.matrix.device.type,
-                devices=1,
+                accelerator=device.type,
+                devices=1 if device.index is None else [device.index],
                 plugins=[LightningEnvironment()],  # or a cluster's variables would make this one rank of many
                 max_epochs=1,
-                callbacks=[_AfterStep(watch)] if watch else [],
+                callbacks=[_AfterStep(watchers)],
                 logger=False,
                 enable_checkpointing=False,
                 enable_progress_bar=False,
@@ -56,15 +83,27 @@ class Hardware:
 
 
 class _AfterStep(Callback):
-    def __init__(self, watch: Watcher) -> None:
-        self.watch = watch
+    def __init__(self, watchers: list[Watcher]) -> None:
+        self.watchers = watchers
 
     def on_train_batch_end(self, trainer: Trainer, module: Any, *_: Any) -> None:
-        self.watch(module)
+        for watch in self.watchers:
+            watch(module)
 
 
 @contextmanager
-def _quietly() -> Iterator[None]:
+def threads(count: int) -> Iterator[None]:
+    """Let torch use at most this many."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(min(count, before))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
     loggers = [logging.getLogger(f"lightning.{name}") for name in ("pytorch", "fabric")]
     levels = [logger.level for logger in loggers]
     try:

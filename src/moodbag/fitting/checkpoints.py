@@ -1,0 +1,42 @@
+"""Solver states in the cache. A fit is deterministic, so its n-th solve can go on where a killed one stopped."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+from moodbag.fitting.memo import Memo, digest
+from moodbag.fitting.team import Team
+from moodbag.models.module import BagModule
+
+
+@dataclass(eq=False)
+class Checkpoints:
+    memo: Memo
+    identity: Callable[[], tuple[object, ...]]  # all that the fit depends on
+    team: Team
+    seconds: float  # of work, between checkpoints
+    solves: int = 0
+    resumed: int = 0
+
+    @cached_property
+    def _fit(self) -> bytes:
+        return digest(self.identity())
+
+    def attach(self, module: BagModule) -> Callable[[BagModule], None]:
+        """Give the module its saved state, if there is one. Returns what to call after each of its steps."""
+        self.solves += 1
+        cache, last = self.memo.cache, time.monotonic()
+        key = digest((self._fit, self.solves)) if cache else b""
+        module.saved = self.team.from_first(cache.get(key) if cache else None)
+        self.resumed += module.saved is not None
+        saved = module.saved is not None
+        self.memo.checkpoints.add(key)
+
+        def save(module: BagModule) -> None:
+            nonlocal last, saved
+            if cache and (time.monotonic() - last >= self.seconds or (saved and module.finished)):
+                cache.put(key, module.snapshot())
+                last, saved = time.monotonic(), True
+
+        return save

@@ -1,0 +1,129 @@
+"""The processes of a distributed fit, joined by Lightning's DDP strategy.
+
+The first process does all that a run does. The others wait for it to hand them a fit, and take part in that.
+On one machine it starts them itself; under SLURM or torchrun, each was started by the same command.
+"""
+
+import atexit
+import os
+import socket
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, TypeVar
+from unittest.mock import patch
+
+import torch
+from lightning.fabric import Fabric
+from lightning.fabric.plugins.environments import (
+    LightningEnvironment,
+    SLURMEnvironment,
+    TorchElasticEnvironment,
+)
+from torch import Tensor
+
+from moodbag.errors import MoodbagError
+from moodbag.models.training import Hardware, quietly, threads
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Team:
+    """By default, one process alone."""
+
+    fabric: Fabric | None = None
+
+    @property
+    def rank(self) -> int:
+        return self.fabric.global_rank if self.fabric else 0
+
+    @property
+    def size(self) -> int:
+        return self.fabric.world_size if self.fabric else 1
+
+    def total(self, values: Tensor) -> Tensor:
+        assert self.fabric
+        return self.fabric.strategy.all_reduce(values, reduce_op="sum")
+
+    def from_first(self, value: T) -> T:
+        return self.fabric.broadcast(value) if self.fabric else value
+
+
+def _outside() -> Any:
+    """The cluster's environment, if it started several processes."""
+    for kind in (TorchElasticEnvironment, SLURMEnvironment):
+        if kind.detect() and (environment := kind()).world_size() > 1:
+            return environment
+    return None
+
+
+def is_follower() -> bool:
+    """Whether a cluster started this process as any but the first."""
+    return (environment := _outside()) is not None and environment.global_rank() > 0
+
+
+@contextmanager
+def gathered(hardware: Hardware) -> Iterator[Team]:
+    """The team, as its first process sees it. It must then `from_first` one job."""
+    if _outside():
+        yield _cluster_team(hardware)
+        return
+    if hardware.nodes > 1:
+        raise MoodbagError(f"trainer.nodes={hardware.nodes} needs srun or torchrun to start the processes.")
+    size = hardware.processes
+    variables = {
+        "MASTER_ADDR": "127.0.0.1",
+        "MASTER_PORT": str(LightningEnvironment().main_port),
+        "GLOO_SOCKET_IFNAME": socket.if_indextoname(1),  # the loopback
+        "NODE_RANK": "0",
+        "LOCAL_RANK": "0",
+    }
+    share = max(1, torch.get_num_threads() // size)  # the same in all, or their sums would round differently
+    command = [sys.executable, "-m", "moodbag.fitting.follower", hardware.accelerator, str(size), str(share)]
+    with patch.dict(os.environ, variables), threads(share), ExitStack() as stack:
+        for rank in range(1, size):
+            place = {"LOCAL_RANK": str(rank), "PYTHONPATH": os.pathsep.join(sys.path)}
+            stack.callback(_end, subprocess.Popen(command, env=os.environ | place, stdin=subprocess.DEVNULL))
+        team = _join(hardware, LightningEnvironment())
+        stack.callback(torch.distributed.destroy_process_group)
+        yield team
+        team.from_first(None)
+
+
+def follow(hardware: Hardware) -> None:
+    """Take part in each job of the first process, until it has no more."""
+    team = _join(hardware, _outside() or LightningEnvironment())
+    job: Callable[[Team], object] | None
+    with suppress(KeyboardInterrupt):  # the first process reports both
+        while job := team.from_first(None):
+            with suppress(MoodbagError):
+                job(team)
+
+
+@cache
+def _cluster_team(hardware: Hardware) -> Team:
+    team = _join(hardware, _outside())
+    atexit.register(team.from_first, None)
+    return team
+
+
+def _join(hardware: Hardware, environment: Any) -> Team:
+    with quietly():
+        fabric = Fabric(
+            accelerator="cuda" if hardware.accelerator == "gpu" else "cpu",
+            strategy="ddp",
+            devices=hardware.processes,
+            num_nodes=hardware.nodes,
+            plugins=[environment],
+        )
+        fabric.launch()
+    return Team(fabric)
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
+    process.kill()
+    process.wait()
