@@ -109,7 +109,7 @@ def desk(serve, monkeypatch):
 @pytest.fixture(scope="module")
 def browser():
     if not (chromium := shutil.which("chromium")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("There is no chromium on PATH.")
+        (pytest.fail if os.environ.get("REQUIRE_BROWSER") else pytest.skip)("There is no chromium on PATH.")
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:

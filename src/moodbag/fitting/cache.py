@@ -17,6 +17,7 @@ from typing import Any
 
 from moodbag import storage
 from moodbag.errors import MoodbagError
+from moodbag.paths import cache_folder
 
 LIBRARIES = ("moodbag", "numpy", "polars", "pyarrow", "regex", "torch", "PyStemmer", "symspellpy")
 LARGE_FILE = 50_000_000  # bytes; such a file is known by its size and time, a smaller one by its content
@@ -26,6 +27,12 @@ LARGE_FILE = 50_000_000  # bytes; such a file is known by its size and time, a s
 class Cache:
     folder: Path
     limit: float  # bytes; the entries used longest ago go first
+
+    @classmethod
+    def of_user(cls, gigabytes: float) -> "Cache | None":
+        if not isinstance(gigabytes, int | float) or not gigabytes >= 0:
+            raise MoodbagError(f"cache_gb={gigabytes} must be a number. Use 0 for no cache.")
+        return cls(cache_folder() / "fits", gigabytes * 1e9) if gigabytes else None
 
     def get(self, key: bytes) -> Any:
         path = self._path(key)

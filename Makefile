@@ -1,0 +1,30 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# The folder of evaluation sets that the benchmarks read; see docs/performance.md.
+DATA ?= ../shared/data
+
+.PHONY: train test bench format
+
+train: .venv/.topics,web
+	$(BIN)/python train.py model=svm features=synset_lexicon
+
+test: .venv/.dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/pytest
+
+bench: .venv/.bench
+	$(BIN)/python -m benchmarks --data $(DATA) $(ARGS)
+
+format: .venv/.dev
+	$(BIN)/ruff check --fix
+	$(BIN)/ruff format
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+# Each stamp stands for an install of the extras that it is named after.
+.venv/.%: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[$*]"
+	touch $@

@@ -1,0 +1,118 @@
+import json
+import os
+import socket
+import subprocess
+import sys
+from functools import cache
+
+import numpy as np
+import polars as pl
+import pytest
+
+from moodbag import Classifier, MoodbagError
+from moodbag.commands.train import main
+from moodbag.fitting import sharding, team
+from moodbag.models.training import Hardware
+
+
+@pytest.fixture(scope="class")
+def standing_team():
+    """Starting a process takes seconds, so these tests hand one team all their fits."""
+    with team.gathered(Hardware("cpu", 2)) as members, pytest.MonkeyPatch.context() as patch:
+        patch.setattr(team, "_outside", lambda: True)
+        patch.setattr(team, "_cluster_team", cache(lambda hardware: members))
+        yield
+
+
+@pytest.mark.usefixtures("standing_team")
+class TestTwoProcesses:
+    @pytest.mark.parametrize(
+        "options",
+        [
+            {"model": "nb"},
+            {"model": "svm"},
+            {"model": "svm", "overrides": {"model.squared": True}},
+            {"model": "maxent", "class_weight": "balanced"},
+            {"model": "sigmoid"},
+            {"model": "maxent", "solver": "adagrad"},
+            {
+                "model": "nbsvm",
+                "features": "rich",
+                "overrides": {"trainer.sample_mb": 0.06, "trainer.memory_gb": 0},
+            },
+        ],
+        ids=str,
+    )
+    def test_give_the_model_of_one(self, posts, options):
+        options = {"features": "ngram", "c": 0.3, "calibrate": False} | options
+        one, two = (Classifier(**options, trainer=name).fit(*posts) for name in ("cpu", "ddp_cpu"))
+        np.testing.assert_allclose(
+            two.decision_function(posts[0]), one.decision_function(posts[0]), atol=0.06
+        )
+        assert two.score(*posts) == pytest.approx(one.score(*posts), abs=0.003)
+
+    def test_each_holds_only_its_rows(self, posts, monkeypatch):
+        held, joined = [], sharding.Sharder._joined
+        spy = lambda self, shards, shared: (
+            held.extend(s.mine.height for s in shards) or joined(self, shards, shared)
+        )  # noqa: E731
+        monkeypatch.setattr(sharding.Sharder, "_joined", spy)
+        Classifier("nb", "ngram", calibrate=False, trainer="ddp_cpu").fit(*posts)
+        assert 1201 / 2 <= sum(held) < 1201 / 2 + len(held)
+
+    def test_outlive_bad_input_and_train_on_fewer_rows_than_shards(self):
+        with pytest.raises(MoodbagError, match="no features"):
+            Classifier("nb", "ngram", trainer="ddp_cpu").fit(["", " "], [0, 1])
+        model = Classifier("svm", "ngram", trainer="ddp_cpu").fit(["good", "bad", "fine"], [1, 0, 1])
+        assert model.predict(["good", "bad"]).tolist() == [1, 0]
+
+
+def test_under_torchrun_one_rank_writes_and_each_test_row_is_scored_once(posts_file, tmp_path):
+    settings = ["data=file", f"data.train={posts_file}", "model=maxent", "features=ngram", "model.c=3"]
+    main([*settings, f"out={tmp_path / 'one'}"])
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    launch = [
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node=2",
+        "--master-addr=127.0.0.1",
+        f"--master-port={port}",
+    ]
+    command = [sys.executable, *launch, "-m", "moodbag", "train", *settings, "trainer=ddp_cpu"]
+    environment = {k: v for k, v in os.environ.items() if "RANK" not in k} | {
+        "GLOO_SOCKET_IFNAME": socket.if_indextoname(1)
+    }
+    subprocess.run(command, cwd=tmp_path, env=environment, check=True, timeout=240)
+    (two,) = (tmp_path / "runs").iterdir()
+    tested = [pl.read_csv(run / "predictions.csv")["text"].to_list() for run in (tmp_path / "one", two)]
+    assert tested[0] == tested[1]
+    assert len(set(tested[1])) == len(tested[1])
+    scores = [
+        json.loads((run / "metrics.json").read_text())["test/accuracy"] for run in (tmp_path / "one", two)
+    ]
+    assert scores[1] == pytest.approx(scores[0], abs=0.003)
+
+
+def test_a_sweep_runs_under_submitit(posts_file, tmp_path):
+    launcher = ["hydra/launcher=submitit_local", f"out={tmp_path / 'sweep'}"]
+    main(["-m", "data=file", f"data.train={posts_file}", "model=nb,majority", "features=ngram", *launcher])
+    summary = pl.read_csv(tmp_path / "sweep" / "summary.csv")
+    assert summary["model"].to_list() == ["nb", "majority"]
+    assert summary["test/accuracy"][0] > 0.8
+
+
+def test_the_slurm_launcher_says_when_there_is_no_cluster(posts_file, tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(SystemExit):
+        main(
+            [
+                "-m",
+                "data=file",
+                f"data.train={posts_file}",
+                "model=nb,svm",
+                "hydra/launcher=slurm",
+                f"out={tmp_path}/s",
+            ]
+        )
+    assert "srun" in capsys.readouterr().err
