@@ -1,0 +1,168 @@
+"""What is compared with what, and the target of each comparison."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from benchmarks.sides import Figures, InProcess, Side, WholeProcess
+
+
+@dataclass(frozen=True)
+class Target:
+    """Against the fastest peer: at most 1 / speed of its time, plus `grace` seconds."""
+
+    speed: float
+    grace: float = 0.0
+    points: float | None = None  # of accuracy that may be lost
+    memory: float | None = None  # the share of the peer's peak that may be used
+
+    def misses(self, phase: str, ours: Figures, peer: Figures) -> list[str]:
+        lost = (
+            None if self.points is None else round(100 * (peer["test/accuracy"] - ours["test/accuracy"]), 6)
+        )
+        checks = {
+            "time": ours[phase] > peer[phase] / self.speed + self.grace,
+            "accuracy": lost is not None and lost > self.points,
+            "memory": self.memory is not None and ours["memory"] > self.memory * peer["memory"],
+        }
+        return [name for name, missed in checks.items() if missed]
+
+    def __str__(self) -> str:
+        time = f"{self.speed:g}x" if self.speed >= 1 else f"within {1 / self.speed:g}x the time"
+        parts = [time + (f" + {self.grace:g} s" if self.grace else "")]
+        if self.points is not None:
+            parts.append(f"accuracy within {self.points:g}" if self.points else "accuracy no lower")
+        if self.memory is not None:
+            parts.append("memory no higher" if self.memory == 1 else f"{self.memory:.0%} of the memory")
+        return ", ".join(parts)
+
+
+@dataclass(frozen=True)
+class Cell:
+    name: str
+    ours: Side
+    peers: list[Side]
+    target: Target | None = None
+    phase: str = "fit"  # or predict (all test rows), one (a single text) or solve (fit without featurising)
+
+
+# Each peer's fastest setting within 0.2 points of its usual accuracy, on a random tenth of the training tweets
+# that was held out (from the tenfold set too).
+#   fastText, tweets: its defaults 80.56, this 80.46; one epoch 79.54 at best, two dimensions 79.98.
+#   fastText, tenfold: the default five epochs 78.79, this 80.81.
+#   Vowpal Wabbit, tweets: 22 bits 80.59, this 80.45, 18 bits 80.02; a second pass adds 0.13.
+#   Vowpal Wabbit, tenfold: this 80.70; 20 bits are no faster.
+FASTTEXT = {
+    "tweets": {"epoch": 2, "lr": 0.25, "dim": 10, "bucket": 1_000_000},
+    "tenfold": {"epoch": 1, "lr": 0.1, "dim": 10, "bucket": 1_000_000},
+}
+VOWPAL = {"tweets": "--loss_function logistic -b 20", "tenfold": "--loss_function logistic -b 22"}
+C = {"maxent": 3.0, "sigmoid": 3.0, "two_stage": 3.0}  # for both sides; otherwise 0.3
+
+
+def ours(corpus: str, model: str = "svm", features: str = "ngram", **options: Any) -> InProcess:
+    """A single solve, unless the options say otherwise."""
+    fixed = {"c": C.get(model, 0.3), "calibrate": False, "trainer": "cpu"}
+    return InProcess("moodbag", corpus, {"model": model, "features": features} | fixed | options)
+
+
+def tuned(corpus: str, model: str, features: str) -> InProcess:
+    return ours(corpus, model, features, c="auto", calibrate=True)
+
+
+def usual(corpus: str, model: str = "svm", features: str = "ngram") -> InProcess:
+    return InProcess("scikit-learn", corpus, {"model": model, "features": features, "c": C.get(model, 0.3)})
+
+
+def fasttext(corpus: str) -> InProcess:
+    # fastText 0.9.3 leaves part of its matrix uninitialised, and meets NaN unless malloc fills it with zeros.
+    return InProcess("fastText", corpus, FASTTEXT[corpus], {"MALLOC_PERTURB_": "255"})
+
+
+def online(corpus: str) -> list[Side]:
+    return [fasttext(corpus), InProcess("Vowpal Wabbit", corpus, {"options": VOWPAL[corpus]})]
+
+
+def alike(name: str, corpus: str, model: str, features: str, target: Target | None, **options: Any) -> Cell:
+    """The same features and model on both sides."""
+    return Cell(name, ours(corpus, model, features, **options), [usual(corpus, model, features)], target)
+
+
+def train_py(corpus: str, arguments: str) -> WholeProcess:
+    return WholeProcess("train.py", corpus, ("train.py", *arguments.split(), "trainer=cpu", "out='{out}'"))
+
+
+LIBRARIES = (
+    "import torch, lightning, torchmetrics, torch.utils.tensorboard, hydra, polars, pyarrow, symspellpy"
+)
+TENFOLD_RUN = "data=sentiment140 data.root='{tenfold}' model=svm features=ngram model.c=0.3 calibrate=false"
+CORE, ONLINE, WIDE = Target(4, points=0.2, memory=1), Target(2, points=0), Target(3)
+FEATURES = ["bow", "synset", "lexicon", "synset_lexicon_lda", "unigram", "bigram", "negate", "stem", "pos"]
+
+SUITES: dict[str, list[Cell]] = {
+    "core": [
+        *(alike(model, "tweets", model, "ngram", CORE) for model in ("svm", "nb", "maxent")),
+        Cell("predict", ours("tweets"), [usual("tweets")], Target(4), "predict"),
+        Cell("one-text", ours("tweets"), [usual("tweets")], Target(1), "one"),
+        Cell("svm-tuned", tuned("tweets", "svm", "ngram"), [ours("tweets")]),
+    ],
+    "online": [
+        Cell("fit-online", ours("tweets"), online("tweets"), ONLINE),
+        Cell("predict-fasttext", ours("tweets"), [fasttext("tweets")], Target(5), "predict"),
+        Cell("predict-online", ours("tweets"), online("tweets"), None, "predict"),
+    ],
+    "tenfold": [
+        Cell("fit-tenfold", ours("tenfold"), online("tenfold"), ONLINE),
+        Cell("scaling", ours("tenfold"), [ours("tweets")], Target(1 / 12)),
+    ],
+    "process": [
+        Cell(
+            "train-embedded",
+            train_py("polarity", "model=svm features=synset_lexicon"),
+            [WholeProcess("its libraries' imports", "", ("-c", LIBRARIES))],
+            Target(1 / 2, grace=5),
+        ),
+        Cell(
+            "train-tenfold",
+            train_py("tenfold", TENFOLD_RUN),
+            [
+                WholeProcess(
+                    "scikit-learn script", "tenfold", ("-m", "benchmarks.usual", "{tenfold}", "{out}")
+                )
+            ],
+            Target(4, memory=0.5),
+        ),
+    ],
+    "features": [
+        alike("synset_lexicon", "tweets/4", "svm", "synset_lexicon", Target(5)),
+        *(alike(features, "tweets/4", "svm", features, WIDE) for features in FEATURES),
+    ],
+    "models": [
+        Cell("majority", ours("tweets/4", "majority"), [usual("tweets/4", "majority", "none")], WIDE),
+        alike("keyword", "tweets/4", "keyword", "unigram", WIDE),
+        alike("nbsvm", "tweets/4", "nbsvm", "unigram_bigram", WIDE),
+        alike("mixture", "tweets/4", "mixture", "unigram_bigram", WIDE, overrides={"model.weighted": False}),
+        alike("two_stage", "tweeteval", "two_stage", "ngram", WIDE),
+        alike("topic_votes-lda", "tweets/4", "topic_votes", "lda", WIDE),
+    ],
+    "shapes": [
+        alike("max_label", "reactions", "svm", "ngram", WIDE),
+        alike("presence", "reactions presence", "svm", "ngram", WIDE),
+        alike("28-labels", "goemotions", "sigmoid", "ngram", WIDE),
+        alike("long-documents", "movie_reviews", "svm", "ngram", None),
+        alike("5000-rows", "tweets/33", "svm", "ngram", None),
+        alike("embedded", "polarity", "nb", "ngram", None),
+    ],
+    "best": [
+        Cell(
+            "rich-tuned", tuned("tweets", "best", "rich"), [usual("tweets", "svm", "characters")], Target(1)
+        ),
+        Cell(
+            "best-predict",
+            ours("tweets", "best", "best", c=1.0),
+            [usual("tweets", "svm", "characters")],
+            Target(10),
+            "predict",
+        ),
+    ],
+    "gpu": [Cell("solve-gpu", ours("tenfold", trainer="gpu"), [usual("tenfold")], Target(20), "solve")],
+}
