@@ -1,24 +1,14 @@
 """A tokenizer and its token vectors, from a model on the Hugging Face hub or in a folder."""
 
 from functools import lru_cache
-from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 from safetensors import SafetensorError, safe_open
+from tokenizers import Tokenizer
 
 from moodbag.errors import MoodbagError
-
-
-def _library(name: str) -> Any:
-    try:
-        return import_module(name)
-    except ImportError as error:
-        raise MoodbagError(
-            f"Pretrained vectors need the package {name}. Install moodbag with its extra: pip install '.[vectors]'."
-        ) from error
 
 
 def file(model: str, name: str) -> Path:
@@ -34,7 +24,8 @@ def file(model: str, name: str) -> Path:
 
 @lru_cache
 def _downloaded(model: str, name: str) -> Path:
-    hub = _library("huggingface_hub")
+    import huggingface_hub as hub  # slow to import, and predicting never needs it
+
     try:
         return Path(hub.hf_hub_download(model, name))
     except Exception as error:  # the hub's client raises its own, its HTTP library's and the system's
@@ -45,8 +36,8 @@ def _downloaded(model: str, name: str) -> Path:
 
 
 @lru_cache(maxsize=2)
-def tokenizer(definition: bytes) -> Any:
-    loaded = _library("tokenizers").Tokenizer.from_buffer(definition)
+def tokenizer(definition: bytes) -> Tokenizer:
+    loaded = Tokenizer.from_buffer(definition)
     loaded.no_padding()
     loaded.no_truncation()
     return loaded
