@@ -34,7 +34,7 @@ def main(argv: Sequence[str] | None = None, program: str = "moodbag evaluate") -
     with exit_on_user_error():
         given = {override.key_or_group: override.value() for override in parse(program, arguments, False)}
         run, out = _run_folder(given.pop("run", None)), given.pop("out", None)
-        config = _config(run, given)
+        config = run_config(run, given)
         with claim(str(out), EVALUATION_FILES) if out else nullcontext() as folder:
             # The imports take seconds, and a typing error or a taken folder should not wait for them.
             from moodbag.evaluation.files import write_findings
@@ -68,7 +68,7 @@ def _run_folder(value: object) -> Path:
     return folder
 
 
-def _config(run: Path, given: dict[str, Any]) -> dict[str, Any]:
+def run_config(run: Path, given: dict[str, Any]) -> dict[str, Any]:
     """The run's config, with the given data keys."""
     try:
         config = yaml.safe_load((run / "config.yaml").read_bytes())

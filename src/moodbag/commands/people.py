@@ -52,35 +52,37 @@ def _score(options: argparse.Namespace) -> None:
 
 
 def _reproduced(folder: Path) -> "Findings":
-    from moodbag.commands.evaluate import _config
+    from moodbag.commands.evaluate import run_config
     from moodbag.rescoring import reproduce
 
     if not (folder / "config.yaml").is_file():
         raise MoodbagError(
             f"{folder} is not a run's folder. Name one: the sheet is drawn from its test rows."
         )
-    return reproduce(folder, _config(folder, {}), "", explained=False)
+    return reproduce(folder, run_config(folder, {}), "", explained=False)
 
 
 def _show(comparison: "Comparison", run: "Findings") -> None:
     from moodbag.evaluation.pages import FIGURE_NAMES, between, p_value, percent, points
-    from moodbag.evaluation.terminal import _add, _console, _say, _table
+    from moodbag.evaluation.terminal import add_row, console, new_table, say
 
     names = list(dict.fromkeys(["accuracy", run.metric]))
-    table = _table("%", "rows", *(f"{FIGURE_NAMES[name]} (95%)" for name in names), "vs model", "p", "alpha")
+    table = new_table(
+        "%", "rows", *(f"{FIGURE_NAMES[name]} (95%)" for name in names), "vs model", "p", "alpha"
+    )
     for one in comparison.standings:
         cells = [f"{percent(one.figures[name])} ({between(one.intervals[name])})" for name in names]
         if one.model is not None and one.p is not None:
             alpha = f"{one.agreement.alpha:z.2f}" if one.agreement else ""
             cells += [points(one.figures[run.metric] - one.model), p_value(one.p), alpha]
-        _add(table, [one.name, f"{one.rows:,}", *cells], "bold" if one.model is None else "")
-    _say(comparison.notes, "dim")
-    _say([f"People beside {run.title}; task: {run.facts['task']}"])
-    _console().print(table)
-    _say(
+        add_row(table, [one.name, f"{one.rows:,}", *cells], "bold" if one.model is None else "")
+    say(comparison.notes, "dim")
+    say([f"People beside {run.title}; task: {run.facts['task']}"])
+    console().print(table)
+    say(
         [f"vs model, p: {FIGURE_NAMES[run.metric]} on the same rows. alpha: agreement with the model."], "dim"
     )
-    _say([f"Agreement among the people: {_worded(comparison.agreement)}."])
+    say([f"Agreement among the people: {_worded(comparison.agreement)}."])
 
 
 def _worded(agreement: "Agreement | None") -> str:

@@ -90,6 +90,12 @@ class Summary:
         return list(dict.fromkeys(key for job in self.jobs for key in job.settings))
 
     @cached_property
+    def extra_tests(self) -> list[str]:
+        """The names of the data's further test sets."""
+        parts = dict.fromkeys(key.partition("/")[0] for s in self.standings for key in s.result.figures)
+        return [part for part in parts if part not in ("train", "val", "test", "baseline")]
+
+    @cached_property
     def failed(self) -> list[Job]:
         return [job for job in self.jobs if job.result is None]
 

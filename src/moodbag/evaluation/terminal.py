@@ -20,33 +20,33 @@ ROOMY = 110  # columns; a narrower terminal gets each interval under its figure
 
 
 def show_run(run: Findings) -> None:
-    totals = _table("%", "rows", *FIGURE_NAMES.values())
+    totals = new_table("%", "rows", *FIGURE_NAMES.values())
     for part, scored in run.scored.items():
         figures = [percent(run.figures[f"{part}/{name}"]) for name in FIGURE_NAMES]
-        _add(totals, [part, f"{len(scored.truth):,}", *figures], "bold" if part == "test" else "")
+        add_row(totals, [part, f"{len(scored.truth):,}", *figures], "bold" if part == "test" else "")
         if part == "test":
             intervals = [between(run.intervals[f"test/{name}"]) for name in FIGURE_NAMES]
-            _add(totals, ["  95% interval", "", *intervals], "dim")
+            add_row(totals, ["  95% interval", "", *intervals], "dim")
     if run.gaps:
-        _add(totals, ["train-test gap", "", *(points(run.gaps[name]) for name in FIGURE_NAMES)])
+        add_row(totals, ["train-test gap", "", *(points(run.gaps[name]) for name in FIGURE_NAMES)])
 
-    classes = _table("class", "test rows", "predicted", "precision", "recall", "F1")
+    classes = new_table("class", "test rows", "predicted", "precision", "recall", "F1")
     for row in (run.classes[column] for column in commonest(run.test.truth)):
         rates = [percent(row[name]) for name in ("precision", "recall", "f1")]
-        _add(classes, [row["label"], f"{row['rows']:,}", f"{row['predicted']:,}", *rates])
+        add_row(classes, [row["label"], f"{row['rows']:,}", f"{row['predicted']:,}", *rates])
     if hidden := len(run.classes) - classes.row_count:
-        _add(classes, [f"and {hidden:,} more"], "dim")
+        add_row(classes, [f"and {hidden:,} more"], "dim")
 
-    _say(run.notes, "dim")
-    _say([f"Topic {number}: {' '.join(words)}" for number, words in enumerate(run.topics)], "dim")
-    _say(["", run.title, "; ".join(f"{key}: {value}" for key, value in run.facts.items())])
-    _console().print(totals, classes)
-    _say([f"Warning: {warning}" for warning in run.warnings], "yellow")
+    say(run.notes, "dim")
+    say([f"Topic {number}: {' '.join(words)}" for number, words in enumerate(run.topics)], "dim")
+    say(["", run.title, "; ".join(f"{key}: {value}" for key, value in run.facts.items())])
+    console().print(totals, classes)
+    say([f"Warning: {warning}" for warning in run.warnings], "yellow")
 
 
 def show_sweep(sweep: Summary) -> None:
-    metric, gap = sweep.metric, " " if _console().width >= ROOMY else "\n"
-    table = _table(
+    metric, gap = sweep.metric, " " if console().width >= ROOMY else "\n"
+    table = new_table(
         "#",
         *sweep.keys,
         "train",
@@ -55,6 +55,7 @@ def show_sweep(sweep: Summary) -> None:
         "base",
         "vs best",
         "p",
+        *sweep.extra_tests,
         left=len(sweep.keys) + 1,
     )
     for standing in sweep.standings:
@@ -66,18 +67,20 @@ def show_sweep(sweep: Summary) -> None:
         if standing.p is not None and standing.difference is not None:
             cells += [points(standing.difference), p_value(standing.p)]
         else:
-            cells.append("best" if standing.rank == 1 else "other rows")
-        _add(table, cells, "bold" if standing.rank == 1 else "")
+            cells += ["best" if standing.rank == 1 else "other rows", ""]
+        extras = (figures.get(f"{part}/{metric}") for part in sweep.extra_tests)
+        cells += ["" if figure is None else percent(figure) for figure in extras]
+        add_row(table, cells, "bold" if standing.rank == 1 else "")
     for job in sweep.failed:
-        _add(table, ["", *(job.settings.get(key, "") for key in sweep.keys), "failed"], "red")
-    _say(sweep.notes, "dim")
-    _say(["", f"Ranked by validation {FIGURE_NAMES[metric]}, in %. base: majority rule. p: paired test."])
-    _console().print(table)
+        add_row(table, ["", *(job.settings.get(key, "") for key in sweep.keys), "failed"], "red")
+    say(sweep.notes, "dim")
+    say(["", f"Ranked by validation {FIGURE_NAMES[metric]}, in %. base: majority rule. p: paired test."])
+    console().print(table)
     collapsed = [standing for standing in sweep.standings if standing.result.collapse]
-    _say([f"Warning: {standing.job.name}: {standing.result.collapse}" for standing in collapsed], "yellow")
+    say([f"Warning: {standing.job.name}: {standing.result.collapse}" for standing in collapsed], "yellow")
 
 
-def _console() -> Console:
+def console() -> Console:
     if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
         sys.stdout.reconfigure(errors="replace")  # a label that the terminal cannot show must not end the run
     # A pipe or a file has no width to fit, and must not get its figures cut short.
@@ -89,18 +92,18 @@ def _plain(text: str, style: str = "") -> Text:
     return Text(CONTROL.sub(" ", text), style)
 
 
-def _say(lines: Iterable[str], style: str = "") -> None:
-    console = _console()
+def say(lines: Iterable[str], style: str = "") -> None:
+    out = console()
     for line in lines:
-        console.print(_plain(line, style), soft_wrap=True)
+        out.print(_plain(line, style), soft_wrap=True)
 
 
-def _table(*headers: str, left: int = 1) -> Table:
+def new_table(*headers: str, left: int = 1) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for index, header in enumerate(headers):
         table.add_column(_plain(header), justify="left" if index < left else "right", overflow="fold")
     return table
 
 
-def _add(table: Table, cells: list[str], style: str = "") -> None:
+def add_row(table: Table, cells: list[str], style: str = "") -> None:
     table.add_row(*map(_plain, cells), style=style)

@@ -1,0 +1,4 @@
+# @package _global_
+# Emoticons and emoji are dropped.
+text:
+  emoticons: false

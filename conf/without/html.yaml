@@ -1,0 +1,4 @@
+# @package _global_
+# Tags and entities stay in the text.
+text:
+  html: false

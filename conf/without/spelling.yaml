@@ -1,0 +1,4 @@
+# @package _global_
+# Spelling is not corrected.
+text:
+  spelling: false
