@@ -16,6 +16,7 @@ min_share: 0.0 # the default of task.min_share
 label_separator: null # between several labels in a cell
 label_names: null # for numbered labels
 label_map: null # merges or drops labels: {1: negative, 2: negative, 3: null}
+extra_labels: null # classes that only validation or test rows have: [neutral]
 weight: null # a column of row weights
 time: null # a column; later rows are held out
 time_format: null # of the day, such as %d/%m/%Y

@@ -3,16 +3,14 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from moodbag import fitting, inspection
+from moodbag import fitting, inspection, noise
 from moodbag.corpus.corpus import Corpus
 from moodbag.corpus.source import Splits
 from moodbag.corpus.splits import folds
 from moodbag.corpus.tasks import Task
 from moodbag.evaluation.findings import Mistake
 from moodbag.evaluation.metrics import figures
-from moodbag.evaluation.scored import Scored
+from moodbag.evaluation.scored import Scored, pooled
 
 
 @dataclass(frozen=True)
@@ -49,16 +47,14 @@ def cross_validate(
     pairs = folds(corpus, config["cv"], config["seed"])
     tests, mistakes = [], []
     for fit_rows, held_rows in pairs:
-        fit = fitting.fit(recipe, corpus.take(fit_rows), memo=memo, progress=progress)
+        train, val = corpus.take(fit_rows), None
+        if config.get("noisy_labels") == "drop":
+            audit, val = noise.cleaned(recipe, task, train, None, memo, progress)
+            train = audit.kept
+        fit = fitting.fit(recipe, train, val, memo=memo, progress=progress)
         tests.append(fitting.score(fit.predictor, task, corpus.take(held_rows)))
         mistakes += inspection.mistakes(fit.predictor, tests[-1])
-    rows = np.concatenate([held_rows for _, held_rows in pairs])
-    order = np.argsort(rows)
-    truth, predicted, probabilities = (
-        np.concatenate([getattr(test, name) for test in tests])[order]
-        for name in ("truth", "predicted", "probabilities")
-    )
-    pooled = Scored(corpus.take(rows[order]), truth, predicted, probabilities, task.exclusive)
+    rows, answers = pooled(corpus, [held_rows for _, held_rows in pairs], tests)
     each = [figures(test.truth, test.predicted, task.exclusive)[metric] for test in tests]
     note = (
         f"Test figures are out of fold, over {len(rows):,} of {len(corpus):,} rows in {len(pairs)} folds, "
@@ -66,4 +62,4 @@ def cross_validate(
         "The saved model is fitted on all rows."
     )
     mistakes.sort(key=lambda mistake: -mistake.confidence)
-    return OutOfFold(pooled, mistakes[: inspection.MISTAKES], [note])
+    return OutOfFold(answers, mistakes[: inspection.MISTAKES], [note])

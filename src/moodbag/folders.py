@@ -24,6 +24,8 @@ RUN_FILES = (
     "tensorboard",
     "train.arff",
     "test.arff",
+    "lexicon.dic",
+    "noisy_labels.csv",
 )
 EVALUATION_FILES = ("metrics.json", "predictions.csv", "report.html", "top_features.csv", "mistakes.csv")
 SWEEP_FILES = ("summary.csv", "summary.html")

@@ -28,13 +28,18 @@ def always(answer: np.ndarray, scored: Scored) -> Scored:
 
 
 def tested(
-    predictor: Predictor, task: Task, majority: np.ndarray, test: Corpus, extra_tests: dict[str, Corpus]
+    predictor: Predictor,
+    task: Task,
+    majority: np.ndarray,
+    test: Corpus,
+    extra_tests: dict[str, Corpus],
+    memo: fitting.Memo | None = None,
 ) -> tuple[dict[str, Scored], list[str]]:
     """The test rows, the majority rule on them and any further test sets, with the task's notes on each."""
     scored, notes = {}, []
     for name, corpus in ({"test": test} | extra_tests).items():
         usable, said = task.usable(corpus)
-        scored[name] = fitting.score(predictor, task, usable)
+        scored[name] = fitting.score(predictor, task, usable, memo)
         notes += [f"{name.capitalize()} rows: {note}" for note in said]
         if name == "test":
             scored["baseline"] = always(majority, scored["test"])

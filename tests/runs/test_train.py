@@ -22,7 +22,7 @@ def test_the_run_folder(shell):
     shown = shell.train("model=svm", "arff=true").out
     (run,) = Path("runs").iterdir()
     assert sorted(path.name for path in shell.folder.iterdir()) == ["posts.csv", "runs"]
-    assert {path.name for path in run.iterdir()} == set(RUN_FILES)
+    assert {path.name for path in run.iterdir()} == set(RUN_FILES) - {"lexicon.dic", "noisy_labels.csv"}
 
     metrics = shell.metrics(run)
     assert list(metrics) == [f"{p}/{name}" for p in ("train", "val", "test", "baseline") for name in FIGURES]

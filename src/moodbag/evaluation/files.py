@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from moodbag.corpus.corpus import Corpus
 from moodbag.corpus.writers import replacing, write
 from moodbag.evaluation.findings import Findings
 from moodbag.evaluation.report import report
@@ -39,19 +40,25 @@ def write_findings(run: Findings, folder: Path) -> None:
 def predictions(scored: Scored) -> pl.DataFrame:
     """The rows as their file has them, then the truth, the answer and each label's probability."""
     corpus = scored.corpus
-    given = corpus.texts.to_frame("text") if corpus.columns is None else corpus.columns
     added = {
-        "truth": _named(scored.truth, corpus.labels),
-        "predicted": _named(scored.predicted, corpus.labels),
+        "truth": named(scored.truth, corpus.labels),
+        "predicted": named(scored.predicted, corpus.labels),
         "correct": pl.Series((scored.truth == scored.predicted).all(axis=1)),
     } | {f"p_{label}": pl.Series(scored.probabilities[:, i]) for i, label in enumerate(corpus.labels)}
+    return beside(corpus, added)
+
+
+def beside(corpus: Corpus, added: dict[str, pl.Series]) -> pl.DataFrame:
+    """The rows as their file has them, then these columns, all with a prefix if a name is taken."""
+    given = corpus.texts.to_frame("text") if corpus.columns is None else corpus.columns
     prefix = ""
     while any(prefix + name in given.columns for name in added):
         prefix += "moodbag_"
     return given.hstack([column.alias(prefix + name) for name, column in added.items()])
 
 
-def _named(answers: np.ndarray, labels: tuple[str, ...]) -> pl.Series:
+def named(answers: np.ndarray, labels: tuple[str, ...]) -> pl.Series:
+    """Each row's labels, between commas."""
     rows, columns = np.nonzero(answers)
     if np.array_equal(rows, np.arange(len(answers))):
         return pl.Series(labels).gather(columns)

@@ -16,3 +16,14 @@ class Scored:
     predicted: np.ndarray  # bool
     probabilities: np.ndarray
     exclusive: bool  # one label a row (max_label), or any number (presence)
+
+
+def pooled(corpus: Corpus, held: list[np.ndarray], tests: list[Scored]) -> tuple[np.ndarray, Scored]:
+    """The rows that some fold held out, in the corpus's order, each with that fold's answer."""
+    rows = np.concatenate(held)
+    order = np.argsort(rows)
+    truth, predicted, probabilities = (
+        np.concatenate([getattr(test, name) for test in tests])[order]
+        for name in ("truth", "predicted", "probabilities")
+    )
+    return rows[order], Scored(corpus.take(rows[order]), truth, predicted, probabilities, tests[0].exclusive)
