@@ -2,20 +2,24 @@
 
 import inspect
 import os
+import threading
 from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
+import torch
 
 from moodbag.corpus.columns import as_strings, as_texts, corpus_from
 from moodbag.corpus.fields import strip_texts
 from moodbag.corpus.tasks import Task
-from moodbag.errors import MoodbagError
+from moodbag.errors import MoodbagError, check_choice
 from moodbag.models.explanation import Explanation
 from moodbag.predictor import Predictor
 
 _GROUPS = ("model", "features", "task", "text", "selection", "solver", "trainer")
+# A fit changes the process's logging, warning and thread settings, and puts them back: two at once would not.
+_FITTING = threading.RLock()
 
 
 class NotFittedError(MoodbagError, AttributeError):
@@ -69,15 +73,12 @@ class Classifier:
         times: Any = None,
     ) -> Self:
         """`labels` is one label a text, a set of labels a text, or a table of 0/1 marks or of votes."""
-        from moodbag import fitting, presets
+        from moodbag import fitting
 
-        choices = {group: getattr(self, group) or "none" for group in _GROUPS}
-        values = {"metric": self.metric, "calibrate": self.calibrate, "seed": self.seed, "init": self.init}
-        overrides = {"model.c": self.c, "model.class_weight": self.class_weight, **(self.overrides or {})}
-        recipe = fitting.Recipe.from_config(presets.compose(choices, values, overrides))
+        recipe = fitting.Recipe.from_config(self._config())
         corpus, classes = corpus_from(texts, labels, queries, sample_weight, groups, times)
-        fit = fitting.fit(recipe, corpus)
-        is_table = isinstance(labels, Mapping) or len(getattr(labels, "shape", ())) == 2
+        with _FITTING, torch.inference_mode(False):
+            fit = fitting.fit(recipe, corpus)
         own = classes.tolist()
         # A table's answers keep the order of its columns.
         given = labels if isinstance(labels, Mapping) else getattr(labels, "columns", ())
@@ -87,10 +88,10 @@ class Classifier:
             "task": fit.task,
             "classes": [own[column] for column in order],
             "columns": order,
-            "matrix": is_table
-            or (corpus.kind != "label" and own == list(range(len(own))) and _is_grid(labels)),
+            "matrix": len(given) > 0 or _is_matrix(labels, own),
+            "c": fit.c,
+            "notes": fit.notes,
         }
-        self.c_, self.notes_ = fit.c, fit.notes
         return self._adopt(fit.predictor)
 
     def decision_function(self, texts: Any, queries: Any = None) -> np.ndarray:
@@ -121,7 +122,15 @@ class Classifier:
         exclusive = self.predictor_.exclusive
         task = self._api.get("task") or Task("max_label" if exclusive else "presence")
         corpus = task.usable(corpus)[0]
-        same = np.array([[str(theirs) == str(mine) for mine in self.classes_] for theirs in classes])
+        if _is_matrix(labels, classes.tolist()) and len(classes) == len(self.classes_):
+            classes = self.classes_  # columns without names stand in the order of predict's
+        same = np.array([self._matches(label) for label in classes.tolist()], bool)
+        if len(same) and not same.any():
+            raise MoodbagError(
+                f"None of these labels, such as {corpus.labels[0]}, is among the model's: "
+                f"{', '.join(self.predictor_.labels)}. Spell them as in fit."
+            )
+        same = same.reshape(len(classes), len(self.classes_))
         truth, decided = task.targets(corpus) @ same, self._decide(corpus.texts, corpus.queries)
         right = (truth & decided).any(1) if exclusive else (truth == decided).mean(1)
         return float(np.average(right, weights=corpus.weights))
@@ -131,7 +140,11 @@ class Classifier:
         self._check_fitted()
         if not isinstance(text, str):
             raise MoodbagError(f"explain takes one text, not a {type(text).__name__}. Call it for each.")
-        return self.predictor_.explain(self._texts([text])[0], query, None if label is None else str(label))
+        if label is not None:
+            if not any(matches := self._matches(label)):
+                check_choice("label", label, self.predictor_.labels)
+            label = self.predictor_.labels[self._columns[matches.index(True)]]
+        return self.predictor_.explain(self._texts([text])[0], as_strings([query], "query")[0], label)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         self._check_fitted()
@@ -169,9 +182,26 @@ class Classifier:
             input_tags=InputTags(one_d_array=True, two_d_array=False, string=True),
         )
 
+    def _config(self) -> dict[str, Any]:
+        from moodbag import presets
+
+        if not isinstance(self.init, str | os.PathLike | None):
+            raise MoodbagError("init must be the path of a saved model. Call save(path), and pass that path.")
+        if not isinstance(self.overrides, Mapping | None):
+            raise MoodbagError('overrides must be a dict, such as {"features.min_df": 2}.')
+        choices = {group: getattr(self, group) or "none" for group in _GROUPS}
+        values = {"metric": self.metric, "calibrate": self.calibrate, "seed": self.seed, "init": self.init}
+        overrides = {"model.c": self.c, "model.class_weight": self.class_weight, **(self.overrides or {})}
+        return presets.compose(choices, values, overrides)
+
+    def _matches(self, label: Any) -> list[bool]:
+        """For each class, whether it is this label. A run's classes are strings, and 1 stands for its "1"."""
+        return [mine == label or str(mine) == str(label) for mine in self.classes_.tolist()]
+
     def _adopt(self, predictor: Predictor) -> Self:
         self.predictor_, self._api = predictor, predictor.inputs.get("api", {})
         self.classes_ = np.array(self._api.get("classes", predictor.labels))
+        self.c_, self.notes_ = self._api.get("c"), self._api.get("notes", [])
         self._columns = np.array(self._api.get("columns", range(len(predictor.labels))))
         return self
 
@@ -198,10 +228,10 @@ class Classifier:
         return self.predictor_.decide(margins)[:, self._columns]
 
 
-def _is_grid(labels: Any) -> bool:
-    """Whether these are rows of 0/1 marks, rather than sets of numbered labels."""
-    return (
-        isinstance(labels, list | tuple)
-        and all(isinstance(row, list | tuple | np.ndarray) for row in labels)
-        and len(set(map(len, labels))) == 1
-    )
+def _is_matrix(labels: Any, classes: list[Any]) -> bool:
+    """Whether these labels are a table of marks or votes whose columns have no names."""
+    if classes != list(range(len(classes))) or hasattr(labels, "columns"):
+        return False
+    if isinstance(labels, list | tuple):
+        return all(isinstance(row, list | tuple | np.ndarray) and len(row) == len(classes) for row in labels)
+    return getattr(labels, "shape", ())[1:] == (len(classes),)

@@ -12,18 +12,25 @@ from moodbag.errors import MoodbagError
 T = TypeVar("T", bound=type)
 
 _REGISTRY: dict[str, type] = {}
+_KINDS: dict[Any, tuple[Any, str]] = {
+    bool: (bool, "true or false"),
+    int: (int, "a whole number"),
+    float: (int | float, "a number"),
+}
 
 
 def register(name: str) -> Callable[[T], T]:
     """Let a dataclass be saved under `name`.
 
-    Its fields may hold None, numbers, strings, NumPy arrays, other parts, and lists or string-keyed
+    Its fields may hold None, numbers, strings, NumPy arrays of numbers, other parts, and lists or
     dicts of those. Anything derived from them belongs in a `cached_property`, which is not saved.
     """
 
     def add(part: T) -> T:
-        if name in _REGISTRY and _REGISTRY[name].__qualname__ != part.__qualname__:
-            raise MoodbagError(f'The name "{name}" belongs to {_REGISTRY[name].__qualname__}. Choose another.')
+        # A class may be defined again: in a notebook, or by a script that is both run and imported.
+        owner = _REGISTRY.get(name, part)
+        if owner.__qualname__ != part.__qualname__ or owner.__module__ not in (part.__module__, "__main__"):
+            raise MoodbagError(f'The name "{name}" belongs to {owner.__qualname__}. Choose another.')
         _REGISTRY[name] = part
         return part
 
@@ -70,11 +77,19 @@ def build(config: Any, **extra: Any) -> Any:
     name = config["_target_"]
     try:
         target = pkgutil.resolve_name(name)
-    except (ImportError, AttributeError, ValueError) as error:
-        raise MoodbagError(f"_target_={name} cannot be imported ({error}). Install its package.") from error
-    signature = inspect.signature(target)
+        signature = inspect.signature(target)
+    except (ImportError, AttributeError, ValueError, TypeError) as error:
+        raise MoodbagError(
+            f"_target_={name} cannot be imported as a class ({error}). Check it, or install its package."
+        ) from error
     try:
         signature.bind(**arguments)
     except TypeError as error:
         raise MoodbagError(f"{name}: {error}. It takes: {', '.join(signature.parameters)}.") from error
-    return target(**arguments)
+    built = target(**arguments)  # first, since a part's own checks say more
+    for key, parameter in signature.parameters.items():
+        if key in arguments and parameter.annotation in list(_KINDS):
+            kind, wanted = _KINDS[parameter.annotation]
+            if not isinstance(arguments[key], kind):
+                raise MoodbagError(f"{name}: {key}={arguments[key]} must be {wanted}.")
+    return built

@@ -51,7 +51,8 @@ class Predictor:
             margins = self.margins(pl.Series([text]), pl.Series([query], dtype=pl.String))
             label = self.labels[margins.argmax()]
         check_choice("label", label, self.labels)
-        return explanation.explain(*self.scorer.stage(self.labels.index(label)), label, text, query)
+        table, column = self.scorer.stage(self.labels.index(label))
+        return explanation.explain(table, column, label, text, query, self.exclusive)
 
     def top_features(self, n: int) -> list[TopFeature]:
         """The `n` heaviest features of each label."""

@@ -1,5 +1,6 @@
 """The config groups, read without Hydra, whose `initialize` fails inside another Hydra application."""
 
+import os
 from collections.abc import Mapping
 from importlib.resources import files
 from typing import Any
@@ -38,6 +39,8 @@ def compose(
     OmegaConf.set_struct(config, True)
     try:
         for key, value in overrides.items():
+            if key in choices and isinstance(value, str):
+                raise MoodbagError(f"{key} is a parameter of its own, not an override. Pass {key}={value!r}.")
             OmegaConf.update(
                 config, key.lstrip("+"), _plain(value), merge=False, force_add=key.startswith("+")
             )
@@ -52,4 +55,6 @@ def compose(
 def _plain(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {_plain(key): _plain(item) for key, item in value.items()}
-    return value.item() if isinstance(value, np.generic) else value
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return value.tolist() if isinstance(value, np.generic | np.ndarray) else value

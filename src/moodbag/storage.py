@@ -3,6 +3,7 @@
 import json
 import os
 import zlib
+from collections.abc import Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
@@ -69,7 +70,9 @@ def _checksum(model: Any, arrays: dict[str, np.ndarray]) -> int:
 
 def _dump(value: Any, arrays: dict[str, np.ndarray]) -> Any:
     def stored(array: np.ndarray) -> str:
-        arrays[str(len(arrays))] = np.ascontiguousarray(array)
+        if array.dtype.kind not in "biuf":
+            raise MoodbagError(f"An array of {array.dtype} cannot be saved. Keep it in the part as a list.")
+        arrays[str(len(arrays))] = np.asarray(array, order="C")
         return str(len(arrays) - 1)
 
     if isinstance(value, np.generic):
@@ -80,14 +83,17 @@ def _dump(value: Any, arrays: dict[str, np.ndarray]) -> Any:
         return os.fspath(value)
     if isinstance(value, np.ndarray):
         return {"array": stored(value)}
-    if isinstance(value, list | tuple):
+    if isinstance(value, Sequence) and not isinstance(value, bytes):
         if len(value) > _LONG_LIST and set(map(type, value)) == {str}:
-            return {"strings": stored(np.frombuffer(json.dumps(value).encode(), np.uint8))}
+            return {"strings": stored(np.frombuffer(json.dumps(list(value)).encode(), np.uint8))}
         return [_dump(item, arrays) for item in value]
-    if isinstance(value, dict):
+    if isinstance(value, Mapping):
+        if not all(isinstance(key, str | int | float | np.generic | None) for key in value):
+            raise MoodbagError("A dict whose keys are not strings or numbers cannot be saved. Use a list.")
         return {"items": [[_dump(key, arrays), _dump(item, arrays)] for key, item in value.items()]}
     name = name_of(value)
-    assert is_dataclass(value)
+    if not is_dataclass(value):
+        raise MoodbagError(f'The part "{name}" cannot be saved. Make it a dataclass.')
     state = {f.name: _dump(getattr(value, f.name), arrays) for f in fields(value) if hasattr(value, f.name)}
     return {"part": name, "state": state}
 

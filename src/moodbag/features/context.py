@@ -65,9 +65,10 @@ class AroundQuery(InContext):
 
 def query_distances(tokens: Tokens) -> np.ndarray:
     """How many tokens after (+) or before (-) the nearest query each token stands; FAR if there is none."""
-    if QUERY_TERM not in tokens.words:
+    queries = np.array([QUERY_TERM in word for word in tokens.words], bool)  # also with a tag or NOT_
+    if not queries.any():
         return np.full(len(tokens.ids), FAR)
-    places, is_query = np.arange(len(tokens.ids)), tokens.ids == tokens.words.index(QUERY_TERM)
+    places, is_query = np.arange(len(tokens.ids)), queries.take(tokens.ids)
     last = np.maximum.accumulate(np.where(is_query, places, -1))
     following = np.minimum.accumulate(np.where(is_query, places, len(places))[::-1])[::-1]
     after = np.where(last >= tokens.offsets[tokens.documents], places - last, FAR)

@@ -36,6 +36,8 @@ class Featurizer:
     def __post_init__(self) -> None:
         if self.min_df != "auto" and (not isinstance(self.min_df, int) or self.min_df < 1):
             raise MoodbagError(f"features.min_df={self.min_df} must be a whole number above zero, or auto.")
+        if not isinstance(self.many_rows, int | float):
+            raise MoodbagError(f"features.many_rows={self.many_rows} must be a number of rows.")
         for name, block in self.blocks.items():
             if not isinstance(block, CountedBlock | DenseBlock | NestedBlock):
                 raise MoodbagError(

@@ -35,6 +35,16 @@ def _downloaded(model: str, name: str) -> Path:
         ) from error
 
 
+def definition(model: str) -> bytes:
+    """Its tokenizer, as JSON."""
+    path = file(model, "tokenizer.json")
+    try:
+        tokenizer(found := path.read_bytes())
+    except ValueError as error:
+        raise MoodbagError(f"{path} is damaged ({error}). Download it again.") from error
+    return found
+
+
 @lru_cache(maxsize=2)
 def tokenizer(definition: bytes) -> Tokenizer:
     loaded = Tokenizer.from_buffer(definition)

@@ -39,6 +39,8 @@ class Vectors(NestedBlock):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if not isinstance(self.model, str):
+            raise MoodbagError(f"features.vectors={self.model} must name a model on the hub, or a folder.")
         if not isinstance(self.dimensions, int) or self.dimensions < 1:
             raise MoodbagError(
                 f"The vectors' dimensions={self.dimensions} must be a whole number above zero."
@@ -70,7 +72,7 @@ class Vectors(NestedBlock):
         return pretrained.vectors(self.model, self.pieces_, self.dimensions)
 
     def fit(self, words: list[str], frequencies: np.ndarray, documents: int) -> Bags:
-        self.tokenizer_ = np.frombuffer(pretrained.file(self.model, "tokenizer.json").read_bytes(), np.uint8)
+        self.tokenizer_ = np.frombuffer(pretrained.definition(self.model), np.uint8)
         self.pieces_ = self._tokenizer.get_vocab_size()
         self.words_, (self.word_pieces_, self.word_offsets_) = words, self._cut(words)
         return self.parts(words)

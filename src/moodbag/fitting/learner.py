@@ -126,7 +126,8 @@ class Learner:
     @cached_property
     def _square_norm(self) -> float:
         matrix = self._folds[0][1].batch.matrix
-        return float(matrix.scores(torch.ones(matrix.width, 1, device=matrix.device), power=2).mean()) - 1
+        ones = torch.ones(matrix.width, 1, dtype=torch.float32, device=matrix.device)
+        return float(matrix.scores(ones, power=2).mean()) - 1
 
     def _examples(self, dataset: Data, rows: np.ndarray | slice) -> Examples:
         plain = Examples(dataset, self.targets[rows], self.costs[rows], self.data.device)
@@ -188,6 +189,6 @@ class Learner:
             new[new_starts[block] + here] = old[old_starts[block] + there]
         duals = None
         if solution.duals is not None:
-            duals = torch.zeros(to.targets.shape)
+            duals = torch.zeros(to.targets.shape, dtype=torch.float32)
             duals[self.data.folds[0].rows] = solution.duals
         return replace(solution, table=torch.from_numpy(new), duals=duals)

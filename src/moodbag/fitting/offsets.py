@@ -21,7 +21,9 @@ def tuned_offsets(
     expected = TRUST * truth + (1 - TRUST) * probabilities
     if exclusive:
         return _class_offsets(margins, truth, expected, metric)
-    return np.array([-_threshold(m, e, metric) for m, e in zip(margins.T, expected.T, strict=True)])
+    thresholds = np.array([_threshold(m, e, metric) for m, e in zip(margins.T, expected.T, strict=True)])
+    # Rows that all have a label, or all lack it, say nothing of where to cut.
+    return np.where(truth.any(0) & ~truth.all(0), -thresholds, 0)
 
 
 def _counts(hits: np.ndarray, predicted: np.ndarray, present: np.ndarray | float, rows: int) -> np.ndarray:

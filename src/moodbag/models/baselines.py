@@ -62,6 +62,8 @@ class Keyword(Model):
 
     def module(self, setting: Setting) -> BagModule:
         positive, negative = (self._column(side, setting.labels) for side in self._NAMES)
+        if positive == negative:
+            raise MoodbagError("model.positive and model.negative must name two different classes.")
         return ClosedForm(partial(self._table, positive=positive, negative=negative))
 
     def _column(self, side: str, labels: tuple[str, ...]) -> int:
@@ -104,7 +106,7 @@ class TopicVotes(Model):
     def _table(batch: Batch) -> Tensor:
         """Proportions sum to one, so the prior can move into the bias, where a text without topics finds it."""
         matrix, prior = batch.matrix, _priors(batch)
-        columns = matrix.scores(torch.eye(matrix.width, matrix.width - 1, device=matrix.device))
+        columns = matrix.scores(torch.eye(matrix.width, matrix.width - 1).to(prior))
         root = batch.costs.sqrt()
         problem = ((columns * root).cpu().double(), ((batch.targets - prior) * root).cpu().double())
         return torch.cat([torch.linalg.lstsq(*problem, driver="gelsd").solution.to(prior), prior[None]])

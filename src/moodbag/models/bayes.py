@@ -34,6 +34,6 @@ class NaiveBayes(Model):
 
     def _logs(self, batch: Batch, members: Tensor) -> Tensor:
         counts = batch.matrix.transposed(members * batch.costs)
-        features = counts[:-1] + self.alpha
+        features = counts[:-1].clamp(min=0) + self.alpha  # a user's block may have values below zero
         prior = (counts[-1:] / batch.costs.sum(0)).clamp(min=1e-12)
         return torch.cat([features / features.sum(0), prior]).log_()

@@ -28,9 +28,11 @@ class Curve:
     intercept: float = 0.0
 
     @classmethod
-    def over(cls, margins: np.ndarray, pieces: int) -> Self:
+    def over(cls, margins: np.ndarray, pieces: int, weights: np.ndarray | None = None) -> Self:
         """The identity, cut at the quantiles of these margins."""
-        knots = np.unique(np.quantile(margins, np.arange(1, pieces) / pieces))
+        knots = np.unique(
+            np.quantile(margins, np.arange(1, pieces) / pieces, method="inverted_cdf", weights=weights)
+        )
         return cls(np.array([-np.inf, *knots, np.inf]), np.ones(len(knots) + 1))
 
     def pieces(self, margins: np.ndarray) -> np.ndarray:
@@ -84,9 +86,9 @@ class Link:
 
     def fit(self, margins: np.ndarray, truth: np.ndarray, weights: np.ndarray | None = None) -> Self:
         """`truth` is [rows, labels]: bool, or each label's share."""
-        stride = -(-len(margins) * (margins.shape[1] if self.exclusive else 2) // MAX_CELLS)
-        margins, truth = margins[::stride].astype(np.float64), truth[::stride]
-        weights = np.ones(len(margins)) if weights is None else weights[::stride] / weights.mean()
+        rows = _sample(len(margins), margins.shape[1] if self.exclusive else 2)
+        margins, truth = margins[rows].astype(np.float64), truth[rows]
+        weights = np.ones(len(margins)) if weights is None else weights[rows] / (weights.mean() or 1)
         if self.exclusive:
             self.curves = [_fit_softmax(margins - row_max(margins), truth, weights)]
             if margins.shape[1] > 2:
@@ -98,21 +100,33 @@ class Link:
 
 def blend_weights(members: list[np.ndarray], truth: np.ndarray, exclusive: bool) -> tuple[np.ndarray, float]:
     """The weights above zero that make the sum of these margins the best logits, and their log loss."""
-    stride = -(-truth.size // MAX_CELLS)
-    design, truth = (
-        np.stack([margins[::stride] for margins in members], -1).astype(np.float64),
-        truth[::stride],
-    )
+    rows = _sample(*truth.shape)
+    design, truth = np.stack([margins[rows] for margins in members], -1).astype(np.float64), truth[rows]
+    units = np.array([_unit(member) for member in design.T])
     if not exclusive:
         design = np.stack([np.zeros_like(design), design], -2).reshape(-1, 2, len(members))
         truth = np.stack([~truth, truth], -1).reshape(-1, 2)
-    floor = np.full(len(members), MIN_SLOPE)
-    return _maximum_likelihood(design, truth, np.ones(len(truth)), floor)
+    found, loss = _maximum_likelihood(
+        design / units, truth, np.ones(len(truth)), np.full(len(units), MIN_SLOPE)
+    )
+    return found / units, loss
 
 
 def row_max(values: np.ndarray) -> np.ndarray:
     """`values.max(1, keepdims=True)`, which NumPy does slowly on short rows."""
     return np.ascontiguousarray(values.T).max(0)[:, None]
+
+
+def _sample(rows: int, columns: int) -> np.ndarray | slice:
+    """At random, since every nth row may be of one class."""
+    if rows * columns <= MAX_CELLS:
+        return slice(None)
+    return np.sort(np.random.default_rng(0).choice(rows, MAX_CELLS // columns, replace=False))
+
+
+def _unit(margins: np.ndarray) -> float:
+    """Slopes are fitted per this much of a margin, which may be 0.001 for an SVM and 1,000 for Naive Bayes."""
+    return max(float(np.abs(margins).mean()), 1e-6)
 
 
 def _piece_count(rows: float) -> int:
@@ -124,18 +138,23 @@ def _fit_softmax(gaps: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> Cu
     curve = Curve.over(
         np.concatenate([runners_up, gaps[gaps < 0][:: gaps.shape[1]]]), _piece_count(len(gaps))
     )
-    curve.slopes = _maximum_likelihood(curve.pieces(gaps), truth, weights, curve.slopes * MIN_SLOPE)[0]
+    unit = _unit(gaps)
+    curve.slopes = (
+        _maximum_likelihood(curve.pieces(gaps) / unit, truth, weights, curve.slopes * MIN_SLOPE)[0] / unit
+    )
     return curve
 
 
 def _fit_sigmoid(margins: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> Curve:
-    inside = truth.sum()
-    curve = Curve.over(margins, _piece_count(min(inside, len(truth) - inside) * min(truth.mean(), 0.5) * 2))
+    # The knots follow both answers alike, or a rare label would have none where it becomes likely.
+    inside, unit = truth.sum(), _unit(margins)
+    balance = truth / max(inside, 1) + (1.0 - truth) / max(len(truth) - inside, 1)
+    curve = Curve.over(margins, _piece_count(min(inside, len(truth) - inside)), balance)
     design = np.zeros((len(margins), 2, len(curve.slopes) + 1))
-    design[:, 1, 0], design[:, 1, 1:] = 1, curve.pieces(margins)
+    design[:, 1, 0], design[:, 1, 1:] = 1, curve.pieces(margins) / unit
     floor = np.append(-np.inf, curve.slopes * MIN_SLOPE)
     found, _ = _maximum_likelihood(design, np.column_stack([1.0 - truth, truth]), weights, floor)
-    return Curve(curve.edges, found[1:], float(found[0]))
+    return Curve(curve.edges, found[1:] / unit, float(found[0]))
 
 
 def _top_log_odds(mass: np.ndarray) -> np.ndarray:

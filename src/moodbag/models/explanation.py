@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from moodbag.arrays import find
 from moodbag.models.table import Table
 
 MIN_DOCUMENTS = 3  # a feature seen in fewer tells of those rows, not of the label
@@ -22,7 +23,10 @@ class Word:
 
 @dataclass(frozen=True)
 class Explanation:
-    """score = bias + the sum of the words' shares. A bigram's weight is split between its two words."""
+    """score = bias + the sum of the words' shares. A bigram's weight is split between its two words.
+
+    The score is the label's margin; between two exclusive classes, its lead over the other.
+    """
 
     text: str
     label: str
@@ -47,20 +51,27 @@ class TopFeature:
     documents: int
 
 
-def explain(table: Table, column: int, label: str, text: str, query: str | None) -> Explanation:
+def explain(
+    table: Table, column: int, label: str, text: str, query: str | None, exclusive: bool
+) -> Explanation:
     located = table.featurizer.text.locate(text, query)
     bags = table.featurizer.transform(located).flattened()
     tokens, hits = table.featurizer.trace(located)
     assert located.places is not None and tokens.places is not None and hits.amounts is not None
-    weights = table.weights[:, column]
-    entries = bags.ids.searchsorted(hits.ids)
-    gains = bags.values.astype(np.float64) * weights[bags.ids]
+    weights = table.weights[np.append(bags.ids, -1)].astype(np.float64)
+    if exclusive and weights.shape[1] == 2:
+        weights = weights - weights[:, ::-1]
+    gains = bags.values * weights[:-1, column]
     # A feature's gain is divided among its hits, so the shares add up whatever the weighting.
-    shares = gains[entries] * hits.amounts / np.bincount(entries, hits.amounts)[entries]
+    entries = find(bags.ids, hits.ids)
+    present = entries >= 0
+    entries, amounts = entries[present], hits.amounts[present]
+    totals = np.bincount(entries, amounts, len(gains))
+    shares = (gains / np.where(totals == 0, np.inf, totals))[entries] * amounts
     found: dict[tuple[int, int], dict[str, float]] = {
         (start, end): {} for start, end in located.places.tolist()
     }
-    places, names = tokens.places[hits.positions].tolist(), table.names.gather(hits.ids)
+    places, names = tokens.places[hits.positions[present]].tolist(), table.names.gather(hits.ids[present])
     for (start, end), name, share in zip(places, names, shares.tolist(), strict=True):
         features = found[start, end]
         features[name] = features.get(name, 0.0) + share
@@ -68,7 +79,7 @@ def explain(table: Table, column: int, label: str, text: str, query: str | None)
         Word(text[start:end], start, end, sum(gave.values(), 0.0), sorted(gave, key=lambda f: -abs(gave[f])))
         for (start, end), gave in found.items()
     ]
-    bias = float(weights[-1])
+    bias = float(weights[-1, column] + gains[totals == 0].sum())  # with what a block traces to no word
     return Explanation(text, label, bias + sum(word.share for word in words), bias, words)
 
 

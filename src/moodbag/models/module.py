@@ -66,7 +66,7 @@ class BagModule(LightningModule, ABC):
 
     def setup(self, stage: str) -> None:
         batch = self.data.train
-        table = torch.zeros(batch.matrix.width, batch.targets.shape[1])
+        table = torch.zeros(batch.matrix.width, batch.targets.shape[1], dtype=torch.float32)
         self.layer = BagLayer(table if self.start is None else table.copy_(self.start.table))
 
     def forward(self, matrix: Operator) -> Tensor:

@@ -1,5 +1,6 @@
 """Subjective or objective first, then polarity."""
 
+from copy import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,6 +9,7 @@ from moodbag.corpus.corpus import Corpus
 from moodbag.corpus.source import Source
 from moodbag.corpus.tasks import Task
 from moodbag.errors import MoodbagError
+from moodbag.models.linear import Linear
 from moodbag.models.model import Choice, Model
 
 
@@ -22,6 +24,13 @@ class TwoStage(Choice):
 
     needs = "max_label"
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.stage, Model):
+            raise MoodbagError(f"model.stage={self.stage} must be a model, by _target_.")
+        if isinstance(self.class_weight, dict):  # neither stage has all the classes that it names
+            self.stage = copy(self.stage)
+            self.stage.class_weight = None
+
     def neutral_column(self, labels: tuple[str, ...]) -> int:
         column = _column(labels, self.neutral, "neutral")
         if len(labels) < 3:
@@ -31,7 +40,7 @@ class TwoStage(Choice):
     def first_rows(self, corpus: Corpus, seed: int) -> Corpus:
         """Labelled objective or subjective."""
         if self.first is None:
-            column = self.neutral_column(corpus.labels)
+            column, corpus = self.neutral_column(corpus.labels), self._weighted(corpus)
         else:
             splits = self.first.load(seed)
             corpus = splits.train if splits.val is None else splits.train.join(splits.val)
@@ -45,9 +54,19 @@ class TwoStage(Choice):
         column, truth = self.neutral_column(corpus.labels), Task("max_label").targets(corpus)
         labels = corpus.labels[:column] + corpus.labels[column + 1 :]
         polar = replace(
-            corpus, labels=labels, votes=np.delete(truth, column, 1).astype(np.float32), kind="label"
+            self._weighted(corpus),
+            labels=labels,
+            votes=np.delete(truth, column, 1).astype(np.float32),
+            kind="label",
         )
         return polar.take(np.flatnonzero(~truth[:, column]))
+
+    def _weighted(self, corpus: Corpus) -> Corpus:
+        """With each label's given weight on its rows."""
+        if not isinstance(self.class_weight, dict):
+            return corpus
+        costs = Linear(class_weight=self.class_weight).costs(Task("max_label"), corpus)
+        return replace(corpus, weights=costs[:, 0].astype(np.float32))
 
 
 def _column(labels: tuple[str, ...], name: str | int, key: str) -> int:

@@ -14,6 +14,7 @@ import regex
 
 from moodbag.arrays import gather, offsets_of
 from moodbag.text.markup import blank_tags, decode_entities
+from moodbag.text.places import as_written
 from moodbag.text.tokens import Tokens, intern
 
 # Scripts written without spaces give a token a character, so that bigrams stand in for their words.
@@ -63,14 +64,14 @@ def tokenize(texts: pl.Series, html: bool = True) -> Tokens:
 
 
 def locate(text: str, html: bool = True) -> Tokens:
-    """One text's tokens with their places. Those of a chunk that changes length share the chunk's place."""
-    found, places = [], []
+    """One text's tokens with their places in it."""
+    found, places = [], [np.empty((0, 2), np.int64)]
     for chunk, normal in _chunks(text, html):
-        for token in _TOKEN.finditer(normal):
-            found.append(token[0])
-            aligned = len(normal) == len(chunk[0])
-            places.append(np.add(token.span(), chunk.start()) if aligned else chunk.span())
-    return Tokens(*intern(found), np.array([0, len(found)]), np.array(places, np.int64).reshape(-1, 2))
+        if tokens := list(_TOKEN.finditer(normal)):
+            found += [token[0] for token in tokens]
+            spans = np.array([token.span() for token in tokens])
+            places.append(chunk.start() + as_written(spans, chunk[0], lambda part: normalise(part, html)))
+    return Tokens(*intern(found), np.array([0, len(found)]), np.concatenate(places))
 
 
 def _chunks(text: str, html: bool) -> Iterator[tuple[regex.Match[str], str]]:

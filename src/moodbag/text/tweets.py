@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import regex
 
+from moodbag.arrays import distinct
 from moodbag.text.tokenizer import EMOJI, EMOTICON, LINK
 from moodbag.text.tokens import Tokens, intern
 
@@ -41,22 +42,26 @@ squeeze: Step = partial(re.compile(r"([^\d\n])\1\1+").sub, r"\1\1")  # huuuungry
 def replace_queries(tokens: Tokens, queries: Tokens) -> Tokens:
     """Each whole occurrence of a row's query, with or without #, @ and 's, becomes one QUERY_TERM."""
     _, bare = intern(word.lstrip("#@").removesuffix("'s") or word for word in tokens.words + queries.words)
-    text, query = bare[tokens.ids], bare[len(tokens.words) + queries.ids]
-    length = queries.lengths[tokens.documents]
-    starts = (
-        (length > 0) & (np.arange(len(text)) + length <= tokens.offsets[1:][tokens.documents])
-    ).nonzero()[0]
-    found = np.zeros(len(text), bool)
-    step = 0
-    while len(starts):
-        starts = starts[text[starts + step] == query[queries.offsets[tokens.documents[starts]] + step]]
-        step += 1
-        whole = length[starts] == step
-        found[starts[whole]] = True
-        starts = starts[~whole]
+    ranks = np.concatenate([bare[tokens.ids], bare[len(tokens.words) + queries.ids]])
+    size, length = len(tokens.ids), queries.lengths[tokens.documents]
+    starts = ((length > 0) & (np.arange(size) + length <= tokens.offsets[1:][tokens.documents])).nonzero()[0]
+    theirs = size + queries.offsets[tokens.documents[starts]]
+    found = np.zeros(size, bool)
+    # Equal ranks stand for equal runs of `span` tokens. The span doubles, so that a long query costs little.
+    span = 1
+    while True:
+        alike = ranks[starts] == ranks[theirs]
+        starts, theirs = starts[alike], theirs[alike]
+        rest = length[starts] - span
+        found[starts[(rest <= span) & (ranks[starts + rest] == ranks[theirs + rest])]] = True
+        starts, theirs = starts[rest > span], theirs[rest > span]
+        if not len(starts):
+            break
+        bound = int(ranks.max()) + 1
+        ranks, span = distinct(ranks[:-span] * np.int64(bound) + ranks[span:], bound**2)[1], 2 * span
     starts = found.nonzero()[0]
     ends = starts + length[starts]
-    covering = np.bincount(starts + 1, minlength=len(text) + 1) - np.bincount(ends, minlength=len(text) + 1)
+    covering = np.bincount(starts + 1, minlength=size + 1) - np.bincount(ends, minlength=size + 1)
     if tokens.places is not None:
         places = tokens.places.copy()
         places[starts, 1] = tokens.places[ends - 1, 1]
