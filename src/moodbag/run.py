@@ -8,17 +8,23 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import yaml
 
-from moodbag import fitting, inspection, parts
+from moodbag import fitting, induction, inspection, noise, parts
 from moodbag.corpus.arff import write_matrix
+from moodbag.corpus.corpus import Corpus
 from moodbag.corpus.source import Source, Splits
+from moodbag.corpus.splits import text_keys
+from moodbag.corpus.writers import write
 from moodbag.cross_validation import cross_validate, pool
 from moodbag.evaluation.board import Board
 from moodbag.evaluation.files import write_findings
 from moodbag.evaluation.findings import Findings
 from moodbag.evaluation.summary import fingerprint
+from moodbag.fitting.cache import Cache
 from moodbag.models.baselines import majority_rule
+from moodbag.models.two_stage import TwoStage
 
 
 @dataclass(frozen=True)
@@ -78,17 +84,46 @@ def train(
     progress: bool = False,
 ) -> Findings:
     """Fit, score and fill `folder`, which the caller has claimed."""
-    splits, recipe = data.splits, fitting.Recipe.from_config(config)
+    splits, memo = data.splits, memo or fitting.Memo(capacity=0)
+    memo.cache = Cache.of_user(config.get("cache_gb", 0))
     rows, val, notes = splits.train, splits.val, list(splits.notes)
     if config["cv"]:
         (rows, left_out), val = pool(splits, data.source.train_size is not None), None
         notes += left_out
+    if data.source.extra_labels and (unseen := _unseen(rows, val)):
+        config = config | {"calibrate": False}  # it would learn that those classes never occur
+        notes.append(
+            f"No training or validation row is {' or '.join(unseen)}. Their figures count each such answer as "
+            "wrong and cannot show how well it is found, and the probabilities are not calibrated."
+        )
+    recipe = fitting.Recipe.from_config(config)
+    task = recipe.task.resolve(rows, recipe.model.needs)
+    saved = config | {"data": config["data"] | data.source.absolute()}
+    if isinstance(recipe.model, TwoStage) and (first := recipe.model.first):
+        saved["model"] = config["model"] | {"first": config["model"]["first"] | first.absolute()}
+        notes += _first_stage(recipe.model, splits, recipe.seed)
+    if config["lexicon"]:
+        categories = induction.induce(task.usable(splits.train)[0], task, recipe.featurizer.text.html)
+        (folder / "lexicon.dic").write_text(induction.as_dic(categories), "utf-8")
+    kept, held, dropping = rows, val, config["noisy_labels"] == "drop"
+    if config["noisy_labels"]:
+        if dropping:
+            audit, held = noise.cleaned(recipe, task, rows, val, memo, progress)
+            kept = audit.kept
+        else:
+            audit = noise.audit(recipe, task, rows, memo, progress)
+        write(audit.table(), folder / "noisy_labels.csv")
+        notes.append(audit.note(dropping))
     with closing(Board(folder / "tensorboard")) as board:
-        fit = fitting.fit(recipe, rows, val, validate=True, memo=memo, logger=board.logger, progress=progress)
-        predictor, task = fit.predictor, fit.task
+        fit = fitting.fit(
+            recipe, kept, held, validate=True, memo=memo, logger=board.logger, progress=progress
+        )
+        predictor = fit.predictor
         assert fit.held_out is not None
-        majority = majority_rule(fit.train.truth, task.exclusive)
         scored = {"train": fit.train, "val": fit.held_out}
+        if dropping:  # the rows that are left would flatter the model
+            scored["train"] = fitting.score(predictor, task, rows if val is None else rows.join(val))
+        majority = majority_rule(scored["train"].truth, task.exclusive)
         notes += fit.notes
         if config["cv"]:
             folds = cross_validate(config, task, task.usable(rows)[0], memo, progress)
@@ -96,7 +131,9 @@ def train(
             mistakes = folds.mistakes
             notes += folds.notes
         else:
-            tests, test_notes = inspection.tested(predictor, task, majority, splits.test, splits.extra_tests)
+            tests, test_notes = inspection.tested(
+                predictor, task, majority, splits.test, splits.extra_tests, memo
+            )
             scored |= tests
             mistakes = inspection.mistakes(predictor, scored["test"])
             notes += test_notes
@@ -126,7 +163,6 @@ def train(
 
     predictor.inputs |= data.source.fields()
     predictor.save(folder / "model.safetensors")
-    saved = config | {"data": config["data"] | data.source.absolute()}
     (folder / "config.yaml").write_text(yaml.safe_dump(saved, sort_keys=False, allow_unicode=True), "utf-8")
     (folder / "run.json").write_text(json.dumps(asdict(record), indent=2, ensure_ascii=False) + "\n", "utf-8")
     if config["arff"]:
@@ -135,7 +171,30 @@ def train(
             offsets, ids, values, names = predictor.export(corpus.texts, corpus.queries)
             write_matrix(folder / f"{part}.arff", offsets, ids, values, names, corpus, task)
     write_findings(findings, folder)
+    memo.finish()
     return findings
+
+
+def _unseen(train: Corpus, val: Corpus | None) -> list[str]:
+    seen = train.votes.any(0) | (val is not None and val.votes.any(0))
+    return [train.labels[column] for column in np.flatnonzero(~seen)]
+
+
+def _first_stage(model: TwoStage, splits: Splits, seed: int) -> list[str]:
+    """The first stage's own data passes through no split of this run, so it may hold the held-out texts."""
+    texts = model.first_rows(splits.train, seed).texts
+    notes, keys = (
+        [f"The first stage learns from {len(texts):,} rows of other data."],
+        text_keys(texts).implode(),
+    )
+    named = {"training": splits.train, "validation": splits.val, "test": splits.test} | splits.extra_tests
+    for name, corpus in named.items():
+        if corpus is not None and (seen := text_keys(corpus.texts).is_in(keys).sum()):
+            notes.append(
+                f"{seen:,} of {len(corpus):,} {name} rows also occur in the first stage's data, "
+                "which flatters their scores when they are held out."
+            )
+    return notes
 
 
 def _settings(config: dict[str, Any], prefix: str = "") -> dict[str, Any]:
