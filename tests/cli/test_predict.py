@@ -200,7 +200,8 @@ def test_explain_presence_escape_codes_and_refusals(moodbag, runs):
         moodbag("explain", runs["presence"], "happy great lovely awful gloomy miserable", "--json")
     )
     assert {row["label"] for row in found} == {"glad", "sad"}
-    out = moodbag("explain", runs["max_label"], "--", "-happy&amp;\x1b[2J")
+    # Hangul's letters merge, so the whole chunk is shown as one word.
+    out = moodbag("explain", runs["max_label"], "--", "-happy&amp;\x1b[2J\u1100\u1161")
     assert "happy&amp;" in out and "\x1b" not in out
     assert "calm, glad, sad" in moodbag("explain", runs["max_label"], "x", "--label", "joy", status=1)
     assert "empty" in moodbag("explain", runs["max_label"], " ", status=1)

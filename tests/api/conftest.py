@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+from safetensors.numpy import save_file
+from tokenizers import Tokenizer, models, pre_tokenizers
+
+from moodbag import Classifier
+from moodbag.features import pretrained
+
+MOODS = {
+    "negative": ["awful", "gloomy", "miserable", "grieving"],
+    "neutral": ["tuesday", "scheduled", "report", "listed"],
+    "positive": ["happy", "great", "wonderful", "lovely"],
+}
+FILLERS = ["film", "day", "story", "house", "music", "dinner", "road", "friend", "book", "garden"]
+
+
+def make_posts(rows=90, moods=tuple(MOODS), noise=0.1, seed=0):
+    """Each text has two words of its mood. The share `noise` of them gets a random label."""
+    random = np.random.default_rng(seed)
+    meant = np.resize(moods, rows)
+    texts = [" ".join([*random.choice(MOODS[mood], 2), *random.choice(FILLERS, 4)]) for mood in meant]
+    return texts, np.where(random.random(rows) < noise, random.choice(moods, rows), meant).tolist()
+
+
+@pytest.fixture(scope="session")
+def posts():
+    return make_posts
+
+
+@pytest.fixture(scope="session")
+def default_model():
+    return Classifier().fit(*make_posts())
+
+
+@pytest.fixture
+def vectors(tmp_path):
+    """A tiny pretrained model, in which zorp lies with the positive words and blick with the negative."""
+    groups = [[*MOODS["negative"], "blick"], MOODS["neutral"], [*MOODS["positive"], "zorp"], ["?", *FILLERS]]
+    words = [word for group in groups for word in group]
+    table = np.eye(4, 8).repeat(list(map(len, groups)), 0)
+    table += np.random.default_rng(0).normal(0, 0.05, table.shape)
+    tokenizer = Tokenizer(models.WordLevel({word: i for i, word in enumerate(words)}, "?"))
+    tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
+    (folder := tmp_path / "vectors").mkdir()
+    tokenizer.save(str(folder / "tokenizer.json"))
+    save_file({"embeddings": table.astype(np.float32), "dense": np.eye(8)}, folder / "model.safetensors")
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def hub(monkeypatch):
+    """Stands in for the hub's client: it is offline, and notes what it is asked for."""
+    asked = []
+
+    def download(*arguments):
+        asked.append(arguments)
+        raise ConnectionError
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    pretrained._downloaded.cache_clear()
+    return asked

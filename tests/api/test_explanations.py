@@ -1,0 +1,103 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from moodbag import Classifier, MoodbagError, presets
+
+TEXT = (
+    "<b>Not</b> a LOVELY film :( @ann’s grieveing, awful awful day&amp;night… www.a.b 😭 wonderfulll Big Road"
+)
+POLAR = ("negative", "positive")
+
+
+def assert_adds_up(model, text, query=None):
+    margins = model.decision_function([text], [query])[0]
+    for label, margin in zip(model.classes_, margins if margins.ndim else [-margins, margins], strict=True):
+        explanation = model.explain(text, query, label)
+        assert explanation.score == pytest.approx(margin, abs=1e-4)
+        assert explanation.bias + sum(word.share for word in explanation.words) == explanation.score
+        assert all(text[word.start : word.end] == word.text for word in explanation.words)
+
+
+@pytest.mark.parametrize("features", presets.options("features"))
+def test_every_feature_set_adds_up(posts, vectors, features):
+    overrides = {"features.vectors": vectors} if features == "best" else {}
+    if "lda" in features:
+        overrides = {"features.topics": 3, "features.iterations": 10}
+    texts, labels = posts(30)
+    model = Classifier("maxent", features, c=1, calibrate=False, overrides=overrides)
+    model.fit([TEXT, *texts], ["negative", *labels], queries=["big road"] * 31)
+    assert_adds_up(model, TEXT, "big road")
+    assert_adds_up(model, "")
+
+
+@pytest.mark.parametrize("moods", [POLAR, (*POLAR, "neutral")])
+@pytest.mark.parametrize("name", sorted(set(presets.options("model")) - {"two_stage"}))
+def test_every_model_adds_up_and_scores_an_empty_text_as_its_bias(posts, name, moods):
+    model = Classifier(name, "ngram", c=1, calibrate=False).fit(*posts(25, moods))
+    assert_adds_up(model, TEXT)
+    assert_adds_up(model, "")
+    empty = model.explain("")
+    assert (empty.words, empty.score, empty.bias) == (
+        [],
+        empty.bias,
+        model.explain(TEXT, label=empty.label).bias,
+    )
+
+
+def test_two_stages_explain_the_lead_in_the_stage_that_decides(posts):
+    model = Classifier("two_stage", "ngram", c=1, calibrate=False).fit(*posts())
+    negative, neutral, positive = model.decision_function([TEXT])[0]
+    scores = [model.explain(TEXT, label=label).score for label in model.classes_]
+    expected = [negative - positive, neutral - max(negative, positive), positive - negative]
+    assert scores == pytest.approx(expected, abs=1e-5)
+
+
+@given(st.lists(st.sampled_from([*TEXT.split(), " ", "\n", "İ", "ﬁ", "❤️", "\x00"])).map("".join))
+def test_any_text_adds_up(default_model, text):
+    assert_adds_up(default_model, text, "road")
+
+
+def test_a_word_is_traced_through_spelling_synset_and_lexicon(posts):
+    model = Classifier("svm", "synset_lexicon", c=10, calibrate=False).fit(*posts(noise=0))
+    explanation = model.explain("<i>The</i> Grievinng")
+    the, word = explanation.words
+    assert (the.text, the.start, the.share, the.features) == ("The", 3, 0, [])
+    assert (word.text, word.start, explanation.label) == ("Grievinng", 11, "negative")
+    assert {"grieve.v.01", "gi:Negativ"} <= set(word.features)
+    assert str(explanation).startswith("Grievinng → ") and f"{word.share:+.2f} negative" in str(explanation)
+
+
+def test_each_word_gets_its_own_weight_and_half_of_its_bigrams(posts):
+    model = Classifier("nb", "unigram_bigram", calibrate=False).fit(["a b", "b c", "c"], ["x", "y", "z"])
+    table = model.predictor_.scorer
+    weight = dict(zip(table.names, table.weights[:, 0], strict=False))
+    half, b = weight["a b"] / 2, weight["b"] / 2
+    shares = [word.share for word in model.explain("a b new b", label="x").words]
+    np.testing.assert_allclose(shares, [weight["a"] + half, b + half, 0, b], atol=1e-6)
+
+
+def test_a_query_of_several_words_is_one_word(default_model):
+    words = default_model.explain("I love New  York!", "new york").words
+    assert [word.text for word in words] == ["I", "love", "New  York", "!"]
+
+
+def test_the_label_is_given_as_in_fit():
+    model = Classifier("nb", "unigram").fit(["a", "b"], [1.0, 2.0])
+    assert model.explain("a", label=1).score == model.explain("a").score > 0
+    with pytest.raises(MoodbagError, match="label=3 is not an option"):
+        model.explain("a", label=3)
+
+
+def test_half_an_emoji_and_a_missing_query_are_explained(default_model):
+    assert_adds_up(default_model, "great", "\ud83d")
+    assert_adds_up(default_model, "great", float("nan"))
+    assert default_model.explain("great \ud83d").label == "positive"
+
+
+def test_top_features_are_the_words_of_each_class(posts):
+    model = Classifier("maxent", "unigram", c=1, calibrate=False).fit(*posts(noise=0))
+    top = [feature for feature in model.predictor_.top_features(4) if feature.label == "positive"]
+    assert {feature.name for feature in top} == {"happy", "great", "wonderful", "lovely"}
+    assert all(f.documents == sum(f.name in text for text in posts(noise=0)[0]) for f in top)
