@@ -63,10 +63,8 @@ class Bench:
         speed, result = "", "**failed**"
         if None not in found:
             fastest = min(peers, key=lambda figures: figures[cell.phase])
-            speed, result = f"{fastest[cell.phase] / ours[cell.phase]:.2f}x", ""
-            if cell.target:
-                misses = cell.target.misses(cell.phase, ours, fastest)
-                result = f"**missed**: {', '.join(misses)}" if misses else "met"
+            speed = f"{fastest[cell.phase] / ours[cell.phase]:.2f}x"
+            result = cell.target.judge(cell.phase, ours, fastest) if cell.target else ""
         rows = [
             ["", side.corpus, side.name, *shown(figures, cell.phase), "", "", ""]
             for side, figures in zip(sides, found, strict=True)
@@ -160,7 +158,10 @@ def report(bench: Bench, only: list[str]) -> Iterator[str]:
     for name, when_quick in SCRIPTS.items():
         if name in only:
             yield f"## {name}\n"
-            yield bench.script(name, "--data", bench.folders.data, *(when_quick if bench.quick else []))
+            repeats = ["--repeats", bench.repeats] if name == "sweep" else []
+            yield bench.script(
+                name, "--data", bench.folders.data, *repeats, *(when_quick if bench.quick else [])
+            )
 
 
 def main() -> None:

@@ -1,8 +1,9 @@
 """What is compared with what, and the target of each comparison."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from benchmarks.measuring import verdict
 from benchmarks.sides import Figures, InProcess, Side, WholeProcess
 
 
@@ -15,16 +16,13 @@ class Target:
     points: float | None = None  # of accuracy that may be lost
     memory: float | None = None  # the share of the peer's peak that may be used
 
-    def misses(self, phase: str, ours: Figures, peer: Figures) -> list[str]:
-        lost = (
-            None if self.points is None else round(100 * (peer["test/accuracy"] - ours["test/accuracy"]), 6)
+    def judge(self, phase: str, ours: Figures, peer: Figures) -> str:
+        return verdict(
+            time=ours[phase] > peer[phase] / self.speed + self.grace,
+            accuracy=self.points is not None
+            and round(100 * (peer["test/accuracy"] - ours["test/accuracy"]), 6) > self.points,
+            memory=self.memory is not None and ours["memory"] > self.memory * peer["memory"],
         )
-        checks = {
-            "time": ours[phase] > peer[phase] / self.speed + self.grace,
-            "accuracy": lost is not None and lost > self.points,
-            "memory": self.memory is not None and ours["memory"] > self.memory * peer["memory"],
-        }
-        return [name for name, missed in checks.items() if missed]
 
     def __str__(self) -> str:
         time = f"{self.speed:g}x" if self.speed >= 1 else f"within {1 / self.speed:g}x the time"
@@ -66,7 +64,7 @@ def ours(corpus: str, model: str = "svm", features: str = "ngram", **options: An
 
 
 def tuned(corpus: str, model: str, features: str) -> InProcess:
-    return ours(corpus, model, features, c="auto", calibrate=True)
+    return replace(ours(corpus, model, features, c="auto", calibrate=True), name="moodbag, tuned")
 
 
 def usual(corpus: str, model: str = "svm", features: str = "ngram") -> InProcess:

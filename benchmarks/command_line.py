@@ -1,6 +1,6 @@
 """Time `moodbag predict` as a whole process, and print Markdown tables.
 
-    python benchmarks/command_line.py --data DIR
+    python -m benchmarks.command_line --data DIR
 
 DIR/sentiment140/train.csv trains both models, on words and bigrams, and its tweets are repeated to fill the
 inputs. No batch holds a tweet twice. The peer is the script that a scikit-learn user would write: it loads a
@@ -10,17 +10,17 @@ pickled pipeline and streams the lines through it in batches, to the same four c
 import argparse
 import csv
 import json
-import os
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from itertools import cycle, islice
 from pathlib import Path
 
-MOODBAG = [sys.executable, "-m", "moodbag"]
+from benchmarks.corpora import tweets as read_tweets
+from benchmarks.measuring import MOODBAG, measure, table, verdict
+
 REPEATS = 5
+GRACE, SPEED = 1, 4  # the targets: seconds beyond importing torch, and times the peer's rate
 
 PEER_TRAIN = """
 import csv, pickle, sys
@@ -49,18 +49,6 @@ while texts := [line.rstrip("\\n") for line in itertools.islice(lines, 20_000)]:
 """
 
 
-def measure(command: list[str], out: Path) -> tuple[float, float]:
-    """Seconds and peak megabytes. A child starts from its parent's peak, so this process stays small."""
-    start = time.perf_counter()
-    with out.open("wb") as stream:
-        process = subprocess.Popen(command, stdout=stream)
-        _, status, usage = os.wait4(process.pid, 0)
-    seconds, process.returncode = time.perf_counter() - start, os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        sys.exit(f"{command[:5]} failed.")
-    return seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-
-
 def write_input(path: Path, tweets: list[str], count: int) -> str:
     rows = enumerate(islice(cycle(tweets), count))
     with path.open("w", encoding="utf-8", newline="") as file:
@@ -77,25 +65,30 @@ def write_input(path: Path, tweets: list[str], count: int) -> str:
 def one_line(commands: dict[str, list[str]], out: Path) -> None:
     rounds = [[measure(command, out)[0] for command in commands.values()] for _ in range(REPEATS)]
     medians = [statistics.median(times) for times in zip(*rounds, strict=True)]
-    print(
-        f"| one line, whole process | seconds (median of {REPEATS}) | beyond `import torch` |\n|---|--:|--:|"
-    )
+    rows = []
     for name, seconds in zip(commands, medians, strict=True):
-        print(f"| {name} | {seconds:.2f} | {seconds - medians[0]:+.2f} |", flush=True)
+        beyond = seconds - medians[0]
+        judged = [f"+{GRACE} s", verdict(time=beyond > GRACE)] if "moodbag" in name else ["", ""]
+        rows.append([name, f"{seconds:.2f}", f"{beyond:+.2f}", *judged])
+    head = ["one line, whole process", f"seconds (median of {REPEATS})", "beyond `import torch`"]
+    print(table([*head, "target", "result"], rows), flush=True)
 
 
 def many_lines(jobs: list[tuple[str, int, list[str]]], out: Path) -> None:
-    print("\n| to CSV, whole process | rows | seconds | rows a second | against the peer | peak MB |")
-    print("|---|--:|--:|--:|--:|--:|")
-    rates = []
+    """The peer's job is first, and the target is set for the second, which has the same input."""
+    rates, rows = [], []
     for name, count, command in jobs:
         seconds, peak = measure(command, out)
         with out.open("rb") as written:
             if sum(1 for _ in written) != count + 1:
                 sys.exit(f"{name} did not write a row for each of {count:,}.")
         rates.append(count / seconds)
-        cells = f"{count:,} | {seconds:.1f} | {rates[-1]:,.0f} | {rates[-1] / rates[0]:.1f}x | {peak:,.0f}"
-        print(f"| {name} | {cells} |", flush=True)
+        speed = rates[-1] / rates[0]
+        judged = [f"{SPEED}x", verdict(time=speed < SPEED)] if len(rates) == 2 else ["", ""]
+        figures = [f"{count:,}", f"{seconds:.1f}", f"{rates[-1]:,.0f}", f"{speed:.1f}x", f"{peak:,.0f}"]
+        rows.append([name, *figures, *judged])
+    head = ["to CSV, whole process", "rows", "seconds", "rows a second", "speed", "peak MB"]
+    print(table([*head, "target", "result"], rows), flush=True)
 
 
 def main() -> None:
@@ -104,8 +97,7 @@ def main() -> None:
     parser.add_argument("--lines", type=int, default=2_000_000)
     options = parser.parse_args()
     source, count = options.data / "sentiment140" / "train.csv", options.lines
-    with source.open(encoding="latin-1", newline="") as file:
-        tweets = [" ".join(row[5].split()) for row in islice(csv.reader(file), 200_000)]
+    tweets = [" ".join(text.split()) for text, _ in islice(read_tweets(options.data, "train"), 200_000)]
 
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
@@ -119,7 +111,6 @@ def main() -> None:
         )
         inputs = {name: write_input(folder / name, tweets, size) for name, size in sizes.items()}
 
-        print("Timing.", file=sys.stderr, flush=True)
         one_line(
             {
                 "`import torch`": [sys.executable, "-c", "import torch"],

@@ -6,8 +6,9 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
 MOODBAG = [sys.executable, "-m", "moodbag"]
@@ -42,3 +43,15 @@ def table(head: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) 
     """Markdown, and an empty line. The columns after the first `left` are aligned to the right."""
     rule = ["---"] * left + ["--:"] * (len(head) - left)
     return "".join(f"| {' | '.join(map(str, row))} |\n" for row in (head, rule, *rows))
+
+
+def verdict(**missed: bool) -> str:
+    """Each keyword names a part of a target, and says whether it was missed."""
+    names = [name for name, is_missed in missed.items() if is_missed]
+    return f"**missed**: {', '.join(names)}" if names else "met"
+
+
+def timed(work: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
+    start = time.perf_counter()
+    result = work(*arguments)
+    return time.perf_counter() - start, result

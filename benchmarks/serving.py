@@ -1,6 +1,6 @@
 """`moodbag serve` under load, beside a scikit-learn pipeline behind FastAPI; and the time of a search.
 
-    python benchmarks/serving.py --data DIR [--seconds 60]
+    python -m benchmarks.serving --data DIR [--seconds 60]
 
 Both models learn words and bigrams from sentiment140/train.csv. Each server is one uvicorn process on loopback,
 and gives the same JSON. The clients run on the same machine, and send the tweets of test_emoticon.csv.
@@ -9,6 +9,7 @@ and gives the same JSON. The clients run on the same machine, and send the tweet
 import argparse
 import asyncio
 import json
+import random
 import re
 import subprocess
 import sys
@@ -22,26 +23,24 @@ from tempfile import TemporaryDirectory
 import httpx
 import joblib
 import numpy as np
-import polars as pl
 
-from moodbag.corpus.batches import batches
+from benchmarks.corpora import columns, tweets
+from benchmarks.measuring import MOODBAG, measure, table, verdict
 
 CLIENTS = 32
-MOODBAG = ["-c", "from moodbag.cli import main; main()"]
+SPEED = 2  # the target: times the peer's rate, without an error
 COLUMNS = ["label", "id", "date", "query", "user", "text"]
 QUERIES = ["obama", "iphone", '"last night"', "work", "the", "i"]
 
 
-def train(data: Path, rows: pl.DataFrame, folder: Path) -> None:
+def train(data: Path, texts: list[str], labels: list[str], folder: Path) -> None:
     from sklearn.feature_extraction.text import TfidfVectorizer
     from sklearn.linear_model import LogisticRegression
     from sklearn.pipeline import make_pipeline
 
-    texts, labels = rows["text"].to_list(), rows["label"].to_list()
     recipe = ["data=sentiment140", f"data.root={data}", "model=maxent", "model.c=1", "features=ngram"]
     for run, text in [("run", "auto"), ("towards", "tweets")]:
-        command = [sys.executable, *MOODBAG, "train", *recipe, f"text={text}", f"out={folder / run}"]
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        measure([*MOODBAG, "train", *recipe, f"text={text}", f"out={folder / run}"], folder / "log")
     words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, min_df=2)
     joblib.dump(
         make_pipeline(words, LogisticRegression(solver="liblinear")).fit(texts, labels), folder / "peer"
@@ -80,9 +79,7 @@ def serve_peer(file: str) -> None:
 @contextmanager
 def started(*arguments: object) -> Iterator[tuple[int, int]]:
     """The server's port and process id."""
-    with subprocess.Popen(
-        [sys.executable, *map(str, arguments)], stdout=subprocess.PIPE, text=True
-    ) as server:
+    with subprocess.Popen(list(map(str, arguments)), stdout=subprocess.PIPE, text=True) as server:
         try:
             if not (address := re.search(r"127\.0\.0\.1:(\d+)", server.stdout.readline())):
                 sys.exit("A server did not start.")
@@ -139,10 +136,6 @@ def searches(command: list[object], posts: Path) -> tuple[list[int], list[float]
     return matches, [max(reply.elapsed.total_seconds() for reply in tries) for tries in replies]
 
 
-def read(file: Path) -> pl.DataFrame:
-    return pl.concat(frame for frame, _, _ in batches(file, columns=COLUMNS, encoding="latin-1"))
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -151,30 +144,35 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=60, help="of each of the four loads (default: 60)")
     options = parser.parse_args()
     posts = options.data / "sentiment140" / "train.csv"
-    tweets = read(posts.with_name("test_emoticon.csv"))["text"].shuffle(0).to_list()
+    texts, labels = columns(tweets(options.data, "train"))
+    asked, _ = columns(tweets(options.data, "test"))
+    random.Random(0).shuffle(asked)
     with TemporaryDirectory() as folder:
-        train(options.data, rows := read(posts), Path(folder))
+        train(options.data, texts, labels, Path(folder))
         moodbag = [*MOODBAG, "serve", Path(folder) / "run", "--port", 0]
-        servers = {"scikit-learn": [__file__, "peer", Path(folder) / "peer"], "moodbag": moodbag}
-        print(
-            "| texts a request | server | texts a second | speed | ms, median / p99 | errors | MB after each quarter |"
-        )
-        print("|--:|---|--:|--:|--:|--:|---|")
+        peer = [sys.executable, "-m", "benchmarks.serving", "peer", Path(folder) / "peer"]
+        rows = []
         for size in (1, 1000):
             rates = []
-            for name, command in servers.items():
+            for name, command in {"scikit-learn": peer, "moodbag": moodbag}.items():
                 with started(*command) as (port, pid):
-                    rate, cells = asyncio.run(load(port, tweets, size, options.seconds, pid))
+                    rate, (latency, errors, memory) = asyncio.run(
+                        load(port, asked, size, options.seconds, pid)
+                    )
                 rates.append(rate)
-                print(
-                    f"| {size:,} | {name} | {rate:,.0f} | {rate / rates[0]:.1f}x | {' | '.join(cells)} |",
-                    flush=True,
-                )
+                speed = rate / rates[0]
+                judged = [f"{SPEED}x", verdict(time=speed < SPEED, errors=errors != "0")]
+                figures = [f"{size:,}", f"{rate:,.0f}", f"{speed:.1f}x", latency, errors, memory]
+                rows.append([name, *figures, *(judged if command is moodbag else ["", ""])])
+        head = ["server", "texts a request", "texts a second", "speed", "ms, median / p99", "errors"]
+        print(table([*head, "MB after each quarter", "target", "result"], rows), flush=True)
         matches, plain = searches(moodbag, posts)
         _, towards = searches([*MOODBAG, "serve", Path(folder) / "towards", "--port", 0], posts)
-    print(f"\n| query over {len(rows):,} posts | matches | ms | ms with `text=tweets` |\n|---|--:|--:|--:|")
-    for query, count, first, second in zip(QUERIES, matches, plain, towards, strict=True):
-        print(f"| `{query}` | {count:,} | {1000 * first:,.0f} | {1000 * second:,.0f} |")
+    rows = [
+        [f"`{query}`", f"{count:,}", f"{1000 * first:,.0f}", f"{1000 * second:,.0f}"]
+        for query, count, first, second in zip(QUERIES, matches, plain, towards, strict=True)
+    ]
+    print(table([f"query over {len(texts):,} posts", "matches", "ms", "ms with `text=tweets`"], rows))
 
 
 if __name__ == "__main__":

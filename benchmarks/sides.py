@@ -15,7 +15,7 @@ Figures = dict[str, Any]
 
 @dataclass(frozen=True)
 class InProcess:
-    """A library of worker.py, timed after its imports."""
+    """Timed after its imports. The name, up to a comma, is one of worker.py's libraries."""
 
     name: str
     corpus: str
@@ -24,7 +24,8 @@ class InProcess:
 
     def measure(self, folders: Folders) -> Figures:
         with tempfile.TemporaryDirectory() as out:
-            job = json.dumps([self.name, self.corpus, self.options, astuple(folders), out], default=str)
+            library = self.name.partition(",")[0]
+            job = json.dumps([library, self.corpus, self.options, astuple(folders), out], default=str)
             measure([sys.executable, "-m", "benchmarks.worker", job], Path(out, "log"), self.env)
             return json.loads(Path(out, "metrics.json").read_text())
 

@@ -15,16 +15,10 @@ from typing import Any
 import numpy as np
 
 from benchmarks.corpora import CORPORA, Folders, columns
-from benchmarks.measuring import peak
+from benchmarks.measuring import peak, timed
 from benchmarks.online import FastText, VowpalWabbit
 
 SINGLE_TEXTS = 200
-
-
-def timed(work: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
-    start = time.perf_counter()
-    result = work(*arguments)
-    return time.perf_counter() - start, result
 
 
 def moodbag(folders: Folders, out: Path, **options: Any) -> Any:

@@ -28,18 +28,18 @@ def test_a_cell_is_measured_and_one_without_its_data_shows_as_failed(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("seconds", "accuracy", "megabytes", "missed"),
+    ("seconds", "accuracy", "megabytes", "result"),
     [
-        (3.0, 0.798, 50, []),
-        (3.1, 0.798, 50, ["time"]),
-        (3.0, 0.797, 50, ["accuracy"]),
-        (3.0, 0.798, 51, ["memory"]),
+        (3.0, 0.798, 50, "met"),
+        (3.1, 0.798, 50, "**missed**: time"),
+        (3.0, 0.797, 50, "**missed**: accuracy"),
+        (3.0, 0.798, 51, "**missed**: memory"),
     ],
 )
-def test_a_target_names_what_was_missed(monkeypatch, seconds, accuracy, megabytes, missed):
+def test_a_target_names_what_was_missed(monkeypatch, seconds, accuracy, megabytes, result):
     monkeypatch.syspath_prepend(ROOT)
     from benchmarks.cells import Target
 
     ours = {"fit": seconds, "test/accuracy": accuracy, "memory": megabytes}
     peer = {"fit": 8.0, "test/accuracy": 0.8, "memory": 100}
-    assert Target(4, grace=1, points=0.2, memory=0.5).misses("fit", ours, peer) == missed
+    assert Target(4, grace=1, points=0.2, memory=0.5).judge("fit", ours, peer) == result
