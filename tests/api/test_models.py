@@ -102,7 +102,7 @@ def test_with_votes_the_default_gives_expected_shares(posts):
     shares = {"negative": [0.6, 0.3, 0.1], "neutral": [0.25, 0.45, 0.3], "positive": [0.05, 0.15, 0.8]}
     expected = np.array([shares[label] for label in labels])
     model = Classifier(features="ngram", c=1).fit(texts, np.random.default_rng(0).multinomial(100, expected))
-    assert np.abs(model.predict_proba(texts) - expected).mean() < 0.06
+    assert np.abs(model.predict_proba(texts) - expected).mean() < 0.03
 
 
 def lopsided(rows, seed):

@@ -73,7 +73,6 @@ def test_a_negation_ends_with_its_text():
     assert through(["never", "", "good"], negation_scope=True) == ["never", "", "good"]
 
 
-@pytest.mark.xfail(reason="punctuation is dropped before the scope is read")
 def test_a_negation_ends_at_punctuation_that_is_dropped():
     assert through(["not bad. good"], negation_scope=True, punctuation=False) == ["not NOT_bad good"]
 

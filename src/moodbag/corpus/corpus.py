@@ -28,6 +28,10 @@ class Corpus:
     def __len__(self) -> int:
         return len(self.texts)
 
+    def shares(self) -> np.ndarray:
+        """Each label's share of its row's votes."""
+        return self.votes / np.maximum(self.votes.sum(1, keepdims=True), 1)
+
     def _per_row(self) -> dict[str, Any]:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         return {name: value for name, value in values.items() if hasattr(value, "shape")}

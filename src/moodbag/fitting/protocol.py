@@ -150,7 +150,7 @@ def _calibrated(recipe: Recipe, plain: Link, learned: Learned, held: Corpus) -> 
     if recipe.calibrate:
         shares = model.gives_vote_shares(task, held)
         link = replace(plain).fit(
-            margins, held.votes / held.votes.sum(1, keepdims=True) if shares else truth, held.weights
+            margins, held.shares() if shares else truth, held.weights
         )
     if not model.offsets or not isinstance(learned.scorer, Table):
         return link, learned

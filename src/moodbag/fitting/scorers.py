@@ -104,7 +104,10 @@ class Trainer:
         held = [trial.margins for trial in trials if trial]
         weights = np.full(len(learners), 1 / len(learners))
         if blend.weighted and len(data.held_rows) >= MIN_HELD_ROWS:
-            weights = blend_weights(held, data.truth[data.held_rows], self.recipe.task.exclusive)[0]
+            truth = data.truth[data.held_rows]
+            if blend.gives_vote_shares(self.recipe.task, corpus):
+                truth = corpus.take(data.held_rows).shares()
+            weights = blend_weights(held, truth, self.recipe.task.exclusive)[0]
             spreads = weights * [np.abs(margins).mean() + 1e-9 for margins in held]
             weights[spreads < MIN_SHARE * spreads.sum()] = 0
         kept = [

@@ -22,6 +22,7 @@ from moodbag.models.module import ConvexModule
 
 MIN_BLOCK = 64  # rows; smaller blocks cost more in calls than they save in epochs
 DAMPING = 0.05
+SATURATION = 30  # of c |x|^2; beyond it most duals are off their bounds, and more damping only slows them
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +44,8 @@ class DualAscent(ConvexModule):
         mass = self.table.new_zeros(len(self.table), 1)
         for block in blocks:
             block.add(mass, block.transposed(self.costs[block.rows].mean(1, keepdim=True), power=2))
-        self.follow = 1 / (1 + DAMPING * mass)
+        pull = mass[:-1].sum() / batch.matrix.height  # c times the mean square length of a row
+        self.follow = 1 / (1 + DAMPING * mass / (1 + pull / SATURATION))
         self.image = torch.zeros_like(self.table)  # V
         self.parts = [self._part(block, batch) for block in blocks]
 

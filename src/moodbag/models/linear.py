@@ -49,7 +49,7 @@ class Linear(Model):
         targets = task.targets(corpus)
         if self.vote_shares and corpus.kind == "votes":
             totals = corpus.votes.sum(1, keepdims=True)
-            targets = corpus.votes / np.maximum(totals, 1)
+            targets = corpus.shares()
             if task.exclusive:
                 targets = targets**self.sharpness / (targets**self.sharpness).sum(1, keepdims=True)
             else:

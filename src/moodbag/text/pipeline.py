@@ -70,9 +70,10 @@ class TextPipeline:
         if self.negation_scope:
             marks = in_scope(tokens) * len(forms) + (0 if marks is None else marks)
             forms += [f"NOT_{form}" for form in forms]
-        if self.stop_words_:
-            unwanted = set(self.stop_words_)
-            wanted = np.array([word not in unwanted for word in tokens.words], bool)[tokens.ids]
+        if self.stop_words_ or not self.punctuation:
+            words = tokens.words if self.punctuation else _each(tokens.words, tweets.drop_punctuation)
+            unwanted = {"", *self.stop_words_}
+            wanted = np.array([word not in unwanted for word in words], bool)[tokens.ids]
             tokens, marks = tokens.keep(wanted), None if marks is None else marks[wanted]
         if self.stem:
             stems = Stemmer.Stemmer("porter", 0).stemWords(tokens.words)
@@ -87,14 +88,19 @@ class TextPipeline:
             tokens = tweets.replace_queries(tokens, tokenize(queries.fill_null(""), self.html))
         wanted = {
             tweets.drop_faces: not self.emoticons,
-            tweets.drop_punctuation: not self.punctuation,
             tweets.name_links: self.links,
             tweets.name_mentions: self.mentions,
             tweets.name_smiles: self.smile_classes,
             tweets.name_frowns: self.smile_classes,
             tweets.squeeze: self.squeeze,
         }
-        words = before = "\n".join(["", *tokens.words])
-        for step in compress(wanted, wanted.values()):
-            words = step(words)
-        return tokens if words == before else tokens.rewrite(words.split("\n")[1:])
+        words = _each(tokens.words, *compress(wanted, wanted.values()))
+        return tokens if words is tokens.words else tokens.rewrite(words)
+
+
+def _each(words: list[str], *steps: tweets.Step) -> list[str]:
+    """The words after these steps; the same list, if none changed."""
+    joined = before = "\n".join(["", *words])
+    for step in steps:
+        joined = step(joined)
+    return words if joined == before else joined.split("\n")[1:]
