@@ -16,6 +16,7 @@ from moodbag.evaluation.scored import Scored, pooled
 from moodbag.fitting.scorers import held_out_splits
 
 FOLDS = 5
+UNLIKELY = 0.2  # the most probability that a contradicted label may have
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,17 +74,17 @@ def contradicted(scored: Scored) -> np.ndarray:
     """bool [rows, labels]: the answers that go against the given ones, and are sure enough.
 
     Each class's bar is the mean probability that it gets on its own rows, so a hard or rare class is not
-    mistaken for noise. The answer must reach its bar, and the given class must miss its own. For presence,
-    a label's rows and the rest are two classes.
+    mistaken for noise. The answer must reach its bar, and the given class must miss its own and be
+    `UNLIKELY`. For presence, a label's rows and the rest are two classes.
     """
     truth, p = scored.truth, scored.probabilities.astype(np.float64)
     inside = share((p * truth).sum(0), truth.sum(0))
     added = scored.predicted & ~truth & (p >= inside) & truth.any(0)
-    low = truth & ~scored.predicted & (p < inside - 1e-9)
+    low = truth & ~scored.predicted & (p < np.minimum(inside - 1e-9, UNLIKELY))
     if scored.exclusive:
         return added & low.any(1, keepdims=True)
     outside = share((p * ~truth).sum(0), (~truth).sum(0))
-    return (added & (p > outside + 1e-9)) | (low & (p <= outside))
+    return (added & (p > np.maximum(outside + 1e-9, 1 - UNLIKELY))) | (low & (p <= outside))
 
 
 def cleaned(

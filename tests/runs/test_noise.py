@@ -85,14 +85,10 @@ def test_nothing_to_list(shell):
     assert "list, drop" in shell.train("noisy_labels=true", status=1).err
 
 
-def test_the_bar_is_each_classs_own_mean():
-    first = np.array([0.9, 0.9, 0.3, 0.1, 0.2, 0.2, 0.52, 0.6])  # the bars: 0.55 and 0.62
-    truth, p = np.repeat(np.eye(2, dtype=bool), 4, axis=0), np.column_stack([first, 1 - first])
-    assert np.argwhere(contradicted(Scored(None, truth, p > 0.5, p, True))).tolist() == [
-        [2, 1],
-        [3, 1],
-        [7, 0],
-    ]
+def test_an_answer_must_reach_its_classs_bar_and_leave_the_label_unlikely():
+    first = np.array([0.9, 0.3, 0.15, 0.02, *[0.01] * 20, 0.7, 0.85])  # the bars: 0.34 and 0.92
+    truth, p = np.repeat(np.eye(2, dtype=bool), [4, 22], axis=0), np.column_stack([first, 1 - first])
+    assert np.argwhere(contradicted(Scored(None, truth, p > 0.5, p, True))).tolist() == [[3, 1], [25, 0]]
 
 
 @given(st.integers(0, 1000), st.integers(2, 30), st.integers(2, 5))
