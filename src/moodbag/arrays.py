@@ -26,6 +26,11 @@ def gather(offsets: np.ndarray, runs: np.ndarray) -> tuple[np.ndarray, np.ndarra
     return positions, taken
 
 
+def renumbering(kept: np.ndarray) -> np.ndarray:
+    """Each item's place among those that the mask keeps, or -1."""
+    return kept.cumsum(dtype=np.int32) * kept - 1
+
+
 def run_starts(values: np.ndarray) -> np.ndarray:
     """The offsets of the runs of equal values."""
     changes = np.ones(len(values) + 1, bool)
@@ -34,19 +39,19 @@ def run_starts(values: np.ndarray) -> np.ndarray:
 
 
 def sort_with_order(keys: np.ndarray, bound: int) -> tuple[np.ndarray, np.ndarray]:
-    """Keys in [0, bound) sorted stably, and where each came from.
+    """Keys in [0, bound) sorted stably, and where each came from. int64 keys are overwritten.
 
     NumPy sorts values five times faster than it sorts indices, so the index rides in the low bits if it fits.
     """
     bits = len(keys).bit_length()
-    if bits + bound.bit_length() > 63:
+    if bits > 31 or bits + bound.bit_length() > 63:
         order = keys.argsort(kind="stable")
         return keys[order], order
-    packed = np.left_shift(keys, bits, dtype=np.int64)
-    order = np.arange(len(keys))
-    packed |= order
+    packed = keys.astype(np.int64, copy=False)
+    packed <<= bits
+    packed |= np.arange(len(keys), dtype=np.uint32)
     packed.sort()
-    np.bitwise_and(packed, (1 << bits) - 1, out=order)
+    order = np.bitwise_and(packed, (1 << bits) - 1, out=np.empty(len(keys), np.int32), casting="unsafe")
     packed >>= bits
     return packed, order
 
@@ -59,7 +64,7 @@ def find(table: np.ndarray, keys: np.ndarray) -> np.ndarray:
 
 
 def distinct(keys: np.ndarray, bound: int) -> tuple[np.ndarray, np.ndarray]:
-    """`np.unique(keys, return_inverse=True)` for keys in [0, bound)."""
+    """`np.unique(keys, return_inverse=True)` for keys in [0, bound). int64 keys are overwritten."""
     ordered, order = sort_with_order(keys, bound)
     starts = run_starts(ordered)
     inverse = np.empty(len(keys), np.int32)

@@ -1,29 +1,83 @@
-"""Work spread over threads. NumPy, Arrow and Polars release the interpreter's lock."""
+"""Work spread over threads of moodbag's own. NumPy, Arrow, Polars and torch release the interpreter's lock.
+
+Torch's threads spin while they wait for each other. Over a solver's thousands of short calls, that made a fit
+twenty times slower whenever another program held a core. So a fit runs torch on one thread and divides its long
+calls itself, which also gives the same model on any number of cores.
+"""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
+from itertools import pairwise
+from threading import local
 from typing import TypeVar
 
+import numpy as np
 import torch
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-MAX_THREADS = 8  # the steps that hold the lock leave nothing to gain from more
+MAX_THREADS = 16
+
+
+class _Here(local):
+    count: int | None = None  # None leaves it to torch's setting
+    pool: ThreadPoolExecutor | None = None
+
+
+_here = _Here()
+
+
+def thread_count() -> int:
+    return _here.count or min(torch.get_num_threads(), MAX_THREADS)
+
+
+def has_own_threads() -> bool:
+    return _here.pool is not None and thread_count() > 1
+
+
+@contextmanager
+def own_threads(count: int | None = None) -> Iterator[None]:
+    """Torch gets one thread, and `in_threads` those that it had, or `count`."""
+    before, count = (torch.get_num_threads(), _here.count, _here.pool), count or thread_count()
+    torch.set_num_threads(1)
+    try:
+        with _pool(count) as pool:
+            _here.count, _here.pool = count, pool
+            yield
+    finally:
+        _, _here.count, _here.pool = before
+        torch.set_num_threads(before[0])
 
 
 def in_threads(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """`map`, on as many threads as torch may use, and never far ahead of its consumer."""
-    threads = min(torch.get_num_threads(), MAX_THREADS)
-    if threads == 1:
+    """`map`, never far ahead of its consumer. The work itself starts no further threads."""
+    items, count = list(items), thread_count()
+    if count == 1 or len(items) < 2:
         yield from map(work, items)
         return
-    with ThreadPoolExecutor(threads) as pool:
+    with nullcontext(_here.pool) if _here.pool else _pool(count) as pool:
         pending: deque[Future[R]] = deque()
         for item in items:
             pending.append(pool.submit(work, item))
-            if len(pending) > threads:
+            if len(pending) > count:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+
+
+def pieces(offsets: np.ndarray, least: int, most: int | None = None) -> list[slice]:
+    """Runs of rows, about equal in size: one a thread if each gets `least`, and more if they exceed `most`."""
+    size = int(offsets[-1])
+    if size < 2 * least:
+        return [slice(0, len(offsets) - 1)]
+    count = min(thread_count(), size // least)
+    count *= -(-size // (count * most)) if most else 1
+    cuts = offsets.searchsorted(size * np.arange(1, count) // count)
+    return [slice(*pair) for pair in pairwise(np.unique([0, *cuts, len(offsets) - 1]).tolist())]
+
+
+def _pool(count: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(count, initializer=setattr, initargs=(_here, "count", 1))

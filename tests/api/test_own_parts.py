@@ -34,7 +34,7 @@ class Length(DenseBlock):
         return tokens.lengths[:, None] - self.mean_
 
     def hits(self, tokens):
-        return Hits.of(np.zeros(len(tokens.ids), int))
+        return Hits(None, np.zeros(len(tokens.ids), int))
 
 
 class Unregistered(Length):

@@ -127,6 +127,6 @@ def test_a_nested_value_is_the_words_weight_times_the_blocks_scale(features):
 def test_distinct_is_numpys_unique_for_small_and_large_keys(values, scale):
     keys = np.array(values, np.int64) * scale
     for ours, theirs in zip(
-        arrays.distinct(keys, 10 * scale), np.unique(keys, return_inverse=True), strict=True
+        arrays.distinct(keys.copy(), 10 * scale), np.unique(keys, return_inverse=True), strict=True
     ):
         assert ours.tolist() == theirs.tolist()

@@ -106,7 +106,7 @@ def test_on_a_gpus_schedule_no_inner_loop_reads_a_value(posts, monkeypatch, mode
     monkeypatch.setattr(newton, "ASKED", ())
     monkeypatch.setattr(solver, "iterate", counted)
     found = Classifier(model, "ngram", c=3.0, calibrate=False).fit(*posts).decision_function(posts[0])
-    assert 1 <= max(counts) <= 3
+    assert 1 <= max(counts) <= 6  # all between inner loops, the shortest of which has 11 turns
     np.testing.assert_allclose(found, expected, atol=0.1)
 
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from moodbag.arrays import gather, offsets_of, owners, run_starts, sort_with_order
+from moodbag.arrays import gather, offsets_of, owners, renumbering, run_starts, sort_with_order
 from moodbag.parts import register
 
 
@@ -21,23 +21,32 @@ class Bags:
 
     @classmethod
     def counted(cls, rows: list[np.ndarray], ids: list[np.ndarray], widths: list[int], height: int) -> "Bags":
-        """How often each id occurs in each row. Each list item is one block of columns."""
+        """How often each id occurs in each row. Each list item is one block of columns; the id -1 is skipped."""
         bits = sum(widths).bit_length()
         keys = np.empty(sum(map(len, ids)), np.int64)
         filled = first_column = 0
         for block_rows, block_ids, width in zip(rows, ids, widths, strict=True):
             part = keys[filled : filled + len(block_ids)]
             np.left_shift(block_rows, bits, out=part, dtype=np.int64)
-            part += block_ids
-            part += first_column
+            part |= block_ids + first_column | block_ids >> 31
             filled, first_column = filled + len(block_ids), first_column + width
         keys.sort()
+        keys = keys[keys.searchsorted(0) :]
         starts = run_starts(keys)
         keys = keys.take(starts[:-1])
         counts = np.subtract(starts[1:], starts[:-1], out=np.empty(len(keys), np.float32), casting="unsafe")
         offsets = keys.searchsorted(np.arange(height + 1) << bits)
         keys &= (1 << bits) - 1
         return cls(keys.astype(np.int32), counts, offsets, first_column)
+
+    @classmethod
+    def stacked(cls, parts: list["Bags"]) -> "Bags":
+        if len(parts) == 1:
+            return parts[0]
+        ids, values, lengths = (
+            np.concatenate([getattr(p, name) for p in parts]) for name in ("ids", "values", "lengths")
+        )
+        return cls(ids, values, offsets_of(lengths), parts[0].width)
 
     @classmethod
     def dense(cls, matrix: np.ndarray) -> "Bags":
@@ -69,9 +78,12 @@ class Bags:
 
     def keep(self, columns: np.ndarray) -> "Bags":
         """Only the columns where the mask is true, renumbered."""
-        kept = columns.take(self.ids).nonzero()[0]
-        ids = (columns.cumsum(dtype=np.int32) - 1).take(self.ids.take(kept))
-        return Bags(ids, self.values.take(kept), kept.searchsorted(self.offsets), int(columns.sum()))
+        return self.renumbered(renumbering(columns), int(columns.sum()))
+
+    def renumbered(self, new_ids: np.ndarray, width: int) -> "Bags":
+        ids = new_ids.take(self.ids)
+        kept = (ids >= 0).nonzero()[0]
+        return Bags(ids.take(kept), self.values.take(kept), kept.searchsorted(self.offsets), width)
 
     def beside(self, other: "Bags") -> "Bags":
         """These columns, then the other's."""

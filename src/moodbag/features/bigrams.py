@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import polars as pl
 
-from moodbag.arrays import distinct, find
+from moodbag.arrays import distinct, find, renumbering
 from moodbag.features.blocks import CountedBlock, Hits
 from moodbag.features.words import index_of, look_up
 from moodbag.parts import fitted, register
@@ -34,23 +35,31 @@ class Bigrams(CountedBlock):
 
     def fit(self, tokens: Tokens) -> Hits:
         self.words_ = tokens.words
-        positions = (tokens.documents[1:] == tokens.documents[:-1]).nonzero()[0]
-        self.pairs_, ids = self._pairs(tokens.ids, positions)
-        return Hits(positions, ids, span=2)
+        pairs, ids = self._pairs(tokens.ids, tokens.offsets)
+        self.pairs_ = pairs[1:] - 1
+        ids -= 1
+        return Hits(None, ids, span=2)
 
     def hits(self, tokens: Tokens) -> Hits:
         words = look_up(self._index, tokens.words).take(tokens.ids)
-        known = words >= 0
-        positions = ((tokens.documents[1:] == tokens.documents[:-1]) & known[1:] & known[:-1]).nonzero()[0]
-        pairs, ids = self._pairs(words, positions)
-        ids = find(self.pairs_, pairs).take(ids)
-        kept = (ids >= 0).nonzero()[0]
-        return Hits(positions.take(kept), ids.take(kept), span=2)
+        pairs, ids = self._pairs(words, tokens.offsets, unknown=words < 0)
+        return Hits(None, find(self.pairs_, pairs - 1).take(ids), span=2)
 
     def keep(self, wanted: np.ndarray) -> None:
-        self.pairs_ = self.pairs_[wanted]
+        first, second = np.divmod(self.pairs_[wanted], max(len(self.words_), 1))
+        used = np.zeros(len(self.words_), bool)
+        used[first] = used[second] = True
+        self.words_, places = list(compress(self.words_, used.tolist())), renumbering(used).astype(np.int64)
+        self.pairs_ = places[first] * len(self.words_) + places[second]
+        vars(self).pop("_index", None)
 
-    def _pairs(self, words: np.ndarray, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        keys = np.multiply(words[:-1], len(self.words_), dtype=np.int64)
-        keys += words[1:]
-        return distinct(keys.take(positions), len(self.words_) ** 2)
+    def _pairs(
+        self, words: np.ndarray, offsets: np.ndarray, unknown: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The distinct keys and each token's: one more than its pair with the next, or 0 if it has none."""
+        keys = np.multiply(words, len(self.words_), dtype=np.int64)
+        keys[:-1] += words[1:] + 1
+        keys[offsets[offsets > 0] - 1] = 0
+        if unknown is not None:
+            keys[:-1] *= ~(unknown[:-1] | unknown[1:])
+        return distinct(keys, len(self.words_) ** 2 + 1)

@@ -13,16 +13,24 @@ from moodbag.text.tokens import Tokens
 class Hits:
     """Occurrences of features: feature `ids[h]` stands on the `span` tokens from `positions[h]` on."""
 
-    positions: np.ndarray
+    positions: np.ndarray | None  # rising; None is a hit at each token, with the id -1 for no feature
     ids: np.ndarray
     span: int = 1
     amounts: np.ndarray | None = None  # how much of the feature each hit gives; None is one each
 
-    @classmethod
-    def of(cls, ids: np.ndarray) -> "Hits":
-        """From one feature id for each token, or -1."""
-        positions = (ids >= 0).nonzero()[0]
-        return cls(positions, ids.take(positions))
+    def placed(self) -> tuple[np.ndarray, np.ndarray]:
+        """The positions and ids of the real hits."""
+        if self.positions is not None:
+            return self.positions, self.ids
+        return (positions := (self.ids >= 0).nonzero()[0]), self.ids.take(positions)
+
+    def within(self, tokens: Tokens, rows: slice) -> tuple[np.ndarray, np.ndarray]:
+        """The hits in these documents: each one's document, counted from the first, and its id."""
+        ends = tokens.offsets[[rows.start, rows.stop]]
+        if self.positions is None:
+            return tokens.documents[slice(*ends)] - rows.start, self.ids[slice(*ends)]
+        mine = slice(*self.positions.searchsorted(ends.astype(self.positions.dtype)))
+        return tokens.documents.take(self.positions[mine]) - rows.start, self.ids[mine]
 
 
 class Block(ABC):

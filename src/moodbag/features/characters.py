@@ -67,8 +67,7 @@ class Characters(NestedBlock):
     def parts(self, words: list[str]) -> Bags:
         rows, keys, ids = self._grams(_code_points(words))
         ids = find(self.keys_, keys).take(ids)
-        known = (ids >= 0).nonzero()[0]
-        return self._weigh(Bags.counted([rows.take(known)], [ids.take(known)], [self.width], len(words)))
+        return self._weigh(Bags.counted([rows], [ids], [self.width], len(words)))
 
     def _weigh(self, grams: Bags) -> Bags:
         lengths = np.sqrt(grams.lengths, dtype=np.float32)

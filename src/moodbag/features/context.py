@@ -24,13 +24,13 @@ class InContext(Words):
 
     def fit(self, tokens: Tokens) -> Hits:
         marked, positions = self._marked(tokens)
-        hits = super().fit(marked)
-        return Hits(positions[hits.positions], hits.ids)
+        among, ids = super().fit(marked).placed()
+        return Hits(positions[among], ids)
 
     def hits(self, tokens: Tokens) -> Hits:
         marked, positions = self._marked(tokens)
-        hits = super().hits(marked)
-        return Hits(positions[hits.positions], hits.ids)
+        among, ids = super().hits(marked).placed()
+        return Hits(positions[among], ids)
 
     def _marked(self, tokens: Tokens) -> tuple[Tokens, np.ndarray]:
         marks, forms = self.marks(tokens)

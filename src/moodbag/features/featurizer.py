@@ -1,12 +1,12 @@
 """Texts to bags: the text steps, the blocks of features, their selection and their weights."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
+from moodbag.arrays import renumbering
 from moodbag.errors import MoodbagError
 from moodbag.features.bags import Bags
 from moodbag.features.blocks import Block, CountedBlock, DenseBlock, Hits
@@ -17,8 +17,11 @@ from moodbag.features.weighting import Weighting
 from moodbag.parts import fitted, register
 from moodbag.text.pipeline import TextPipeline
 from moodbag.text.tokens import Tokens
+from moodbag.threads import in_threads, pieces
 
 B = TypeVar("B", bound=Block)
+
+PIECE_TOKENS = (50_000, 200_000)  # enough to be worth a thread, few enough to stay in the cache
 
 
 @register("featurizer")
@@ -79,31 +82,40 @@ class Featurizer:
     ) -> Encoded:
         """Learn everything from these rows, and return their bags. Targets are bool [rows, labels]."""
         tokens = self.text.fit(tokens).refine(tokens)
-        counts = self._count(tokens, (block.fit(tokens) for block in self._counted))
-        frequencies = counts.frequencies()
+        parts = pieces(tokens.offsets, *PIECE_TOKENS)
+        counts = self._count(tokens, parts, [block.fit(tokens) for block in self._counted])
+        frequencies = np.zeros(counts[0].width, np.int32)
+        for piece in counts:
+            np.add.at(frequencies, piece.ids, np.int32(1))
         least = 1 + (len(tokens) >= self.many_rows) if isinstance(self.min_df, str) else self.min_df
         if selection or least > 1:
             wanted = frequencies >= least
             if selection:
-                wanted[wanted] = selection.choose(counts.keep(wanted), targets)
-            counts, frequencies = counts.keep(wanted), frequencies[wanted]
+                wanted[wanted] = selection.choose(Bags.stacked(counts).keep(wanted), targets)
+            new_ids, frequencies = renumbering(wanted), frequencies[wanted]
+            counts = list(in_threads(lambda piece: piece.renumbered(new_ids, len(frequencies)), counts))
             for block in self._counted:
                 mine, wanted = np.split(wanted, [block.width])
                 block.keep(mine)
         self.weighting.fit(frequencies, len(tokens))
         for dense in self._dense:
             dense.fit(tokens, seed)
-        bags = self._finish(tokens, counts)
+        bags = self._finish(tokens, parts, counts)
         self.documents_ = (bags.frequencies() if self._dense else frequencies).astype(np.int32)
         if not self.nested:
             return Encoded(bags)
         words = word_bags(tokens)
         known = tokens.words, words.frequencies(), len(tokens)
-        return Encoded(bags, [block.encode(tokens, words, block.fit(*known)) for block in self.nested])
+        return Encoded(
+            bags, list(in_threads(lambda block: block.encode(tokens, words, block.fit(*known)), self.nested))
+        )
 
     def transform(self, tokens: Tokens) -> Encoded:
         tokens = self.text.refine(tokens)
-        bags = self._finish(tokens, self._count(tokens, (block.hits(tokens) for block in self._counted)))
+        parts = pieces(tokens.offsets, *PIECE_TOKENS)
+        bags = self._finish(
+            tokens, parts, self._count(tokens, parts, [b.hits(tokens) for b in self._counted])
+        )
         if not self.nested:
             return Encoded(bags)
         words = word_bags(tokens)
@@ -118,22 +130,28 @@ class Featurizer:
         first_column = 0
         for block in [*self._counted, *self._dense] if flat else self.columns:
             hits = block.hits(tokens)
+            starts, found = hits.placed()
             for step in range(hits.span):
-                positions.append(hits.positions + step)
-                ids.append(hits.ids + first_column)
-                amounts.append(np.ones(len(hits.ids)) if hits.amounts is None else hits.amounts)
+                positions.append(starts + step)
+                ids.append(found + first_column)
+                amounts.append(np.ones(len(found)) if hits.amounts is None else hits.amounts)
             first_column += block.width
         return tokens, Hits(np.concatenate(positions), np.concatenate(ids), amounts=np.concatenate(amounts))
 
-    def _count(self, tokens: Tokens, blocks: Iterator[Hits]) -> Bags:
-        rows, ids = [], []
-        for hits in blocks:
-            rows.append(tokens.documents.take(hits.positions))
-            ids.append(hits.ids)
-        return Bags.counted(rows, ids, [block.width for block in self._counted], len(tokens))
+    def _count(self, tokens: Tokens, parts: list[slice], blocks: list[Hits]) -> list[Bags]:
+        widths = [block.width for block in self._counted]
 
-    def _finish(self, tokens: Tokens, counts: Bags) -> Bags:
-        bags = self.weighting.weigh(counts, tokens.lengths)
+        def count(rows: slice) -> Bags:
+            found = [hits.within(tokens, rows) for hits in blocks]
+            return Bags.counted([f[0] for f in found], [f[1] for f in found], widths, rows.stop - rows.start)
+
+        return list(in_threads(count, parts))
+
+    def _finish(self, tokens: Tokens, parts: list[slice], counts: list[Bags]) -> Bags:
+        weighed = in_threads(
+            lambda i: self.weighting.weigh(counts[i], tokens.lengths[parts[i]]), range(len(parts))
+        )
+        bags = Bags.stacked(list(weighed))
         for block in self._dense:
             bags = bags.beside(Bags.dense(block.values(tokens)))
         return bags

@@ -78,7 +78,7 @@ class Keywords(CountedBlock):
         return self.hits(tokens)
 
     def hits(self, tokens: Tokens) -> Hits:
-        return Hits.of(look_up(self.opinion.sides, tokens.words).take(tokens.ids))
+        return Hits(None, look_up(self.opinion.sides, tokens.words).take(tokens.ids))
 
     def keep(self, wanted: np.ndarray) -> None:
         """Both counts always stay."""

@@ -107,7 +107,7 @@ class Categories(NestedBlock):
     def parts(self, words: list[str]) -> Bags:
         rows, names = self._meanings(words)
         ids = look_up(self._index, names)
-        return Bags.counted([rows[ids >= 0]], [ids[ids >= 0]], [self.width], len(words))
+        return Bags.counted([rows], [ids], [self.width], len(words))
 
     def _meanings(self, words: list[str]) -> tuple[np.ndarray, list[str]]:
         found = meanings(self.resources, [word.removeprefix("#") or word for word in words])

@@ -67,7 +67,7 @@ class Words(CountedBlock):
     def fit(self, tokens: Tokens) -> Hits:
         if not self.resources:
             self.names_ = tokens.words
-            return Hits(np.arange(len(tokens.ids), dtype=np.int32), tokens.ids)
+            return Hits(None, tokens.ids)
         for resource in self.resources.values():
             resource.fit()
         names, offsets = self._replace(tokens.words)
@@ -76,7 +76,7 @@ class Words(CountedBlock):
 
     def hits(self, tokens: Tokens) -> Hits:
         if not self.resources:
-            return Hits.of(look_up(self._index, tokens.words).take(tokens.ids))
+            return Hits(None, look_up(self._index, tokens.words).take(tokens.ids))
         names, offsets = self._replace(tokens.words)
         ids = look_up(self._index, names)
         return _spread(tokens, ids[ids >= 0], offsets_of(ids >= 0)[offsets])

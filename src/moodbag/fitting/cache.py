@@ -95,7 +95,7 @@ def _sources(value: object) -> Iterator[object]:
         yield from _sources([getattr(value, field.name) for field in fields(value) if field.init])
     elif isinstance(value, str | Path) and value:
         path = Path(value).expanduser() if str(value).startswith("~/") else Path(value)
-        for file in filter(isfile, sorted(path.iterdir()) if isdir(path) else [path]):
+        for file in filter(isfile, sorted(path.iterdir()) if isdir(path) else [path]):  # noqa: PTH112 (never raises)
             if (stat := file.stat()).st_size > LARGE_FILE:
                 yield stat.st_size, stat.st_mtime_ns
             else:

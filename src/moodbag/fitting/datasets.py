@@ -102,8 +102,8 @@ class Datasets:
 
     def notes(self) -> list[str]:
         sampled = (
-            f"The vocabulary and its document counts come from a sample of {self.recipe.hardware.sample_mb:g} MB of the texts "
-            "(trainer.sample_mb); the weights come from all."
+            f"The vocabulary and its document counts come from a sample of "
+            f"{self.recipe.hardware.sample_mb:g} MB of the texts (trainer.sample_mb); the weights come from all."
         )
         return self.everything.featurizer.notes() + [sampled] * self.sampled
 

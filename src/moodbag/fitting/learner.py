@@ -153,7 +153,10 @@ class Learner:
         prefix = f"{self.name}_" if self.name else ""
 
         def watch(module: BagModule) -> None:
-            self.monitor.log(prefix + curve, {name: float(value) for name, value in module.readings.items()})
+            if module.readings:
+                self.monitor.log(
+                    prefix + curve, {name: float(value) for name, value in module.readings.items()}
+                )
             if held:
                 figure = self._figure(self.data.folds[0].held_rows, self._margins(held, module.table))
                 self.monitor.log(

@@ -1,6 +1,5 @@
 """The one fit protocol: held-out margins choose c and the calibration, then the model is refitted on all rows."""
 
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -22,8 +21,8 @@ from moodbag.fitting.scorers import Learned, Trainer, check_classes, held_out_sp
 from moodbag.fitting.team import Team, gathered
 from moodbag.models.calibration import Link
 from moodbag.models.table import Table
-from moodbag.models.training import THREADED_WORK, threads
 from moodbag.predictor import Predictor
+from moodbag.threads import own_threads
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,8 +135,7 @@ def _learn(
 
     memo = memo or Memo(capacity=0)
     checkpoints = Checkpoints(memo, identity, team, recipe.hardware.checkpoint_seconds)
-    small = corpus.texts.str.len_bytes().sum() * len(corpus.labels) < THREADED_WORK
-    with threads(1) if small else nullcontext():
+    with own_threads():
         learned = Trainer(recipe, memo, monitor or Monitor(), team, checkpoints).learn(corpus, splits)
     return replace(learned, notes=learned.notes + ["Resumed from a checkpoint."] * bool(checkpoints.resumed))
 
@@ -149,9 +147,7 @@ def _calibrated(recipe: Recipe, plain: Link, learned: Learned, held: Corpus) -> 
     truth, link = task.targets(held), plain
     if recipe.calibrate:
         shares = model.gives_vote_shares(task, held)
-        link = replace(plain).fit(
-            margins, held.shares() if shares else truth, held.weights
-        )
+        link = replace(plain).fit(margins, held.shares() if shares else truth, held.weights)
     if not model.offsets or not isinstance(learned.scorer, Table):
         return link, learned
     chances = link if recipe.calibrate and not shares else replace(plain).fit(margins, truth, held.weights)

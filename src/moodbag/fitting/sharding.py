@@ -9,12 +9,13 @@ import torch
 from moodbag.corpus.corpus import Corpus
 from moodbag.features.featurizer import Featurizer
 from moodbag.fitting.team import Team
-from moodbag.models.matrix import BLOCKS, Rows, deal
+from moodbag.models.matrix import Rows, deal
 from moodbag.models.shards import Shard, Sharded
 from moodbag.paths import cache_folder
 from moodbag.threads import in_threads
 
 SHARD_BYTES = 4_000_000  # of text
+MIN_SHARDS = 32  # they are the solvers' blocks too
 
 
 @dataclass(eq=False)
@@ -45,7 +46,7 @@ class Sharder:
     def dataset(self, featurizer: Featurizer, rows: np.ndarray, shared: bool) -> ShardedDataset:
         """`shared` divides the rows among the team."""
         return ShardedDataset(
-            featurizer, self._joined(self._shards(featurizer, rows, BLOCKS, shared), shared)
+            featurizer, self._joined(self._shards(featurizer, rows, MIN_SHARDS, shared), shared)
         )
 
     def extended(self, dataset: ShardedDataset, rows: np.ndarray, more: np.ndarray) -> ShardedDataset:

@@ -26,7 +26,8 @@ from lightning.fabric.plugins.environments import (
 from torch import Tensor
 
 from moodbag.errors import MoodbagError
-from moodbag.models.training import Hardware, quietly, threads
+from moodbag.models.training import Hardware, quietly
+from moodbag.threads import own_threads, thread_count
 
 T = TypeVar("T")
 
@@ -82,9 +83,9 @@ def gathered(hardware: Hardware) -> Iterator[Team]:
         "NODE_RANK": "0",
         "LOCAL_RANK": "0",
     }
-    share = max(1, torch.get_num_threads() // size)  # the same in all, or their sums would round differently
+    share = max(1, thread_count() // size)
     command = [sys.executable, "-m", "moodbag.fitting.follower", hardware.accelerator, str(size), str(share)]
-    with patch.dict(os.environ, variables), threads(share), ExitStack() as stack:
+    with patch.dict(os.environ, variables), own_threads(share), ExitStack() as stack:
         for rank in range(1, size):
             place = {"LOCAL_RANK": str(rank), "PYTHONPATH": os.pathsep.join(sys.path)}
             stack.callback(_end, subprocess.Popen(command, env=os.environ | place, stdin=subprocess.DEVNULL))

@@ -4,12 +4,14 @@ The dual of f is D(A) = sum_i y_i a_i - |V|^2 / 2, with V = X' A and each y_i a_
 block step at once, which fails as it stands: they share the bias and the frequent features, and overshoot
 together. So each epoch solves a proximal problem instead, in which feature j follows V only by the share
 
-    e_j = 1 / (1 + DAMPING c sum_i cost_i x_ij^2),        W = W0 + e (V - W0),
+    e_j = 1 / (1 + DAMPING s c sum_i cost_i x_ij^2),        W = W0 + e (V - W0),
 
-where W0 is the table at the epoch's start. Rare features follow fully and frequent ones slowly. A fixed point has
-W = V, the optimum, and the true gap f(W) - D(A) decides when to stop.
+where W0 is the table at the epoch's start, and s is how much of their range the duals use. Rare features follow
+fully and frequent ones slowly. A fixed point has W = V, the optimum, and the true gap f(W) - D(A) decides when
+to stop.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,36 +19,40 @@ import torch
 from torch import Tensor
 
 from moodbag.models.data import Batch
-from moodbag.models.matrix import BLOCKS, Block, column_sums
+from moodbag.models.matrix import Block, column_sums
 from moodbag.models.module import ConvexModule
 
-MIN_BLOCK = 64  # rows; smaller blocks cost more in calls than they save in epochs
-DAMPING = 0.05
-SATURATION = 30  # of c |x|^2; beyond it most duals are off their bounds, and more damping only slows them
+MAX_BLOCKS = {"cpu": 64, "cuda": 32}  # more take fewer epochs, and a GPU pays more for each call
+DAMPING = 0.28  # over the root of the number of blocks
+SATURATION = 30  # of c |x|^2, beyond which the duals are at first taken to stay short of their bounds
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class _Part:
     block: Block
     goals: Tensor  # [rows, outputs], like the next three: y, less any offset of the margin
     low: Tensor
     high: Tensor
     duals: Tensor
-    follow: Tensor  # e, for the block's columns
-    reach: Tensor  # 1 / sum_j e_j x_ij^2: the best step for a row that moves alone
+
+    def damp(self, follow: Tensor) -> None:
+        self.follow = follow.index_select(0, self.block.columns)
+        self.reach = 1 / self.block.scores(follow, power=2)  # the best step for a row that moves alone
 
 
 class DualAscent(ConvexModule):
     def on_train_start(self) -> None:
         batch = self.data.train
-        blocks = batch.matrix.blocks(min(BLOCKS, max(4, batch.matrix.height // MIN_BLOCK)), seed=0)
+        count = np.clip(math.isqrt(batch.matrix.height) // 3, 4, MAX_BLOCKS[self.device.type])
+        blocks = batch.matrix.blocks(int(count), seed=0)
         self.costs = self.objective.c * batch.costs
-        mass = self.table.new_zeros(len(self.table), 1)
+        self.mass = self.table.new_zeros(len(self.table), 1)
         for block in blocks:
-            block.add(mass, block.transposed(self.costs[block.rows].mean(1, keepdim=True), power=2))
-        pull = mass[:-1].sum() / batch.matrix.height  # c times the mean square length of a row
-        self.follow = 1 / (1 + DAMPING * mass / (1 + pull / SATURATION))
+            block.add(self.mass, block.transposed(self.costs[block.rows].mean(1, keepdim=True), power=2))
+        self.usage = 1 / (1 + self.mass[:-1].sum().cpu() / (batch.matrix.height * SATURATION))  # s
+        self.damped = 0.0  # the s that `follow` was made for
         self.image = torch.zeros_like(self.table)  # V
+        self.next_check = torch.tensor(0)
         self.parts = [self._part(block, batch) for block in blocks]
 
     def _part(self, block: Block, batch: Batch) -> _Part:
@@ -56,22 +62,16 @@ class DualAscent(ConvexModule):
         if self.start is not None and self.start.duals is not None:
             duals = bound * self.start.duals.to(self.device)[block.rows]
             block.add(self.image, block.transposed(duals))
-        reach = 1 / block.scores(self.follow, power=2)
-        follow = self.follow.index_select(0, block.columns)
-        return _Part(
-            block,
-            signs - batch.part(block).offsets,
-            bound.clamp(max=0),
-            bound.clamp(min=0),
-            duals,
-            follow,
-            reach,
-        )
+        return _Part(block, signs - batch.part(block).offsets, bound.clamp(max=0), bound.clamp(min=0), duals)
 
     @torch.no_grad()
     def iterate(self, batch: Batch) -> bool:
+        if self.damped != self.usage.item():
+            self.damped = self.usage.item()
+            self.follow = 1 / (1 + DAMPING / math.sqrt(len(self.parts)) * self.damped * self.mass)
+            for part in self.parts:
+                part.damp(self.follow)
         table = self.table.lerp_(self.image, self.follow)
-        gained = table.new_zeros(table.shape[1])
         for index in np.random.default_rng(self.steps).permutation(len(self.parts)):
             part = self.parts[index]
             slack = part.goals - part.block.scores(table)
@@ -82,15 +82,30 @@ class DualAscent(ConvexModule):
             part.duals.addcmul_(move, step)
             part.block.add(table, followed.mul_(step))
             part.block.add(self.image, change.mul_(step))
-            gained += column_sums(part.duals * part.goals)
-        values = self.objective(table, batch.matrix.scores(table), batch)
-        return self.certify(values, values - gained + column_sums(self.image * self.image) / 2, batch)
+        return self.steps >= self.next_check.item() and self._check(batch)
 
-    def state(self) -> list[Tensor]:
-        return [self.table, self.image, *(part.duals for part in self.parts)]
+    def _check(self, batch: Batch) -> bool:
+        values = self.objective(self.table, batch.matrix.scores(self.table), batch)
+        gained = sum(column_sums(part.duals * part.goals) for part in self.parts)
+        done = self.certify(values, values - gained + column_sums(self.image * self.image) / 2, batch)
+        # A check is a quarter of an epoch, and the gap seldom shrinks more than threefold in one.
+        wait = math.log(max(self.readings["gap"].item() / self.tolerance, 1), 3)
+        self.next_check.fill_(min(self.steps + int(wait), self.max_steps))
+        shares = self._shares()
+        usage = 2 * (shares.square().sum() / shares.sum().clamp(min=1e-30)).item()
+        if usage and not 0.5 < usage / self.damped < 2:
+            self.usage.fill_(min(1, math.sqrt(usage * self.damped)))
+        return done
 
-    def on_train_end(self) -> None:
+    def _shares(self) -> Tensor:
+        """Each dual as a share of its range."""
         duals = torch.zeros_like(self.data.train.targets)
         for part in self.parts:
             duals[part.block.rows] = part.duals.abs()
-        self.duals = duals / self.costs.clamp(min=1e-30)
+        return duals / self.costs.clamp(min=1e-30)
+
+    def state(self) -> list[Tensor]:
+        return [self.table, self.image, self.usage, self.next_check, *(part.duals for part in self.parts)]
+
+    def on_train_end(self) -> None:
+        self.duals = self._shares()

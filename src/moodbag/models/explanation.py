@@ -71,7 +71,7 @@ def explain(
     found: dict[tuple[int, int], dict[str, float]] = {
         (start, end): {} for start, end in located.places.tolist()
     }
-    places, names = tokens.places[hits.positions[present]].tolist(), table.names.gather(hits.ids[present])
+    places, names = tokens.places[hits.placed()[0][present]].tolist(), table.names.gather(hits.ids[present])
     for (start, end), name, share in zip(places, names, shares.tolist(), strict=True):
         features = found[start, end]
         features[name] = features.get(name, 0.0) + share
@@ -110,7 +110,7 @@ def illustrate(
         asked = None if queries is None else queries.gather_every(step, first)
         tokens, hits = table.featurizer.trace(table.featurizer.text.tokenize(sample, asked), flat=True)
         mine = wanted[hits.ids]
-        positions = hits.positions[mine]
+        positions = hits.placed()[0][mine]
         found = pl.DataFrame(
             {
                 "id": hits.ids[mine],

@@ -14,7 +14,6 @@ from moodbag.models.resident import Resident, spill
 from moodbag.threads import in_threads
 
 CPU = torch.device("cpu")
-BLOCKS = 32  # whatever the number of rows: large data gives a GPU large blocks
 
 
 class Operator(ABC):

@@ -82,7 +82,7 @@ class BagModule(LightningModule, ABC):
                 tensor.copy_(torch.from_numpy(array).view_as(tensor))
             self.steps, self.converged, self.saved = self.saved["steps"], self.saved["converged"], None
         if not self.finished:
-            self.steps += 1
+            self.steps, self.readings = self.steps + 1, {}
             self.converged = self.iterate(batch)
         self.trainer.should_stop = self.finished
 
@@ -137,6 +137,6 @@ class ConvexModule(BagModule):
     def certify(self, values: Tensor, gaps: Tensor, batch: Batch) -> bool:
         squares = self.objective.total(self.table[:-1].square())
         allowed = self.tolerance * (5 * squares).clamp(values / 50, values)
-        total = values.sum()
+        total = values.sum().clamp(min=1e-30)
         self.readings = {"loss": total / (self.objective.c * batch.matrix.height), "gap": gaps.sum() / total}
         return bool((gaps.sum() <= allowed.sum()) & (gaps <= 10 * allowed).all())

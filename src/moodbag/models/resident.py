@@ -11,9 +11,11 @@ from torch.nn.functional import embedding_bag
 from moodbag.arrays import offsets_of
 from moodbag.errors import MoodbagError
 from moodbag.features.bags import Bags
+from moodbag.threads import has_own_threads, in_threads, pieces
 
 # CUDA sums each bag in one thread, and a frequent word's transposed bag has most rows in it.
 LONGEST_BAG = {"cuda": 256}
+THREAD_ENTRIES = 200_000  # fewer are summed before another thread has woken
 
 
 def raised(values: Tensor, power: int) -> Tensor:
@@ -36,13 +38,26 @@ class Resident:
 
     def times(self, table: Tensor, power: int) -> Tensor:
         values, ids, offsets, *joins = self.tensors
-        weights = raised(values, power)
-        sums = embedding_bag(
-            ids, table.contiguous(), offsets, mode="sum", per_sample_weights=weights, include_last_offset=True
-        )
-        return (
-            embedding_bag(joins[0], sums, joins[1], mode="sum", include_last_offset=True) if joins else sums
-        )
+        table = table.detach().contiguous()
+
+        def product(rows: slice) -> Tensor:
+            ends = offsets[rows.start : rows.stop + 1]
+            entries = slice(int(ends[0]), int(ends[-1]))
+            return _sums(ids[entries], ends - entries.start, table, raised(values[entries], power))
+
+        # A few outputs cost what one does: the time goes to fetching the table's rows.
+        least = THREAD_ENTRIES // (1 + table.shape[1] // 4)
+        if len(ids) >= 2 * least and table.is_cpu and has_own_threads():
+            sums = torch.cat(list(in_threads(product, pieces(offsets.numpy(), least + 1))))
+        else:
+            sums = _sums(ids, offsets, table, raised(values, power))
+        return _sums(joins[0], joins[1], sums) if joins else sums
+
+
+def _sums(ids: Tensor, offsets: Tensor, table: Tensor, weights: Tensor | None = None) -> Tensor:
+    return embedding_bag(
+        ids, table, offsets, mode="sum", per_sample_weights=weights, include_last_offset=True
+    )
 
 
 def spill(holders: list[list[Tensor]], folder: Path) -> None:

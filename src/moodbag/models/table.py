@@ -2,19 +2,22 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 
 import numpy as np
 import polars as pl
 import torch
 
+from moodbag.arrays import offsets_of
 from moodbag.features.encoded import Encoded
 from moodbag.features.featurizer import Featurizer
 from moodbag.models.matrix import Matrix
 from moodbag.parts import register
-from moodbag.threads import in_threads
+from moodbag.threads import in_threads, pieces
 
-PIECE_BYTES = 4_000_000  # of text at most: enough to share the work on each word, and little memory
+PIECE_BYTES = (
+    200_000,
+    4_000_000,
+)  # of text: larger pieces share more of the work on words, and take more memory
 
 
 def per_label(outputs: np.ndarray, exclusive: bool) -> np.ndarray:
@@ -49,7 +52,8 @@ class Table:
 
         if len(texts) < 100:
             return self.scores(self.encode(texts, queries))
-        return np.concatenate([self.scores(encoded) for encoded in in_threads(featurise, pieces(texts))])
+        parts = pieces(offsets_of(texts.str.len_bytes().to_numpy()), *PIECE_BYTES)
+        return np.concatenate([self.scores(encoded) for encoded in in_threads(featurise, parts)])
 
     def shifted(self, offsets: np.ndarray) -> "Table":
         return Table(self.featurizer, np.vstack([self.weights[:-1], self.weights[-1] + offsets]))
@@ -57,13 +61,6 @@ class Table:
     def stage(self, column: int) -> tuple["Table", int]:
         """The table, and its column, that speaks for this label."""
         return self, column
-
-
-def pieces(texts: pl.Series) -> list[slice]:
-    ends = texts.str.len_bytes().to_numpy().cumsum(dtype=np.int64)
-    count = 2 * -(-ends[-1] // (2 * PIECE_BYTES)) if ends[-1] > PIECE_BYTES / 10 else 1  # even, for two threads
-    cuts = ends.searchsorted(ends[-1] * np.arange(1, count) / count)
-    return [slice(*pair) for pair in pairwise(np.unique([0, *cuts, len(texts)]).tolist())]
 
 
 @register("cascade")

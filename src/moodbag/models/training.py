@@ -20,7 +20,6 @@ Watcher = Callable[[BagModule], None]
 
 
 GPU_WORK = 50_000_000  # bytes of text times outputs; for less, starting CUDA costs more than it saves
-THREADED_WORK = 2_000_000  # for less, threads gain nothing, and on a busy machine they wait for each other
 
 
 @dataclass(frozen=True)
@@ -89,17 +88,6 @@ class _AfterStep(Callback):
     def on_train_batch_end(self, trainer: Trainer, module: Any, *_: Any) -> None:
         for watch in self.watchers:
             watch(module)
-
-
-@contextmanager
-def threads(count: int) -> Iterator[None]:
-    """Let torch use at most this many."""
-    before = torch.get_num_threads()
-    torch.set_num_threads(min(count, before))
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
 
 
 @contextmanager

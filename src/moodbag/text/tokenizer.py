@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 import pyarrow.compute as pc
 import regex
 
@@ -16,6 +17,7 @@ from moodbag.arrays import gather, offsets_of
 from moodbag.text.markup import blank_tags, decode_entities
 from moodbag.text.places import as_written
 from moodbag.text.tokens import Tokens, intern
+from moodbag.threads import in_threads, pieces, thread_count
 
 # Scripts written without spaces give a token a character, so that bigrams stand in for their words.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
@@ -90,21 +92,36 @@ def _tokenize_each(texts: list[str], html: bool) -> Tokens:
 
 
 def _tokenize_batch(texts: pl.Series, html: bool) -> Tokens:
+    parts = pieces(offsets_of(texts.str.len_bytes().to_numpy()), 300_000, 8_000_000)
+    split, lengths = zip(*in_threads(lambda rows: _split(texts[rows], html), parts), strict=True)
+    encoded = pa.chunked_array(split).unify_dictionaries().chunks
+    chunks = pl.Series(encoded[0].dictionary)
+    step = max(10_000, -(-len(chunks) // thread_count()))
+    starts = range(0, len(chunks) + 1, step)
+    found = pa.concat_arrays(in_threads(lambda at: _match(chunks[at : at + step], html), starts))
+    words = found.flatten().dictionary_encode()
+
+    def spread(piece: int) -> tuple[np.ndarray, np.ndarray]:
+        positions, ends = gather(np.from_dlpack(found.offsets), np.from_dlpack(encoded[piece].indices))
+        return np.from_dlpack(words.indices).take(positions), np.diff(ends[offsets_of(lengths[piece])])
+
+    ids, counts = map(np.concatenate, zip(*in_threads(spread, range(len(parts))), strict=True))
+    return Tokens(pl.Series(words.dictionary).to_list(), ids, offsets_of(counts))
+
+
+def _split(texts: pl.Series, html: bool) -> tuple[pa.DictionaryArray, np.ndarray]:
+    """The chunks, and how many each text has."""
     if html:
         rows = texts.str.contains("<[a-zA-Z/!]").arg_true()
         texts = _with(texts, rows, [blank_tags(text) for text in texts[rows]])
     split = pc.ascii_split_whitespace(texts.to_arrow())
-    encoded = split.flatten().dictionary_encode()
-    chunks = pl.Series(encoded.dictionary)
+    return split.flatten().dictionary_encode(), np.from_dlpack(pc.list_value_length(split))
+
+
+def _match(chunks: pl.Series, html: bool) -> pa.LargeListArray:
     rows = chunks.str.contains(r"[&[^\x00-\x7f]]").arg_true()
     chunks = _with(chunks.str.to_lowercase(), rows, [normalise(chunk, html) for chunk in chunks[rows]])
-    found = chunks.str.extract_all(TOKEN).to_arrow()
-    words = found.flatten().dictionary_encode()
-    positions, ends = gather(np.from_dlpack(found.offsets), np.from_dlpack(encoded.indices))
-    offsets = ends[offsets_of(np.from_dlpack(pc.list_value_length(split)))]
-    return Tokens(
-        pl.Series(words.dictionary).to_list(), np.from_dlpack(words.indices).take(positions), offsets
-    )
+    return chunks.str.extract_all(TOKEN).to_arrow()
 
 
 def _with(strings: pl.Series, rows: pl.Series, values: list[str]) -> pl.Series:

@@ -1,18 +1,20 @@
 """Documents as runs of token ids."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import count
 
 import numpy as np
 
-from moodbag.arrays import distinct, gather, offsets_of, owners
+from moodbag.arrays import distinct, gather, offsets_of, owners, renumbering
 
 
-def intern(strings: Iterable[str]) -> tuple[list[str], np.ndarray]:
+def intern(strings: list[str]) -> tuple[list[str], np.ndarray]:
     """The distinct strings in order of first appearance, and each string's index among them."""
-    index: dict[str, int] = {}
-    ids = np.array([index.setdefault(string, len(index)) for string in strings], np.int32)
+    index: defaultdict[str, int] = defaultdict(count().__next__)
+    ids = np.fromiter(map(index.__getitem__, strings), np.int32, len(strings))
     return list(index), ids
 
 
@@ -52,7 +54,7 @@ class Tokens:
         """Only the tokens where `wanted` is true."""
         return self._subset(wanted.nonzero()[0], offsets_of(wanted)[self.offsets])
 
-    def rewrite(self, words: Sequence[str]) -> "Tokens":
+    def rewrite(self, words: list[str]) -> "Tokens":
         """With `words[i]` for each `self.words[i]`. An empty string drops the token."""
         merged, ids = intern(words)
         tokens = replace(self, words=merged, ids=ids.take(self.ids))
@@ -70,7 +72,7 @@ class Tokens:
         used[ids] = True
         return Tokens(
             [self.words[i] for i in used.nonzero()[0].tolist()],
-            (used.cumsum(dtype=np.int32) - 1).take(ids),
+            renumbering(used).take(ids),
             offsets,
             None if self.places is None else self.places[positions],
         )

@@ -41,7 +41,7 @@ squeeze: Step = partial(re.compile(r"([^\d\n])\1\1+").sub, r"\1\1")  # huuuungry
 
 def replace_queries(tokens: Tokens, queries: Tokens) -> Tokens:
     """Each whole occurrence of a row's query, with or without #, @ and 's, becomes one QUERY_TERM."""
-    _, bare = intern(word.lstrip("#@").removesuffix("'s") or word for word in tokens.words + queries.words)
+    _, bare = intern([word.lstrip("#@").removesuffix("'s") or word for word in tokens.words + queries.words])
     ranks = np.concatenate([bare[tokens.ids], bare[len(tokens.words) + queries.ids]])
     size, length = len(tokens.ids), queries.lengths[tokens.documents]
     starts = ((length > 0) & (np.arange(size) + length <= tokens.offsets[1:][tokens.documents])).nonzero()[0]

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from threading import Lock
 from typing import Self
@@ -13,8 +12,8 @@ from fastapi import HTTPException
 
 from moodbag.errors import MoodbagError
 from moodbag.journal import Record
-from moodbag.models.table import pieces
 from moodbag.predictor import Predictor
+from moodbag.threads import own_threads
 from moodbag.web.batching import margins_of
 from moodbag.web.posts import Posts, dates_of, parse_dates
 from moodbag.web.schemas import Found, Post, Share, Timeline
@@ -114,12 +113,8 @@ def summarise(predictor: Predictor, posts: pl.DataFrame, query: str) -> Found:
 
 
 def _margins(predictor: Predictor, texts: pl.Series, topic: str) -> np.ndarray:
-    def score(rows: slice) -> np.ndarray:
-        piece = texts[rows]
-        return margins_of(predictor, piece, pl.repeat(topic, len(piece), eager=True) if topic else None)
-
-    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        return np.concatenate(list(pool.map(score, pieces(texts))))
+    with own_threads(pl.thread_pool_size()):  # the server keeps torch on one thread
+        return margins_of(predictor, texts, pl.repeat(topic, len(texts), eager=True) if topic else None)
 
 
 def _timeline(dates: pl.Series, decided: np.ndarray) -> Timeline | None:
