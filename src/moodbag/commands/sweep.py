@@ -1,10 +1,11 @@
 """Many runs in one folder, with their summary. A job that fails does not stop the others."""
 
+import pickle
 import re
+import shutil
 import sys
 import time
 import traceback
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -40,7 +41,7 @@ def sweep(plans: list[Plan], folder: Path, program: str, command: str) -> Summar
     worker = _Worker(plans, folder.absolute(), program, uuid4().hex)
     composed = [index for index, plan in enumerate(plans) if not plan.error]
     try:
-        done = dict(_launch(worker, composed)) if plans[composed[0]].launched else {}
+        done = _launch(worker, composed) if plans[composed[0]].launched else {}
         jobs = [done.get(index) or worker.job(index) for index in range(len(plans))]
     finally:
         _shared.cache_clear()
@@ -109,9 +110,14 @@ def _shared(sweep_id: str) -> _Shared:
     return _Shared()
 
 
-def _launch(worker: _Worker, indices: list[int]) -> Iterator[tuple[int, Job]]:
-    def task(_: DictConfig) -> Job:
-        return worker.job(indices[HydraConfig.get().job.num])
+def _launch(worker: _Worker, indices: list[int]) -> dict[int, Job]:
+    """Each job leaves its outcome in a file, as a launcher returns none at all once a process is killed."""
+    outcomes = worker.folder / f".outcomes-{worker.sweep_id}"
+
+    def task(_: DictConfig) -> None:
+        index = indices[HydraConfig.get().job.num]
+        (outcomes / f"partial.{index}").write_bytes(pickle.dumps(worker.job(index)))
+        (outcomes / f"partial.{index}").replace(outcomes / str(index))
 
     place = f"hydra.sweep.dir={quoted(str(worker.folder))}"
     cfg = compose("config", [*worker.plans[indices[0]].arguments, place], return_hydra_config=True)
@@ -123,6 +129,17 @@ def _launch(worker: _Worker, indices: list[int]) -> Iterator[tuple[int, Job]]:
     context = HydraContext(GlobalHydra.instance().config_loader(), Callbacks(cfg))
     launcher = Plugins.instance().instantiate_launcher(context, task, cfg)
     arguments = [[a for a in worker.plans[index].arguments if not a.startswith("hydra")] for index in indices]
-    with env_override(limits):
-        returned = launcher.launch(arguments, initial_job_idx=0)
-    return zip(indices, (job.return_value for job in returned), strict=True)
+    reason = "it left no result"
+    outcomes.mkdir(mode=0o700)
+    try:
+        with env_override(limits):
+            launcher.launch(arguments, initial_job_idx=0)
+    except Exception as error:  # each launcher has errors of its own
+        reason = " ".join(str(error).split())[:300]
+    finally:
+        done = {int(path.name): pickle.loads(path.read_bytes()) for path in outcomes.glob("[0-9]*")}
+        shutil.rmtree(outcomes)
+    return {
+        i: done.get(i) or Job(worker.plans[i].settings, error=f"The launcher failed: {reason}")
+        for i in indices
+    }

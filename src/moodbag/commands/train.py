@@ -15,6 +15,7 @@ from moodbag.commands.overrides import command_line, parse, quoted
 from moodbag.commands.plans import plans, repeatable
 from moodbag.errors import MoodbagError
 from moodbag.folders import RUN_FILES, SWEEP_FILES, claim
+from moodbag.parts import build
 
 SHIPPED_CONF = Path(str(files("moodbag.conf")))
 HYDRA_FLAGS = {"-h", "--help", "--hydra-help", "-c", "--cfg", "-i", "--info", "-sc", "--shell-completion"}
@@ -49,6 +50,11 @@ def _train(program: str, arguments: list[str], multirun: bool) -> None:
     first = next((job for job in jobs if not job.error), None)
     if first is None:
         raise MoodbagError("\n".join(dict.fromkeys(job.error for job in jobs)))
+    if first.config["trainer"].get("devices", 1) != 1 or first.config["trainer"].get("nodes", 1) != 1:
+        from moodbag.fitting import team
+
+        if team.is_follower():
+            return team.follow(build(first.config["trainer"]))
     # The imports take seconds, and a typing error or a taken folder should not wait for them.
     if multirun or len(jobs) > 1:
         with claim(first.out, SWEEP_FILES) as folder:
