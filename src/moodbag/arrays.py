@@ -2,6 +2,8 @@
 
 import numpy as np
 
+_STEP = 1 << 16
+
 
 def offsets_of(lengths: np.ndarray) -> np.ndarray:
     """Where each of consecutive runs starts, and where the last one ends."""
@@ -24,6 +26,16 @@ def gather(offsets: np.ndarray, runs: np.ndarray) -> tuple[np.ndarray, np.ndarra
     positions = starts.repeat(lengths)
     positions += np.arange(taken[-1])
     return positions, taken
+
+
+def mapped(table: np.ndarray, ids: np.ndarray) -> np.ndarray:
+    """`table.take(ids)`, which would first copy all int32 ids to int64."""
+    if len(ids) <= _STEP:
+        return table.take(ids)
+    result = np.empty(len(ids), table.dtype)
+    for at in range(0, len(ids), _STEP):
+        table.take(ids[at : at + _STEP], out=result[at : at + _STEP], mode="clip")
+    return result
 
 
 def renumbering(kept: np.ndarray) -> np.ndarray:

@@ -75,7 +75,12 @@ def pieces(offsets: np.ndarray, least: int, most: int | None = None) -> list[sli
         return [slice(0, len(offsets) - 1)]
     count = min(thread_count(), size // least)
     count *= -(-size // (count * most)) if most else 1
-    cuts = offsets.searchsorted(size * np.arange(1, count) // count)
+    return cut(offsets, count)
+
+
+def cut(offsets: np.ndarray, count: int) -> list[slice]:
+    """Up to `count` runs of rows, about equal in size."""
+    cuts = offsets.searchsorted(int(offsets[-1]) * np.arange(1, count) // count)
     return [slice(*pair) for pair in pairwise(np.unique([0, *cuts, len(offsets) - 1]).tolist())]
 
 

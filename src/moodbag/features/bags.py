@@ -76,6 +76,11 @@ class Bags:
         positions, offsets = gather(self.offsets, rows)
         return Bags(self.ids.take(positions), self.values.take(positions), offsets, self.width)
 
+    def between(self, rows: slice) -> "Bags":
+        offsets = self.offsets[rows.start : rows.stop + 1]
+        entries = slice(offsets[0], offsets[-1])
+        return Bags(self.ids[entries], self.values[entries], offsets - offsets[0], self.width)
+
     def keep(self, columns: np.ndarray) -> "Bags":
         """Only the columns where the mask is true, renumbered."""
         return self.renumbered(renumbering(columns), int(columns.sum()))

@@ -7,7 +7,7 @@ from itertools import compress
 import numpy as np
 import polars as pl
 
-from moodbag.arrays import distinct, find, renumbering
+from moodbag.arrays import distinct, find, mapped, renumbering
 from moodbag.features.blocks import CountedBlock, Hits
 from moodbag.features.words import index_of, look_up
 from moodbag.parts import fitted, register
@@ -41,9 +41,9 @@ class Bigrams(CountedBlock):
         return Hits(None, ids, span=2)
 
     def hits(self, tokens: Tokens) -> Hits:
-        words = look_up(self._index, tokens.words).take(tokens.ids)
+        words = mapped(look_up(self._index, tokens.words), tokens.ids)
         pairs, ids = self._pairs(words, tokens.offsets, unknown=words < 0)
-        return Hits(None, find(self.pairs_, pairs - 1).take(ids), span=2)
+        return Hits(None, mapped(find(self.pairs_, pairs - 1), ids), span=2)
 
     def keep(self, wanted: np.ndarray) -> None:
         first, second = np.divmod(self.pairs_[wanted], max(len(self.words_), 1))

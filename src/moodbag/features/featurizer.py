@@ -93,7 +93,10 @@ class Featurizer:
             if selection:
                 wanted[wanted] = selection.choose(Bags.stacked(counts).keep(wanted), targets)
             new_ids, frequencies = renumbering(wanted), frequencies[wanted]
-            counts = list(in_threads(lambda piece: piece.renumbered(new_ids, len(frequencies)), counts))
+            for index, piece in enumerate(
+                in_threads(lambda i: counts[i].renumbered(new_ids, len(frequencies)), range(len(parts)))
+            ):
+                counts[index] = piece  # in place, so that the old piece is freed
             for block in self._counted:
                 mine, wanted = np.split(wanted, [block.width])
                 block.keep(mine)

@@ -8,7 +8,7 @@ from typing import Protocol, Self
 import numpy as np
 import polars as pl
 
-from moodbag.arrays import gather, offsets_of, owners
+from moodbag.arrays import gather, mapped, offsets_of, owners
 from moodbag.features.blocks import CountedBlock, Hits
 from moodbag.parts import fitted, register
 from moodbag.text.negation import is_not
@@ -76,7 +76,7 @@ class Words(CountedBlock):
 
     def hits(self, tokens: Tokens) -> Hits:
         if not self.resources:
-            return Hits(None, look_up(self._index, tokens.words).take(tokens.ids))
+            return Hits(None, mapped(look_up(self._index, tokens.words), tokens.ids))
         names, offsets = self._replace(tokens.words)
         ids = look_up(self._index, names)
         return _spread(tokens, ids[ids >= 0], offsets_of(ids >= 0)[offsets])

@@ -1,6 +1,7 @@
 """Bags on a device, as the linear operator that every solver and the predictor use."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from torch import Tensor
 
 from moodbag.arrays import offsets_of
 from moodbag.features.encoded import Encoded
-from moodbag.models.resident import Resident, spill
+from moodbag.models.resident import Resident, Transposed, add_rows, spill
 from moodbag.threads import in_threads
 
 CPU = torch.device("cpu")
@@ -50,13 +51,12 @@ class Block(Operator):
 
     def add(self, table: Tensor, change: Tensor) -> Tensor:
         """table[columns] += change"""
-        if table.shape[1] == 1:  # index_add_ is quick only on vectors
-            table.view(-1).index_add_(0, self.columns, change.view(-1))
-            return table
-        return table.scatter_add_(0, self.columns[:, None].expand_as(change), change)
+        return add_rows(table, self.columns, change)
 
 
-Chain = list[Resident]  # factors of some columns of X, in the order in which they meet a vector
+Chain = Sequence[
+    Resident | Transposed
+]  # factors of some columns of X, in the order in which they meet a vector
 
 
 def _through(chain: Chain, values: Tensor, power: int) -> Tensor:
@@ -94,11 +94,7 @@ class Matrix(_Bagged):
 
     @cached_property
     def _backward(self) -> list[Chain]:  # type: ignore[override]
-        chains = self._encoded.factors
-        transposed = in_threads(
-            lambda bags: bags.transposed(), (bags for chain in chains for bags in chain[::-1])
-        )
-        return [[Resident(next(transposed), self.device) for _ in chain] for chain in chains]
+        return [[Transposed(bags, self.device) for bags in chain[::-1]] for chain in self._encoded.factors]
 
     def blocks(self, count: int, seed: int) -> list[Block]:
         def block(rows: np.ndarray) -> Block:
@@ -130,7 +126,12 @@ class Rows(_Bagged, Block):
         (self.columns,) = columns
 
     def _holders(self) -> list[list[Tensor]]:
-        return [bags.tensors for chain in (*self._forward, *self._backward) for bags in chain]
+        return [
+            bags.tensors
+            for chain in (*self._forward, *self._backward)
+            for bags in chain
+            if isinstance(bags, Resident)
+        ]
 
 
 def deal(height: int, count: int, seed: int) -> list[np.ndarray]:

@@ -136,7 +136,7 @@ class ConvexModule(BagModule):
 
     def certify(self, values: Tensor, gaps: Tensor, batch: Batch) -> bool:
         squares = self.objective.total(self.table[:-1].square())
-        allowed = self.tolerance * (5 * squares).clamp(values / 50, values)
+        self.allowed = allowed = self.tolerance * (5 * squares).clamp(values / 50, values)
         total = values.sum().clamp(min=1e-30)
         self.readings = {"loss": total / (self.objective.c * batch.matrix.height), "gap": gaps.sum() / total}
         return bool((gaps.sum() <= allowed.sum()) & (gaps <= 10 * allowed).all())

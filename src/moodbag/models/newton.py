@@ -54,7 +54,9 @@ class Newton(ConvexModule):
         direction, moved, residual = torch.zeros_like(gradient), torch.zeros_like(margins), -gradient
         scaled = residual * inverse
         search, size = scaled.clone(), self._dot(residual, scaled)
-        enough = RESIDUAL_SHARE**2 * size
+        # The residual is the next gradient, which need be no smaller than the tolerance asks.
+        wanted = self.allowed / self._dot(gradient, gradient).clamp(min=1e-30)
+        enough = wanted.clamp(RESIDUAL_SHARE**2, 0.25) * size
         short = gradient.new_zeros(())
         for _ in range(int(self.inner_steps)):
             scores = matrix.scores(search)

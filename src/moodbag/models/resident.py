@@ -11,10 +11,11 @@ from torch.nn.functional import embedding_bag
 from moodbag.arrays import offsets_of
 from moodbag.errors import MoodbagError
 from moodbag.features.bags import Bags
-from moodbag.threads import has_own_threads, in_threads, pieces
+from moodbag.threads import cut, has_own_threads, in_threads, pieces
 
 # CUDA sums each bag in one thread, and a frequent word's transposed bag has most rows in it.
 LONGEST_BAG = {"cuda": 256}
+RUN_ENTRIES = {"cpu": 700_000, "cuda": 2**30}
 THREAD_ENTRIES = 200_000  # fewer are summed before another thread has woken
 
 
@@ -52,6 +53,35 @@ class Resident:
         else:
             sums = _sums(ids, offsets, table, raised(values, power))
         return _sums(joins[0], joins[1], sums) if joins else sums
+
+
+class Transposed:
+    """Bags transposed a run of rows at a time, so that both the sort and the product stay in the cache."""
+
+    def __init__(self, bags: Bags, device: torch.device) -> None:
+        def transpose(rows: slice) -> tuple[slice, Tensor, Resident]:
+            columns, compact = bags.between(rows).transposed_compactly()
+            return rows, torch.from_numpy(columns).to(device), Resident(compact, device)
+
+        self.width = bags.width
+        self.runs = list(
+            in_threads(transpose, cut(bags.offsets, 1 + len(bags.ids) // RUN_ENTRIES[device.type]))
+        )
+
+    def times(self, table: Tensor, power: int) -> Tensor:
+        sums = table.new_zeros(self.width, table.shape[1])
+        products = in_threads(lambda run: run[2].times(table[run[0]], power), self.runs)
+        for (_, columns, _), product in zip(self.runs, products, strict=True):
+            add_rows(sums, columns, product)
+        return sums
+
+
+def add_rows(table: Tensor, rows: Tensor, change: Tensor) -> Tensor:
+    """table[rows] += change"""
+    if table.shape[1] == 1:  # index_add_ is quick only on vectors
+        table.view(-1).index_add_(0, rows, change.view(-1))
+        return table
+    return table.scatter_add_(0, rows[:, None].expand_as(change), change)
 
 
 def _sums(ids: Tensor, offsets: Tensor, table: Tensor, weights: Tensor | None = None) -> Tensor:

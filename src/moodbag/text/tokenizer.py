@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import regex
 
-from moodbag.arrays import gather, offsets_of
+from moodbag.arrays import offsets_of
 from moodbag.text.markup import blank_tags, decode_entities
 from moodbag.text.places import as_written
 from moodbag.text.tokens import Tokens, intern
@@ -48,6 +48,7 @@ _UNSEEN = regex.compile(
     r"[\ufe0e\ufe0f\U0001f3fb-\U0001f3ff\xad\ufeff]|(?<=\p{L}\p{M}?)[\u200c\u200d]|\p{M}(?<=\p{M}{30})"
 )
 _FEW_CHARACTERS = 8_000
+_MEMORY = pa.system_memory_pool()  # NumPy can use again what this frees; Arrow's own pool would keep it
 
 
 def normalise(chunk: str, html: bool) -> str:
@@ -92,18 +93,21 @@ def _tokenize_each(texts: list[str], html: bool) -> Tokens:
 
 
 def _tokenize_batch(texts: pl.Series, html: bool) -> Tokens:
-    parts = pieces(offsets_of(texts.str.len_bytes().to_numpy()), 300_000, 8_000_000)
+    parts = pieces(offsets_of(texts.str.len_bytes().to_numpy()), 300_000, 2_000_000)
     split, lengths = zip(*in_threads(lambda rows: _split(texts[rows], html), parts), strict=True)
-    encoded = pa.chunked_array(split).unify_dictionaries().chunks
+    encoded = pa.chunked_array(split).unify_dictionaries(_MEMORY).chunks
     chunks = pl.Series(encoded[0].dictionary)
-    step = max(10_000, -(-len(chunks) // thread_count()))
+    step = int(np.clip(len(chunks) // thread_count() + 1, 10_000, 40_000))
     starts = range(0, len(chunks) + 1, step)
-    found = pa.concat_arrays(in_threads(lambda at: _match(chunks[at : at + step], html), starts))
-    words = found.flatten().dictionary_encode()
+    found = pa.concat_arrays(in_threads(lambda at: _match(chunks[at : at + step], html), starts), _MEMORY)
+    words = pc.dictionary_encode(found.flatten(), memory_pool=_MEMORY)
+    chunk_ids = pa.LargeListArray.from_arrays(found.offsets, words.indices)
 
     def spread(piece: int) -> tuple[np.ndarray, np.ndarray]:
-        positions, ends = gather(np.from_dlpack(found.offsets), np.from_dlpack(encoded[piece].indices))
-        return np.from_dlpack(words.indices).take(positions), np.diff(ends[offsets_of(lengths[piece])])
+        taken = pc.take(chunk_ids, encoded[piece].indices, memory_pool=_MEMORY)
+        return np.from_dlpack(taken.values), np.diff(
+            np.from_dlpack(taken.offsets)[offsets_of(lengths[piece])]
+        )
 
     ids, counts = map(np.concatenate, zip(*in_threads(spread, range(len(parts))), strict=True))
     return Tokens(pl.Series(words.dictionary).to_list(), ids, offsets_of(counts))
@@ -114,8 +118,8 @@ def _split(texts: pl.Series, html: bool) -> tuple[pa.DictionaryArray, np.ndarray
     if html:
         rows = texts.str.contains("<[a-zA-Z/!]").arg_true()
         texts = _with(texts, rows, [blank_tags(text) for text in texts[rows]])
-    split = pc.ascii_split_whitespace(texts.to_arrow())
-    return split.flatten().dictionary_encode(), np.from_dlpack(pc.list_value_length(split))
+    split = pc.ascii_split_whitespace(texts.to_arrow(), memory_pool=_MEMORY)
+    return pc.dictionary_encode(split.values, memory_pool=_MEMORY), np.diff(np.from_dlpack(split.offsets))
 
 
 def _match(chunks: pl.Series, html: bool) -> pa.LargeListArray:

@@ -8,7 +8,7 @@ from itertools import count
 
 import numpy as np
 
-from moodbag.arrays import distinct, gather, offsets_of, owners, renumbering
+from moodbag.arrays import distinct, gather, mapped, offsets_of, owners, renumbering
 
 
 def intern(strings: list[str]) -> tuple[list[str], np.ndarray]:
@@ -57,7 +57,7 @@ class Tokens:
     def rewrite(self, words: list[str]) -> "Tokens":
         """With `words[i]` for each `self.words[i]`. An empty string drops the token."""
         merged, ids = intern(words)
-        tokens = replace(self, words=merged, ids=ids.take(self.ids))
+        tokens = replace(self, words=merged, ids=mapped(ids, self.ids))
         return tokens.keep(tokens.ids != merged.index("")) if "" in merged else tokens
 
     def mark(self, marks: np.ndarray, forms: Sequence[str]) -> "Tokens":
@@ -72,7 +72,7 @@ class Tokens:
         used[ids] = True
         return Tokens(
             [self.words[i] for i in used.nonzero()[0].tolist()],
-            renumbering(used).take(ids),
+            mapped(renumbering(used), ids),
             offsets,
             None if self.places is None else self.places[positions],
         )

@@ -36,7 +36,8 @@ name_links = _whole(LINK, "URL", re)
 name_mentions = _whole("@.+", "PERSON", re)
 name_smiles = _whole(SMILE, "SMILE", re)
 name_frowns = _whole(FROWN, "FROWN", re)
-squeeze: Step = partial(re.compile(r"([^\d\n])\1\1+").sub, r"\1\1")  # huuuungry is huungry; numbers stay
+# huuuungry is huungry; numbers stay
+squeeze: Step = partial(re.compile(r"(.)\1\1+").sub, lambda run: run[0] if run[1].isdigit() else run[0][:2])
 
 
 def replace_queries(tokens: Tokens, queries: Tokens) -> Tokens:
