@@ -92,8 +92,10 @@ def awkward(kind, texts, y):
 @pytest.mark.parametrize("c", [0.01, 100])
 @pytest.mark.parametrize("kind", ["long", "conflicting", "empty", "one huge count"])
 def test_raw_counts_at_awkward_scales(check, reviews, loss, c, kind):
-    if kind == "long" and c == 100 and "hinge" in loss:
-        pytest.xfail("on long, separable texts both hinges stop at max_steps, a third above the optimum")
+    if kind == "long" and c == 100 and "hinge" in loss:  # the known limit: the fit must own up to it
+        model = ours(loss, c, "unigram", COUNTS | {"solver.max_steps": 100}).fit(*awkward(kind, *reviews))
+        assert "short of its tolerance" in model.notes_[0]
+        return
     check(loss, c, *awkward(kind, *reviews), features="unigram", overrides=COUNTS)
 
 

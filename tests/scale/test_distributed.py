@@ -52,11 +52,8 @@ class TestTwoProcesses:
         assert two.score(*posts) == pytest.approx(one.score(*posts), abs=0.003)
 
     def test_each_holds_only_its_rows(self, posts, monkeypatch):
-        held, joined = [], sharding.Sharder._joined
-        spy = lambda self, shards, shared: (
-            held.extend(s.mine.height for s in shards) or joined(self, shards, shared)
-        )  # noqa: E731
-        monkeypatch.setattr(sharding.Sharder, "_joined", spy)
+        held, rows = [], sharding.Rows
+        monkeypatch.setattr(sharding, "Rows", lambda bags, *rest: held.append(len(bags)) or rows(bags, *rest))
         Classifier("nb", "ngram", calibrate=False, trainer="ddp_cpu").fit(*posts)
         assert 1201 / 2 <= sum(held) < 1201 / 2 + len(held)
 

@@ -1,4 +1,4 @@
-"""CSV and its kin, with any usual separator, through the standard library's parser."""
+"""CSV and its kin, with any usual separator, through the standard library's parser or Polars'."""
 
 import csv
 from collections.abc import Iterator, Sequence
@@ -13,6 +13,7 @@ from moodbag.corpus.header import SEARCHED_ROWS, find_header, names_from
 from moodbag.errors import MoodbagError
 
 SEPARATORS = ",\t;|"
+MANY_LINES = 1_000
 NO_SEPARATOR = "\x1f"
 
 
@@ -47,25 +48,40 @@ def read(
     else:
         mark, position, _ = sniff(lines, wanted)
         names, start = names_from(_cells(lines[position], mark) or [""]), position + 1
-    for rows in _row_blocks(chain([lines[start:]], blocks), mark, len(names)):
-        if max(map(len, rows), default=0) > len(names):
-            rows = _trimmed(rows, len(names), name, start, mark)
-        cells: list[Any] = rows
-        if min(map(len, rows), default=0) < len(names):
-            cells = [
-                row if len(row) == len(names) else row + [None] * (len(names) - len(row)) for row in cells
-            ]
-        flat = list(chain.from_iterable(cells))
-        columns = [pl.Series(column, flat[at :: len(names)], pl.String) for at, column in enumerate(names)]
-        yield pl.DataFrame(columns), start + 1
+    for rows in _row_blocks(chain([lines[start:]], blocks), mark, names):
+        yield rows if isinstance(rows, pl.DataFrame) else _frame(rows, names, name, start, mark), start + 1
         start += len(rows)
+
+
+def _frame(rows: list[list[str]], names: list[str], name: str, start: int, mark: str) -> pl.DataFrame:
+    if max(map(len, rows), default=0) > len(names):
+        rows = _trimmed(rows, len(names), name, start, mark)
+    cells: list[Any] = rows
+    if min(map(len, rows), default=0) < len(names):
+        cells = [row if len(row) == len(names) else row + [None] * (len(names) - len(row)) for row in cells]
+    flat = list(chain.from_iterable(cells))
+    return pl.DataFrame(
+        [pl.Series(column, flat[at :: len(names)], pl.String) for at, column in enumerate(names)]
+    )
+
+
+def _regular(lines: list[str], mark: str, names: list[str]) -> pl.DataFrame | None:
+    """Where each line is one whole, well-quoted row, the parsers agree, and Polars' is ten times faster."""
+    cell = rf'(?:"(?:[^"]|"")*"|(?:[^ "\x{ord(mark):02x}\x{{feff}}][^"\x{ord(mark):02x}]*)?)'
+    row = rf"^{cell}(?:\x{ord(mark):02x}{cell}){{{len(names) - 1}}}$"
+    if len(lines) < MANY_LINES or not 1 < len(names) <= 50 or not pl.Series(lines).str.contains(row).all():
+        return None
+    block, schema = "\n".join([*lines, ""]).encode(), dict.fromkeys(names, pl.String)
+    return pl.read_csv(block, has_header=False, separator=mark, schema=schema).fill_null("")
 
 
 def _cells(line: str, mark: str) -> list[str]:
     return next(csv.reader([line[:100_000]], delimiter=mark, skipinitialspace=True), [])
 
 
-def _row_blocks(blocks: Iterator[list[str]], mark: str, width: int) -> Iterator[list[list[str]]]:
+def _row_blocks(
+    blocks: Iterator[list[str]], mark: str, names: list[str]
+) -> Iterator[pl.DataFrame | list[list[str]]]:
     """A quotation mark that does not open a well-formed cell is text, so that it swallows no later rows."""
     parse = partial(csv.reader, delimiter=mark, skipinitialspace=True, strict=True)
 
@@ -80,6 +96,11 @@ def _row_blocks(blocks: Iterator[list[str]], mark: str, width: int) -> Iterator[
 
     lines = next(blocks) or next(blocks, [])
     while True:
+        if (frame := _regular(lines, mark, names)) is not None:
+            yield frame
+            if not (lines := next(blocks, [])):
+                return
+            continue
         try:
             rows = list(parse(lines))
         except csv.Error:
@@ -95,7 +116,7 @@ def _row_blocks(blocks: Iterator[list[str]], mark: str, width: int) -> Iterator[
             except csv.Error:
                 row, span = [], 0
             # In TSV, which is mostly written without quoting, lines that are whole rows are taken as such.
-            whole = (line.count(mark) >= width - 1 for line in lines[at : at + span] if line)
+            whole = (line.count(mark) >= len(names) - 1 for line in lines[at : at + span] if line)
             if not span or (span > 1 and mark == "\t" and all(whole)):
                 row, span = lines[at].split(mark), 1
                 tried = max(tried, at + reader.line_num - 1)

@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 from functools import cached_property
-from hashlib import blake2b
+from hashlib import sha256
 from typing import Any
 
 import numpy as np
@@ -19,10 +19,11 @@ from moodbag.evaluation.uncertainty import Interval, paired_p
 
 def fingerprint(corpus: Corpus, answers: np.ndarray) -> str:
     """Equal for the same texts in the same order, with the same votes or right answers."""
-    digest = blake2b(json.dumps(corpus.labels).encode(), digest_size=16)
-    digest.update(corpus.texts.str.join("\0").item().encode())
+    digest = sha256(json.dumps(corpus.labels).encode())
+    for start in range(0, len(corpus), 50_000):
+        digest.update(corpus.texts[start : start + 50_000].str.join("\0").cast(pl.Binary).item() + b"\0")
     digest.update(answers.tobytes())
-    return digest.hexdigest()
+    return digest.hexdigest()[:32]
 
 
 @dataclass(frozen=True, eq=False)

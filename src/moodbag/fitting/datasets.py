@@ -2,7 +2,7 @@
 
 import time
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -138,7 +138,11 @@ class Datasets:
     def _tokens(self, rows: np.ndarray | None) -> Tokens:
         if rows is None:
             return self._all_tokens
-        return self._tokenized(self.corpus.take(rows)) if self.sampled else self._all_tokens.take(rows)
+        return (
+            self._tokenized(replace(self.corpus, columns=None).take(rows))
+            if self.sampled
+            else self._all_tokens.take(rows)
+        )
 
     def _fitted(self, rows: np.ndarray | None) -> BagDataset:
         """From the disk cache, if it has them."""
@@ -155,7 +159,7 @@ class Datasets:
                 f"{dataset.width:,} features for {self.truth.shape[1]:,} labels are more than {MAX_WEIGHTS:,} "
                 "weights. Use fewer, with features.min_df=5 or selection=chi2."
             )
-        if cache and time.monotonic() - started >= WORTH_A_FILE and 8 * _size(dataset) < cache.limit / 20:
+        if cache and time.monotonic() - started >= WORTH_A_FILE and 8 * _size(dataset) < cache.limit / 50:
             cache.put(key, [dataset.featurizer, dataset.encoded])
         return dataset
 
@@ -164,8 +168,8 @@ class Datasets:
             if not self.sampled and self.team.size == 1:
                 return self._fitted(rows)
             wanted = np.arange(len(self.corpus)) if rows is None else rows
-            featurizer = self._fitted(self._sample(wanted) if self.sampled else rows).featurizer
-            return self._sharder.dataset(featurizer, wanted, shared=True)
+            sample = self._sample(wanted) if self.sampled else wanted
+            return self._sharder.dataset(self._fitted(sample if self.sampled else rows), sample, wanted)
 
         return self.memo.get(self._key(rows), make, _size)
 
@@ -177,7 +181,7 @@ class Datasets:
     def _fold(self, rows: np.ndarray, held_rows: np.ndarray) -> Fold:
         def make() -> Data:
             if self._sizes[held_rows].sum() > self.recipe.hardware.sample_mb * 1e6:
-                return self._sharder.dataset(train.featurizer, held_rows, shared=False)
+                return self._sharder.held_out(train.featurizer, held_rows)
             return BagDataset(train.featurizer, train.featurizer.transform(self._tokens(held_rows)))
 
         train = self._training(rows)

@@ -1,5 +1,6 @@
 """Featurising in chunks, for a corpus that is too large to take at once or that several processes share."""
 
+from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass
 
@@ -7,15 +8,17 @@ import numpy as np
 import torch
 
 from moodbag.corpus.corpus import Corpus
+from moodbag.features.encoded import Encoded
 from moodbag.features.featurizer import Featurizer
 from moodbag.fitting.team import Team
+from moodbag.models.data import BagDataset
 from moodbag.models.matrix import Rows, deal
 from moodbag.models.shards import Shard, Sharded
 from moodbag.paths import cache_folder
 from moodbag.threads import in_threads
 
 SHARD_BYTES = 4_000_000  # of text
-MIN_SHARDS = 32  # they are the solvers' blocks too
+MIN_SHARDS = 64  # they are the solvers' blocks too
 
 
 @dataclass(eq=False)
@@ -43,40 +46,63 @@ class Sharder:
     team: Team
     room: float  # bytes of memory left for shards; the rest go to disk
 
-    def dataset(self, featurizer: Featurizer, rows: np.ndarray, shared: bool) -> ShardedDataset:
-        """`shared` divides the rows among the team."""
-        return ShardedDataset(
-            featurizer, self._joined(self._shards(featurizer, rows, MIN_SHARDS, shared), shared)
+    def dataset(self, fitted: BagDataset, sample: np.ndarray, rows: np.ndarray) -> ShardedDataset:
+        """Training rows, divided among the team. The `sample` of them has been encoded by fitting on it."""
+        count, is_sampled = self._count(rows, MIN_SHARDS), np.isin(rows, sample, kind="table")
+        ready, rest = is_sampled.nonzero()[0], (~is_sampled).nonzero()[0]
+        first = -(-count * len(ready) // len(rows))
+        shards = self._shards(fitted.encoded.take, ready, first, self.team)
+        if len(rest):
+            shards += self._shards(
+                self._encoder(fitted.featurizer, rows[rest]), rest, count - first, self.team
+            )
+        return self._joined(fitted.featurizer, shards, self.team)
+
+    def held_out(self, featurizer: Featurizer, rows: np.ndarray) -> ShardedDataset:
+        """Every process has all of these."""
+        shards = self._shards(
+            self._encoder(featurizer, rows), np.arange(len(rows)), self._count(rows), Team()
         )
+        return self._joined(featurizer, shards, Team())
 
     def extended(self, dataset: ShardedDataset, rows: np.ndarray, more: np.ndarray) -> ShardedDataset:
         """All of the corpus, from the shards of its `rows` and new ones for the rest."""
         shards = [_moved(shard, rows) for shard in dataset.sharded.shards]
-        shards += [_moved(shard, more) for shard in self._shards(dataset.featurizer, more, 1, shared=True)]
-        return ShardedDataset(dataset.featurizer, self._joined(shards, shared=True))
+        shards += self._shards(self._encoder(dataset.featurizer, more), more, self._count(more), self.team)
+        return self._joined(dataset.featurizer, shards, self.team)
 
-    def _joined(self, shards: list[Shard], shared: bool) -> Sharded:
-        return Sharded(shards, self.team.total if shared and self.team.size > 1 else None)
+    def _count(self, rows: np.ndarray, least: int = 1) -> int:
+        return max(least, int(self.sizes[rows].sum()) // SHARD_BYTES)
 
-    def _shards(self, featurizer: Featurizer, rows: np.ndarray, least: int, shared: bool) -> list[Shard]:
-        rank, size = (self.team.rank, self.team.size) if shared else (0, 1)
-        texts, queries = self.corpus.texts, self.corpus.queries
-
-        def encode(dealt: np.ndarray) -> Shard:
-            mine = dealt[rank::size].copy()
-            tokens = featurizer.text.tokenize(
-                texts[rows[mine]], None if queries is None else queries[rows[mine]]
+    def _encoder(self, featurizer: Featurizer, rows: np.ndarray) -> Callable[[np.ndarray], Encoded]:
+        def encode(some: np.ndarray) -> Encoded:
+            texts, queries = self.corpus.texts[rows[some]], self.corpus.queries
+            return featurizer.transform(
+                featurizer.text.tokenize(texts, None if queries is None else queries[rows[some]])
             )
-            return Shard(dealt, Rows(featurizer.transform(tokens), mine, self.device))
+
+        return encode
+
+    def _shards(
+        self, encode: Callable[[np.ndarray], Encoded], places: np.ndarray, count: int, team: Team
+    ) -> list[Shard]:
+        """Deal some rows, of which row i has the bags `encode([i])` and stands at `places[i]` in the matrix."""
+
+        def build(dealt: np.ndarray) -> Shard:
+            mine = dealt[team.rank :: team.size]
+            return Shard(places[dealt], Rows(encode(mine), places[mine], self.device))
 
         shards = []
-        count = max(least, int(self.sizes[rows].sum()) // SHARD_BYTES)
-        for shard in in_threads(encode, deal(len(rows), count, seed=0)):
+        for shard in in_threads(build, deal(len(places), max(count, 1), seed=0)):
             self.room -= shard.mine.nbytes
             if self.room < 0 and self.device.type == "cpu":
                 shard.mine.spill(cache_folder())
             shards.append(shard)
         return shards
+
+    @staticmethod
+    def _joined(featurizer: Featurizer, shards: list[Shard], team: Team) -> ShardedDataset:
+        return ShardedDataset(featurizer, Sharded(shards, team.total if team.size > 1 else None))
 
 
 def _moved(shard: Shard, rows: np.ndarray) -> Shard:

@@ -1,0 +1,29 @@
+import csv
+import io
+from unittest.mock import patch
+
+import polars as pl
+from hypothesis import given
+from hypothesis import strategies as st
+
+from moodbag.corpus import delimited
+from moodbag.corpus.files import Layout
+
+CELLS = st.text('ab ,;\t|"#\\\ufeff\0é\x85', max_size=4)
+
+
+def read(lines, many):
+    with patch.object(delimited, "MANY_LINES", many):
+        return pl.concat(
+            frame for frame, _ in delimited.read(iter([lines]), "a.csv", ["text", "label"], Layout())
+        )
+
+
+@given(st.lists(st.tuples(CELLS, CELLS), min_size=1, max_size=4), st.sampled_from(",;\t|"), st.booleans())
+def test_polars_reads_regular_blocks_as_the_standard_parser_does(rows, mark, quote_all):
+    out = io.StringIO()
+    writer = csv.writer(out, delimiter=mark, lineterminator="\n", quoting=int(quote_all))
+    writer.writerows([("text", "label"), *rows])
+    lines = out.getvalue().split("\n")[:-1]
+    assert read(lines.copy(), 1).rows() == read(lines.copy(), 10**9).rows()
+    assert not quote_all or delimited._regular(lines * 1000, mark, ["text", "label"]) is not None
