@@ -11,7 +11,7 @@ from moodbag.corpus.tasks import Task
 from moodbag.errors import MoodbagError
 from moodbag.fitting.checkpoints import Checkpoints
 from moodbag.fitting.datasets import Datasets, Split
-from moodbag.fitting.learner import MIN_HELD_ROWS, Learner
+from moodbag.fitting.learner import MIN_HELD_ROWS, Learner, Trial
 from moodbag.fitting.memo import Memo
 from moodbag.fitting.monitor import Monitor
 from moodbag.fitting.recipe import Recipe
@@ -90,8 +90,7 @@ class Trainer:
         learner = Learner(self.recipe, model, data, self.monitor, self.checkpoints)
         best = learner.ascend() if splits else None
         learned = _finished(data, learner.refit(best), best.margins if best else None, learner.notes)
-        path = [(trial.c, trial.figure) for trial in learner.trials if trial.c is not None]
-        return replace(learned, c=best.c if best else learner.candidates[0], path=path)
+        return _with_c(learned, learner, best)
 
     def _blend(self, blend: Blend, corpus: Corpus, splits: list[Split]) -> Learned:
         data = self._datasets(blend, corpus, splits)
@@ -124,7 +123,9 @@ class Trainer:
             *dict.fromkeys(note for learner in learners for note in learner.notes),
         ]
         margins = np.tensordot(weights.astype(np.float32), held, 1) if held else None
-        return _finished(data, np.asarray(table), margins, notes)
+        learned = _finished(data, np.asarray(table), margins, notes)
+        penalised = [pair for pair in zip(learners, trials, strict=True) if pair[0].candidates[0] is not None]
+        return _with_c(learned, *penalised[0]) if len(penalised) == 1 else learned
 
     def _two_stage(self, model: TwoStage, corpus: Corpus, splits: list[Split]) -> Learned:
         """Each stage tunes its own c. Cascades with those, fitted without the held rows, give held-out margins."""
@@ -154,6 +155,11 @@ class Trainer:
         return Learned(
             whole, whole.margins(corpus.texts, corpus.queries), np.concatenate(held) if held else None, notes
         )
+
+
+def _with_c(learned: Learned, learner: Learner, best: Trial | None) -> Learned:
+    path = [(trial.c, trial.figure) for trial in learner.trials if trial.c is not None]
+    return replace(learned, c=best.c if best else learner.candidates[0], path=path)
 
 
 def _finished(
