@@ -40,7 +40,9 @@ class Rows:
 
     def counts(self, role: str) -> np.ndarray:
         """Whole numbers from 0; empty is 0. So "1,200" has a thousands mark, but "1.200" may not."""
-        cells = self._tidy(role).replace(MARKS | {"": "0"})
+        cells = self._tidy(role).replace("", "0")
+        if cells.is_in([*MARKS, "0", "1"]).all():  # among counts, "x" is no single vote
+            cells = cells.replace(MARKS)
         plain = cells.str.replace_all("[, ']", "").zip_with(cells.str.contains(THOUSANDS), cells)
         numbers = _floats(plain)
         unclear = cells.str.contains(r"^[1-9]\d{0,2}\.\d{3}$").to_numpy()
