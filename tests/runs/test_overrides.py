@@ -45,7 +45,7 @@ def test_a_folder_named_like_a_number_keeps_its_name():
         ("data.text=é, or a=b", False, ["é, or a=b"]),
         ("data.votes=[triste,énervé]", False, [["triste", "énervé"]]),
         ("data.train=é.csv,b (1).csv", True, ["é.csv", "b (1).csv"]),
-        ("data.map={1:négatif,5:positif}", False, [{1: "négatif", 5: "positif"}]),
+        ("data.map={1:négatif,3:null,5:positif}", False, [{1: "négatif", 3: None, 5: "positif"}]),
     ],
 )
 def test_the_command_in_the_message_works(argument, sweeping, meant):

@@ -87,8 +87,11 @@ def quoted(value: str) -> str:
 
 
 def _quoted_items(value: str, sweeping: bool) -> str:
-    def each(items: str, separator: str = ",") -> str:
-        return separator.join(quoted(item.strip(" '\"")) for item in items.split(separator))
+    def each(items: str) -> str:
+        return ",".join(
+            "null" if item.strip().lower() == "null" else quoted(item.strip(" '\""))
+            for item in items.split(",")
+        )
 
     if value.startswith("[") and value.endswith("]"):
         return f"[{each(value[1:-1])}]"
