@@ -82,5 +82,5 @@ def _naming_the_extra(name: str) -> Iterator[None]:
             raise
         raise MoodbagError(
             f"moodbag {name} needs {error.name}, from the {extra} extra. "
-            f"Install it with: pip install 'moodbag[{extra}]'"
+            f"In a clone of moodbag, run: pip install '.[{extra}]'"
         ) from error

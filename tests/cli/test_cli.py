@@ -59,7 +59,7 @@ def test_a_missing_extra_names_the_install_step(moodbag, monkeypatch):
         raise ModuleNotFoundError(name="fastapi")
 
     monkeypatch.setattr(cli, "import_module", lacking)
-    assert "pip install 'moodbag[web]'" in moodbag("serve", "run", status=1)
+    assert "pip install '.[web]'" in moodbag("serve", "run", status=1)
     with pytest.raises(ModuleNotFoundError):
         moodbag("predict", "run")
 

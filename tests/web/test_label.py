@@ -198,3 +198,12 @@ def test_blind_mode_fills_a_copy_of_the_sheet(desk, tmp_path, capsys):
     with pytest.raises(SystemExit):
         desk(source)
     assert "Add --blind" in capsys.readouterr().err
+
+
+def test_the_format_of_the_input_has_the_flag_that_it_has_in_predict(desk, tmp_path, capsys):
+    source = tmp_path / "posts.parquet"
+    source.write_text("text\nhello\n")
+    with pytest.raises(SystemExit):
+        desk(source)
+    assert "--input-format csv" in capsys.readouterr().err
+    assert desk(source, "--input-format", "csv").get("/").status_code == 200

@@ -7,7 +7,6 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -30,12 +29,6 @@ CELLS_AT_ONCE = 2_000_000  # rows times labels
 AHEAD = 2
 
 Job = Callable[[], pl.DataFrame]
-
-
-@dataclass(frozen=True, kw_only=True)
-class _Input(Flags):
-    def option(self, key: str, value: str) -> str:
-        return super().option("input-format" if key == "format" else key, value)
 
 
 def main(arguments: list[str]) -> None:
@@ -83,7 +76,7 @@ def _jobs(predictor: "Predictor", options: argparse.Namespace) -> Iterator[Job]:
         return given.hstack(_apart(_answers(predictor, texts, queries, options), taken))
 
     saved = predictor.inputs
-    flags = _Input(
+    flags = Flags(
         text=options.text or saved.get("text") or "text",
         query=options.query or saved.get("query"),
         strip=saved.get("strip"),

@@ -33,7 +33,7 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
         "--columns", type=lambda names: names.split(","), metavar="A,B", help="without a header"
     )
     group.add_argument("--encoding", help="default: utf-8")
-    group.add_argument("--format", help="default: from the suffix")
+    group.add_argument("--input-format", dest="format", help="default: by suffix or content")
     group.add_argument("--sheet")
 
 

@@ -18,7 +18,7 @@ class Flags(Fields):
     """Options that the user sets as flags, such as `--text`."""
 
     def option(self, key: str, value: str) -> str:
-        return f"--{key} {shlex.quote(value)}"
+        return f"--{'input-format' if key == 'format' else key} {shlex.quote(value)}"
 
 
 def batches(source: Any, **options: Any) -> Iterator[tuple[pl.DataFrame, pl.Series, pl.Series | None]]:

@@ -47,7 +47,7 @@ class Lda:
         try:
             import tomotopy
         except ImportError as error:
-            raise MoodbagError('Topic features need tomotopy. Run: pip install "moodbag[topics]"') from error
+            raise MoodbagError("Topic features need tomotopy. Run: pip install tomotopy") from error
 
         usable = np.bincount(ids, minlength=len(words)) >= self.min_count
         usable[usable] = [_is_topical(words[i]) for i in np.flatnonzero(usable)]
