@@ -253,3 +253,27 @@ def test_bad_files_name_the_cause(saved, name, content, options, message):
 def test_rows_that_each_reopen_a_quotation_take_linear_time(saved):
     rows = pairs(saved("text\tlabel\n" + 'a"\t"b\n' * 50_000, "a.tsv"))
     assert rows == [('a"', '"b')] * 50_000
+
+
+@pytest.mark.parametrize(
+    "header", ["\ufefftext,label", '\ufeff"text","label"', "Text , LABEL ", "text,label,"]
+)
+def test_files_joined_end_to_end_gain_no_row(saved, header):
+    assert pairs(saved(f"{header}\ngood,a\n{header}\nbad,b\n")) == [("good", "a"), ("bad", "b")]
+
+
+def test_a_column_of_ids_is_refused_before_the_rest_is_read(saved, monkeypatch):
+    monkeypatch.setattr(files, "BLOCK_BYTES", 30_000)
+    rows = (
+        "text,label,kind\n" + "".join(f"x,id{n},log\n" for n in range(30_000)) + "good,a,post\nbad,b,post\n"
+    )
+    with pytest.raises(MoodbagError, match="limit is 5,000"):
+        pairs(saved(rows.encode() + b"\xff"))
+    assert pairs(saved(rows), filter={"kind": "post"}) == [("good", "a"), ("bad", "b")]
+
+
+def test_a_spreadsheet_s_days_gain_no_time(saved):
+    midnight, noon = datetime(2024, 1, 31), datetime(2024, 1, 31, 12)
+    frame = pl.DataFrame({"text": ["a", "b"], "day": [midnight.date()] * 2, "at": [midnight, noon]})
+    ((columns, _, _),) = batches(saved(written(frame.write_excel), "a.xlsx"))
+    assert columns.row(0) == ("a", "2024-01-31", "2024-01-31 00:00:00")

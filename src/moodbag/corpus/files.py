@@ -112,7 +112,8 @@ def line_blocks(stream: Any, name: str, layout: Layout) -> Iterator[list[str]]:
                 f"{name}, line {line:,}, is not {layout.encoding} text. Name its encoding, as in "
                 f"{layout.option('encoding', 'cp1252')} or utf-16, or save the file as UTF-8."
             ) from error
-        *lines, rest = (rest + text).split("\n")
+        # Files joined end to end have a byte-order mark at the start of each.
+        *lines, rest = (rest + text).removeprefix("\ufeff").replace("\n\ufeff", "\n").split("\n")
         if not data and rest:
             lines.append(rest)
         done += len(lines)

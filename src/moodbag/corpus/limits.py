@@ -25,7 +25,7 @@ def too_long(place: str) -> MoodbagError:
 def check_labels(rows: int, labels: int, holder: str) -> None:
     if labels > LABELS:
         raise MoodbagError(
-            f"{holder} has {labels:,} different labels, and the limit is {LABELS:,}. If they are ids or "
+            f"{holder} has {labels:,} or more different labels, and the limit is {LABELS:,}. If they are ids or "
             "amounts, such as prices, use the column of classes, or sort the amounts into a few ranges."
         )
     if rows * labels > VOTE_CELLS:

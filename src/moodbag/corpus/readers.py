@@ -190,7 +190,7 @@ def _excel(file: Input) -> Iterator[Chunk]:
 
 def _sheet_cells(sheet: Any) -> pl.DataFrame:
     batch, failed = sheet.to_arrow_with_errors()
-    columns = pl.DataFrame(batch).cast(pl.String).get_columns()
+    columns = list(map(_days_without_midnight, pl.DataFrame(batch).cast(pl.String)))
     # The library gives null for an error cell, which would pass for an empty one: a vote of 0.
     errors: dict[int, list[int]] = {}
     for error in failed.errors if failed else []:
@@ -199,6 +199,12 @@ def _sheet_cells(sheet: Any) -> pl.DataFrame:
     for position, rows in errors.items():
         columns[position].scatter(sorted(rows), "#VALUE!")
     return pl.DataFrame(columns)
+
+
+def _days_without_midnight(cells: pl.Series) -> pl.Series:
+    """The library gives every date a time, which a column of days does not show in the spreadsheet."""
+    days = cells.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "${1}")
+    return cells if days.str.contains(r"^\d{4}-\d\d-\d\d \d\d:").any() else days
 
 
 def _arff(file: Input) -> Iterator[Chunk]:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -75,12 +76,13 @@ class Schema(Fields):
         wanted = listed(self.text) + ([] if self.markers else self._label_columns())
         cells, columns = [], []
         for path in paths:
-            pieces = list(chunks(path, wanted, self))
-            for chunk in pieces:
-                if chunk.frame.width:
-                    frame, roles = self._roles(chunk, str(path), training, chunk is pieces[-1], notes)
+            for chunk, following in pairwise(chain(chunks(path, wanted, self), [None])):
+                if chunk and chunk.frame.width:
+                    frame, roles = self._roles(chunk, str(path), training, following is None, notes)
                     columns.append(frame)
                     cells.append(roles)
+                    if following and len(cells).bit_count() == 1:  # at each doubling, to stay linear
+                        self._refuse_ids(cells, holder)
         if not sum(map(len, cells)):
             raise MoodbagError(f"{holder} is empty: it has no rows of data. Check that it was saved whole.")
         rows = Rows(pl.concat(cells, how="diagonal", rechunk=True), pl.concat(columns, how="diagonal"))
@@ -88,6 +90,16 @@ class Schema(Fields):
             kept = passes(rows.cells[f"filter:{name}"], allowed)
             rows = rows.without(~kept, f"that fail data.filter on {name}", holder, notes)
         return rows
+
+    def _refuse_ids(self, so_far: list[pl.DataFrame], holder: str) -> None:
+        """Before the rest of a large file is read."""
+        if self.markers or self._is_table():
+            return
+        name, rows = self._label_columns()[0], pl.concat(so_far, how="diagonal")
+        for filtered, allowed in self._filters().items():
+            rows = rows.filter(passes(rows[f"filter:{filtered}"], allowed))
+        distinct = rows[f"label:{name}"].unique().drop_nulls()
+        labels.check_few_enough(distinct, self.label_separator, self.label_map, f'{holder}, column "{name}",')
 
     def _filters(self) -> dict[str, Any]:
         if not isinstance(self.filter, dict | None):
@@ -103,8 +115,7 @@ class Schema(Fields):
         frame = chunk.frame
         filled = frame.select(pl.any_horizontal(pl.all().str.contains(r"\S").fill_null(False))).to_series()
         if len(frame) and not chunk.own_names:
-            repeats_header = [(cells == cells.name).fill_null(False) for cells in frame]
-            filled &= ~pl.select(pl.all_horizontal(repeats_header)).to_series()
+            filled &= ~pl.select(pl.all_horizontal(map(_is_own_name, frame))).to_series()
             last = filled.arg_true().last() if is_last else None
             if isinstance(last, int) and TOTALS.fullmatch(" ".join(filter(None, frame.row(last))).strip()):
                 filled[last] = False
@@ -210,6 +221,12 @@ class Schema(Fields):
         if (role := f"group:{self.group}") in rows.cells.columns:
             extras["groups"] = value_keys(rows.cells[role]).replace("", None)
         return extras
+
+
+def _is_own_name(cells: pl.Series) -> pl.Series:
+    """Where the column's header cell comes again, which was empty if `names_from` made the name up."""
+    name = "" if re.fullmatch(r"column \d+", cells.name) else pl.escape_regex(cells.name[:200])
+    return cells.fill_null("").str.contains(rf"(?i)^\s*{name}\s*$")
 
 
 def _unlabelled(roles: list[str]) -> pl.Expr:
