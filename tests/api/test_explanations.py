@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from moodbag import Classifier, MoodbagError, presets
+from moodbag.models.explanation import Explanation, Word
 
 TEXT = (
     "<b>Not</b> a LOVELY film :( @ann’s grieveing, awful awful day&amp;night… www.a.b 😭 wonderfulll Big Road"
@@ -101,3 +102,22 @@ def test_top_features_are_the_words_of_each_class(posts):
     top = [feature for feature in model.predictor_.top_features(4) if feature.label == "positive"]
     assert {feature.name for feature in top} == {"happy", "great", "wonderful", "lovely"}
     assert all(f.documents == sum(f.name in text for text in posts(noise=0)[0]) for f in top)
+
+
+def test_the_printed_form_is_short_and_tells_punctuation_from_its_own():
+    words = [
+        Word("grieving", 0, 8, 0.42, ["grieve.v.01", "gi:Negativ", "gi:Pain", "gi:EMOT", "gi:SV"]),
+        Word(",", 8, 9, -0.001, [",", "grieving ,"]),
+        Word("unknown", 10, 17, 0.0, []),
+    ]
+    assert str(Explanation("grieving, unknown", "sad", 0.519, 0.1, words)).splitlines() == [
+        "grieving → grieve.v.01, gi:Negativ, gi:Pain (2 more): +0.42 sad",
+        '"," → ",", "grieving ,": +0.00 sad',
+        "bias: +0.10",
+        "score: +0.52 sad",
+    ]
+
+
+def test_tiny_shares_are_printed_with_more_decimals():
+    tiny = Explanation("बुरा", "sad", 0.5012, 0.5, [Word("बुरा", 0, 4, 0.0012, ["बुरा"])])
+    assert str(tiny) == "बुरा → बुरा: +0.0012 sad\nbias: +0.5000\nscore: +0.5012 sad"

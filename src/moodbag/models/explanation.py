@@ -1,5 +1,7 @@
 """Why a table scores as it does: by word for one text, by feature for a label."""
 
+import math
+import string
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +12,7 @@ from moodbag.models.table import Table
 
 MIN_DOCUMENTS = 3  # a feature seen in fewer tells of those rows, not of the label
 SAMPLE_BYTES = 500_000
+SHOWN_FEATURES = 3
 
 
 @dataclass(frozen=True)
@@ -35,12 +38,28 @@ class Explanation:
     words: list[Word]
 
     def __str__(self) -> str:
+        """A line a word, as in `grieving → grieve.v.01, gi:Negativ: +0.42 sad`."""
+        largest = max((abs(word.share) for word in self.words), default=0) or 1
+        decimals = min(max(2, 1 - math.floor(math.log10(largest))), 6)  # two digits of the largest share
+        signed = f"+z.{decimals}f"
         lines = [
-            f"{word.text} → {', '.join(word.features)}: {word.share:+.2f} {self.label}"
+            f"{_quoted(word.text)} → {_strongest(word.features)}: {word.share:{signed}} {self.label}"
             for word in self.words
             if word.features
         ]
-        return "\n".join([*lines, f"bias: {self.bias:+.2f}", f"score: {self.score:+.2f} {self.label}"])
+        return "\n".join(
+            [*lines, f"bias: {self.bias:{signed}}", f"score: {self.score:{signed}} {self.label}"]
+        )
+
+
+def _strongest(features: list[str]) -> str:
+    hidden = len(features) - SHOWN_FEATURES
+    return ", ".join(map(_quoted, features[:SHOWN_FEATURES])) + (f" ({hidden} more)" if hidden > 0 else "")
+
+
+def _quoted(name: str) -> str:
+    """Where its own punctuation would pass for the line's."""
+    return f'"{name}"' if "," in name or name.strip(string.punctuation) != name else name
 
 
 @dataclass(frozen=True)
