@@ -49,4 +49,4 @@ def test_a_class_is_declared_only_on_request(shell):
 def test_held_out_rows_in_the_first_stages_data_are_counted(shell):
     shell.posts(seed=2).write_csv("first.csv")
     shown = shell.train(*TWO_STAGE, "data.extra_labels=calm").out
-    assert "240 of 300 test rows also occur in the first stage's data" in shown
+    assert "300 of 300 test rows also occur in the first stage's data" in shown

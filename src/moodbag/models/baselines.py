@@ -12,7 +12,6 @@ from moodbag.errors import MoodbagError
 from moodbag.features.featurizer import Featurizer
 from moodbag.features.keywords import Keywords, Opinion
 from moodbag.features.topics import Topics
-from moodbag.features.weighting import Weighting
 from moodbag.models.data import Batch
 from moodbag.models.model import Model, Setting
 from moodbag.models.module import BagModule, ClosedForm
@@ -97,7 +96,7 @@ class TopicVotes(Model):
 
     def features(self, featurizer: Featurizer) -> Featurizer:
         topics = featurizer.of_kind(Topics) or [Topics()]
-        return replace(featurizer, blocks={"topics": topics[0]}, weighting=Weighting())
+        return replace(featurizer, blocks={"topics": topics[0]})
 
     def module(self, setting: Setting) -> BagModule:
         return ClosedForm(self._table)

@@ -44,6 +44,9 @@ class TwoStage(Choice):
         else:
             splits = self.first.load(seed)
             corpus = splits.train if splits.val is None else splits.train.join(splits.val)
+            own_test = self.first.test or (self.first.named and self.first.named.test)
+            if not own_test and self.first.train_size is None:  # nothing is tested on the rows split off
+                corpus = corpus.join(splits.test)
             column = _column(corpus.labels, self.objective, "objective")
         objective = Task().winners(corpus) == column
         votes = np.column_stack([objective, ~objective]).astype(np.float32)
