@@ -1,5 +1,6 @@
 """k-fold cross-validation of a whole recipe: each fold fits its own features, c and calibration."""
 
+import sys
 from dataclasses import dataclass
 from typing import Any
 
@@ -45,7 +46,7 @@ def cross_validate(
     """`task` is resolved, and every row of `corpus` is usable for it."""
     recipe, metric = fitting.Recipe.from_config(config), config["metric"]
     pairs = folds(corpus, config["cv"], config["seed"])
-    tests, mistakes = [], []
+    tests, mistakes, each = [], [], []
     for fit_rows, held_rows in pairs:
         train, val = corpus.take(fit_rows), None
         if config.get("noisy_labels") == "drop":
@@ -54,8 +55,10 @@ def cross_validate(
         fit = fitting.fit(recipe, train, val, memo=memo, progress=progress)
         tests.append(fitting.score(fit.predictor, task, corpus.take(held_rows)))
         mistakes += inspection.mistakes(fit.predictor, tests[-1])
+        each.append(figures(tests[-1].truth, tests[-1].predicted, task.exclusive)[metric])
+        if progress:
+            print(f"[fold {len(each)}/{len(pairs)}] {metric} {each[-1]:.1%}", file=sys.stderr, flush=True)
     rows, answers = pooled(corpus, [held_rows for _, held_rows in pairs], tests)
-    each = [figures(test.truth, test.predicted, task.exclusive)[metric] for test in tests]
     note = (
         f"Test figures are out of fold, over {len(rows):,} of {len(corpus):,} rows in {len(pairs)} folds, "
         f"whose {metric} runs from {min(each):.1%} to {max(each):.1%}. "

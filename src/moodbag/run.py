@@ -2,7 +2,7 @@
 
 import json
 from contextlib import closing
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
@@ -16,6 +16,7 @@ from moodbag.corpus.arff import write_matrix
 from moodbag.corpus.corpus import Corpus
 from moodbag.corpus.source import Source, Splits
 from moodbag.corpus.splits import text_keys
+from moodbag.corpus.tasks import Task
 from moodbag.corpus.writers import write
 from moodbag.cross_validation import cross_validate, pool
 from moodbag.evaluation.board import Board
@@ -62,7 +63,8 @@ class Record:
 
     @property
     def title(self) -> str:
-        return f"{self.choices['model']} on {self.choices['features']} features"
+        features = self.choices.get("features")
+        return self.choices["model"] + (f" on {features} features" if features else "")
 
     @property
     def facts(self) -> dict[str, str]:
@@ -98,6 +100,13 @@ def train(
         )
     recipe = fitting.Recipe.from_config(config)
     task = recipe.task.resolve(rows, recipe.model.needs)
+    if recipe.base or not recipe.model.selects:  # such a model brings its own features
+        choices = {group: option for group, option in choices.items() if group != "features"}
+    notes += _caveats(recipe, task, rows)
+    if data.source.train_size is not None and val is not None:
+        notes.append(
+            f"The saved model also learns from the {len(val):,} validation rows, beyond data.train_size."
+        )
     saved = config | {"data": config["data"] | data.source.absolute()}
     if isinstance(recipe.model, TwoStage) and (first := recipe.model.first):
         saved["model"] = config["model"] | {"first": config["model"]["first"] | first.absolute()}
@@ -173,6 +182,21 @@ def train(
     write_findings(findings, folder)
     memo.finish()
     return findings
+
+
+def _caveats(recipe: fitting.Recipe, task: Task, rows: Corpus) -> list[str]:
+    """Where a recipe does not do what its figures would suggest."""
+    notes = []
+    if recipe.base:
+        notes.append("Any held-out row that the init model was trained on flatters these scores.")
+    if recipe.selection and recipe.model.selects and recipe.featurizer.nested:
+        notes.append(
+            "The selection leaves whole the blocks with a scale, such as character n-grams. "
+            "To select among all features, use features=ngram."
+        )
+    if getattr(recipe.model, "from_presence", False) and task.exclusive:
+        notes += replace(task, name="presence").usable(task.usable(rows)[0])[1]
+    return notes
 
 
 def _unseen(train: Corpus, val: Corpus | None) -> list[str]:

@@ -90,6 +90,11 @@ def test_predictions_name_every_label_of_a_row():
     assert set(predictions(test)["predicted"]) == {""}
 
 
+def test_a_repeated_word_is_one_cause():
+    spans = [Span(0, 3, 0.3, ["bad"]), Span(4, 8, 0.5, ["dull"]), Span(9, 12, 0.3, ["bad"])]
+    assert Mistake("Bad dull bad", [], "x", False, 1, spans).causes() == ["Bad: +0.60", "dull: +0.50"]
+
+
 @given(st.integers(0, 2000), st.integers(0, 2000))
 def test_highlighting_keeps_the_text_and_its_main_cause(before, after):
     text = "a" * before + " cause " + "b" * after

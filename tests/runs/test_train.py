@@ -1,17 +1,23 @@
 import html
+import json
 import re
 import shlex
 import subprocess
 import sys
+from io import BytesIO
 from pathlib import Path
+from unittest.mock import patch
 
 import polars as pl
 import pytest
+from PIL import Image
 from sklearn.metrics import accuracy_score, f1_score
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tensorboard.plugins.hparams.metadata import SESSION_START_INFO_TAG, parse_session_start_info_plugin_data
 
+from moodbag.evaluation.board import CELL, MARGIN
 from moodbag.evaluation.metrics import FIGURES
+from moodbag.features.lda import Lda
 from moodbag.folders import RUN_FILES
 from moodbag.predictor import Predictor
 
@@ -157,8 +163,64 @@ def test_cross_validation_keeps_to_time_when_the_test_file_has_none(shell):
 
 def test_topics_are_shown_with_their_words(shell):
     pytest.importorskip("tomotopy")
-    topic = re.search(r"Topic 0: (.+)", shell.train("features=lda", "out=run").out)[1]
+    shown = shell.train("features=lda", "features.topics=3", "model=maxent", "model.c=1", "out=run").out
+    topic = re.search(r"Topic 1: (.+)", shown)[1]
+    assert f"topic 1 ({', '.join(topic.split()[:3])})" in pl.read_csv("run/top_features.csv")["feature"]
     assert topic.replace(" ", ", ") in Path("run/report.html").read_text("utf-8")
+
+
+def test_models_share_their_topics_in_a_sweep(shell):
+    pytest.importorskip("tomotopy")
+    with patch.object(Lda, "fit", autospec=True, side_effect=Lda.fit) as fit:
+        shell.train("-m", "model=topic_votes,svm", "model.c=1", "features=lda", "data.val=posts.csv")
+    assert fit.call_count == 2  # without the validation rows, and with them
+
+
+def test_the_default_model_shows_its_c_and_whole_features(shell):
+    shown = shell.train("model=best", "features=bigram", "out=run").out
+    c = json.loads(Path("run/run.json").read_text("utf-8"))["c"]
+    page = Path("run/report.html").read_text("utf-8")
+    assert f"logistic (c={c:g})" in shown and "Choice of c" in page and f"c = {c:.3g}:" in page
+    assert " · ".join(pl.read_csv("run/top_features.csv")["feature"][:6]) in page
+
+
+def test_tensorboard_tells_apart_labels_in_any_script(shell):
+    shell.posts().with_columns(pl.col("label").replace({"glad": "好き", "sad": "嫌い"})).write_csv(
+        "posts.csv"
+    )
+    shell.train("out=run")
+    events = EventAccumulator("run/tensorboard").Reload()
+    key = events.Tensors("test/confusion_labels/text_summary")[0].tensor_proto.string_val[0].decode()
+    assert key.split() == ["#1", "calm", "#2", "好き", "#3", "嫌い"]
+    picture = Image.open(BytesIO(events.Images("test/confusion_matrix")[0].encoded_image_string))
+    names = {
+        picture.crop((0, top, MARGIN, top + CELL)).tobytes() for top in range(MARGIN, picture.height, CELL)
+    }
+    assert len(names) == 3
+
+
+def test_a_run_says_which_features_count(shell):
+    assert "unigram features" not in shell.train("model=majority").out
+    assert "selection leaves whole" in shell.train("features=rich", "selection=chi2").out
+    shown = shell.train("selection=chi2").out
+    assert "nb on unigram features" in shown and "selection leaves whole" not in shown
+
+
+def test_the_presence_route_says_when_presence_means_little(shell):
+    shell.posts().with_columns(up=1 + 5 * (pl.col("label") == "glad"), down=2).write_csv("posts.csv")
+    shown = shell.train("data.votes=[up,down]", "model=svm", "model.c=1", "model.from_presence=true").out
+    assert shown.count("Nearly all labels are present") == 1
+
+
+def test_a_run_says_what_else_its_model_has_seen(shell):
+    shell.posts(50, seed=1).write_csv("val.csv")
+    assert "from the 50 validation rows" in shell.train("data.train_size=60", "data.val=val.csv", "out=a").out
+    assert "the init model was trained on" in shell.train("init=a", "model=svm", "model.c=1").out
+
+
+def test_a_mark_among_counts_is_no_vote(shell):
+    Path("posts.csv").write_text("text,up,down\nfine,12,3\npoor,1,x\n")
+    assert 'column "down", holds "x"' in shell.train("data.votes=[up,down]", status=1).err
 
 
 def test_help_lists_the_options(shell):

@@ -22,8 +22,11 @@ class Board:
     def log(self, run: Findings, settings: dict[str, Any]) -> None:
         # Under their own tags, since a last point at step 0 would fold the validation curves back.
         self.logger.log_hyperparams(settings, {f"final/{key}": value for key, value in run.figures.items()})
-        picture = _picture(confusion(run.test))
-        self.logger.experiment.add_image("test/confusion_matrix", picture, dataformats="HWC")
+        matrix = confusion(run.test)
+        self.logger.experiment.add_image("test/confusion_matrix", _picture(matrix), dataformats="HWC")
+        # Indented, since TensorBoard reads any other text as Markdown.
+        key = (f"    #{number} {' '.join(name.split())}" for number, name in enumerate(matrix.rows, 1))
+        self.logger.experiment.add_text("test/confusion_labels", "\n".join(key))
 
     def close(self) -> None:
         self.logger.finalize("finished")
@@ -42,16 +45,17 @@ def _picture(matrix: Confusion) -> np.ndarray:
     picture = picture.rotate(-90, expand=True)
     for column, name in enumerate(matrix.columns):
         place = picture.width - MARGIN + 6, middle(column)
-        ImageDraw.Draw(picture).text(place, _short(name), "black", font, "lm")
+        ImageDraw.Draw(picture).text(place, _short(name, column), "black", font, "lm")
     picture = picture.rotate(90, expand=True)
     draw = ImageDraw.Draw(picture)
     draw.text((6, 6), "rows: true label", "grey", font)
     for row, name in enumerate(matrix.rows):
-        draw.text((MARGIN - 6, middle(row)), _short(name), "black", font, "rm")
+        draw.text((MARGIN - 6, middle(row)), _short(name, row), "black", font, "rm")
     for row, column in np.argwhere(matrix.counts):
         draw.text((middle(column), middle(row)), str(matrix.counts[row, column]), "black", font, "mm")
     return np.asarray(picture)
 
 
-def _short(name: str) -> str:
-    return " ".join(name.split())[:NAME_LENGTH]
+def _short(name: str, index: int) -> str:
+    """Pillow's own font has little but ASCII, so any other name goes by its number in the key."""
+    return " ".join(name.split())[:NAME_LENGTH] if name.isascii() else f"#{index + 1}"

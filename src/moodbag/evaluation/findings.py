@@ -29,9 +29,15 @@ class Mistake:
     spans: list[Span]
 
     def causes(self, most: int = 5) -> list[str]:
-        """The words that pushed hardest, as `word → features: +share`."""
+        """The words that pushed hardest, each with all its occurrences, as `word → features: +share`."""
+        words: dict[str, Span] = {}
+        for span in self.spans:
+            key = self.text[span.start : span.end].lower()
+            first = words.get(key, span._replace(share=0))
+            features = list(dict.fromkeys(first.features + span.features))
+            words[key] = first._replace(share=first.share + span.share, features=features)
         causes = []
-        for span in sorted((span for span in self.spans if span.share > 0), key=lambda s: -s.share)[:most]:
+        for span in sorted((s for s in words.values() if s.share > 0), key=lambda s: -s.share)[:most]:
             word = self.text[span.start : span.end]
             traced = f" → {diagnostics.listed(span.features, 3)}" if span.features != [word.lower()] else ""
             causes.append(f"{word}{traced}: {span.share:+.2f}")

@@ -38,7 +38,7 @@ def show_run(run: Findings) -> None:
         add_row(classes, [f"and {hidden:,} more"], "dim")
 
     say(run.notes, "dim")
-    say([f"Topic {number}: {' '.join(words)}" for number, words in enumerate(run.topics)], "dim")
+    say([f"Topic {number}: {' '.join(words)}" for number, words in enumerate(run.topics, 1)], "dim")
     say(["", run.title, "; ".join(f"{key}: {value}" for key, value in run.facts.items())])
     console().print(totals, classes)
     say([f"Warning: {warning}" for warning in run.warnings], "yellow")
