@@ -66,6 +66,16 @@ def test_blocks_share_out_the_rows(make, outputs):
     assert_close(total, x.T @ residuals)
 
 
+def test_a_basis_is_read_only_where_the_rows_use_it():
+    (inner, x), basis = two_level(), noise(11, 4)
+    expected = x @ torch.block_diag(torch.eye(7), basis, torch.ones(1, 1))
+    basis[2] = torch.nan  # of the empty column
+    operator = Mapped(inner, Prior([Piece(7), Piece(11, basis=basis), Piece(1)]))
+    assert_close(operator.transposed(torch.eye(ROWS)), expected.T)
+    (block,) = operator.blocks(1, seed=0)
+    assert_close(block.transposed(torch.eye(ROWS)), expected.T)
+
+
 def test_two_levels_flatten_to_their_product():
     encoded, x = two_level(lambda encoded: encoded)
     assert_close(Matrix(Encoded(encoded.flattened())).scores(torch.eye(x.shape[1])), x)

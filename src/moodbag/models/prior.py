@@ -1,10 +1,11 @@
 """What is known of the weights before training, as a map from the solver's parameters to the table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import torch
 from torch import Tensor
+from torch.nn.functional import linear
 
 from moodbag.models.matrix import Block, Operator
 from moodbag.models.resident import raised
@@ -17,6 +18,7 @@ class Piece:
     width: int
     basis: Tensor | None = None  # [width, dimensions]; no dimensions leave these rows at zero
     scale: Tensor | None = None  # [width, outputs]
+    rows: Tensor | None = None  # if the basis has only these; the rest are then zero
 
     @property
     def parameters(self) -> int:
@@ -31,11 +33,12 @@ class Piece:
         if self.basis is not None:
             # BLAS is several times faster with the tall matrix on these sides.
             basis = self.basis if power == 1 else self._squares
-            out.copy_(
-                (values.T @ basis).T
-                if transposed
-                else torch.nn.functional.linear(basis, values.T.contiguous())
-            )
+            if transposed:
+                out.copy_(((values if self.rows is None else values[self.rows]).T @ basis).T)
+            elif self.rows is None:
+                out.copy_(linear(basis, values.T.contiguous()))
+            else:
+                out.zero_().index_copy_(0, self.rows, linear(basis, values.T.contiguous()))
         elif self.scale is not None:
             # Squares only scale steps, where one output may stand for all.
             scale = raised(self.scale, power)
@@ -58,6 +61,32 @@ class Prior:
         """Whether R is anything but the identity."""
         return any(piece.basis is not None or piece.scale is not None for piece in self.pieces)
 
+    def used_rows(self, matrix: Operator) -> list[Tensor | None]:
+        """For each piece with a basis, the rows that this matrix reads: often a tenth of a pretrained table."""
+        if all(piece.basis is None for piece in self.pieces):
+            return [None] * len(self.pieces)
+        if isinstance(matrix, Block):
+            used = torch.zeros(matrix.width, device=matrix.device).index_fill_(0, matrix.columns, 1)
+        else:
+            ones = torch.ones(matrix.height, 1, dtype=torch.float32, device=matrix.device)
+            used = matrix.transposed(ones, power=0)
+        parts = used.split([piece.width for piece in self.pieces])
+        return [
+            None if piece.basis is None else part.nonzero()[:, 0]
+            for piece, part in zip(self.pieces, parts, strict=True)
+        ]
+
+    def among(self, used: list[Tensor | None]) -> "Prior":
+        """R with only these rows of its bases."""
+        return Prior(
+            [
+                piece
+                if piece.basis is None or rows is None
+                else replace(piece, basis=piece.basis.index_select(0, rows), rows=rows)
+                for piece, rows in zip(self.pieces, used, strict=True)
+            ]
+        )
+
     def table(self, theta: Tensor) -> Tensor:
         table = self.times(theta) if self.reshapes else theta
         return table if self.mean is None else table + self.mean
@@ -79,15 +108,25 @@ class Mapped(Operator):
         self.inner, self.prior = inner, prior
         self.height, self.device = inner.height, inner.device
         self.width = sum(piece.parameters for piece in prior.pieces)
+        self._used = prior.used_rows(inner)
+
+    @cached_property
+    def _narrow(self) -> Prior:
+        return self.prior.among(self._used)
+
+    def _times(self, values: Tensor, power: int, transposed: bool = False) -> Tensor:
+        # Many blocks would together keep many copies of a basis.
+        prior = self.prior.among(self._used) if isinstance(self, Block) else self._narrow
+        return prior.times(values, power, transposed)
 
     def scores(self, table: Tensor, power: int = 1) -> Tensor:
-        return self.inner.scores(self.prior.times(table, power), power)
+        return self.inner.scores(self._times(table, power), power)
 
     def transposed(self, residuals: Tensor, power: int = 1) -> Tensor:
         table = self.inner.transposed(residuals, power)
         if isinstance(self.inner, Block):
             table = self.inner.add(table.new_zeros(self.inner.width, table.shape[1]), table)
-        return self.prior.times(table, power, transposed=True)
+        return self._times(table, power, transposed=True)
 
     def blocks(self, count: int, seed: int) -> list[Block]:
         columns = torch.arange(self.width, device=self.device)
