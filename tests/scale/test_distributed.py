@@ -8,11 +8,52 @@ from functools import cache
 import numpy as np
 import polars as pl
 import pytest
+import torch
 
 from moodbag import Classifier, MoodbagError
 from moodbag.commands.train import main
 from moodbag.fitting import sharding, team
+from moodbag.models import minibatch
 from moodbag.models.training import Hardware
+
+MOODY = """
+import os
+from dataclasses import dataclass
+
+import torch
+
+from moodbag import MoodbagError
+from moodbag.features.words import Words
+
+
+@dataclass
+class Moody(Words):
+    fault: str = ""
+
+    def fit(self, tokens):
+        hits = super().fit(tokens)
+        if torch.distributed.get_rank():
+            if self.fault == "dies":
+                os._exit(7)
+            if self.fault == "fails":
+                raise MoodbagError("No such lexicon here.")
+            self.names_ = self.names_[::-1]
+        return hits
+"""
+
+
+@pytest.fixture(scope="module", autouse=True)
+def moody_block(tmp_path_factory):
+    """A user's block that goes wrong in the second process alone."""
+    (folder := tmp_path_factory.mktemp("own")).joinpath("moody.py").write_text(MOODY)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(folder)
+        yield
+
+
+def fit_moody(posts, fault):
+    block = {"_target_": "moody.Moody", "fault": fault}
+    Classifier("nb", "ngram", trainer="ddp_cpu", overrides={"+features.blocks.moody": block}).fit(*posts)
 
 
 @pytest.fixture(scope="class")
@@ -34,6 +75,8 @@ class TestTwoProcesses:
             {"model": "svm", "overrides": {"model.squared": True}},
             {"model": "maxent", "class_weight": "balanced"},
             {"model": "sigmoid"},
+            {"model": "majority"},
+            {"model": "two_stage", "overrides": {"model.neutral": "calm"}},
             {"model": "maxent", "solver": "adagrad"},
             {
                 "model": "nbsvm",
@@ -43,7 +86,8 @@ class TestTwoProcesses:
         ],
         ids=str,
     )
-    def test_give_the_model_of_one(self, posts, options):
+    def test_give_the_model_of_one(self, posts, options, monkeypatch):
+        monkeypatch.setattr(minibatch, "MIN_BATCHES", sharding.MIN_SHARDS)  # a shard is one batch
         options = {"features": "ngram", "c": 0.3, "calibrate": False} | options
         one, two = (Classifier(**options, trainer=name).fit(*posts) for name in ("cpu", "ddp_cpu"))
         np.testing.assert_allclose(
@@ -57,11 +101,31 @@ class TestTwoProcesses:
         Classifier("nb", "ngram", calibrate=False, trainer="ddp_cpu").fit(*posts)
         assert 1201 / 2 <= sum(held) < 1201 / 2 + len(held)
 
+    @pytest.mark.parametrize(
+        ("fault", "message"), [("fails", "Process 1 .* No such lexicon"), ("differs", "different features")]
+    )
+    def test_stop_together_when_one_goes_wrong(self, posts, fault, message):
+        with pytest.raises(MoodbagError, match=message):
+            fit_moody(posts, fault)
+
     def test_outlive_bad_input_and_train_on_fewer_rows_than_shards(self):
         with pytest.raises(MoodbagError, match="no features"):
             Classifier("nb", "ngram", trainer="ddp_cpu").fit(["", " "], [0, 1])
         model = Classifier("svm", "ngram", trainer="ddp_cpu").fit(["good", "bad", "fine"], [1, 0, 1])
         assert model.predict(["good", "bad"]).tolist() == [1, 0]
+
+
+def test_a_process_that_dies_ends_the_fit(posts):
+    with pytest.raises(MoodbagError, match="ended with status 7"):
+        fit_moody(posts, "dies")
+    assert not torch.distributed.is_initialized()
+
+
+def test_a_process_that_cannot_start_ends_the_fit(posts, tmp_path, monkeypatch):
+    (tmp_path / "torch.py").write_text("print('starting'); raise SystemExit(3)")
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(MoodbagError, match="ended with status 3"):
+        Classifier("nb", "ngram", trainer="ddp_cpu").fit(*posts)
 
 
 def test_under_torchrun_one_rank_writes_and_each_test_row_is_scored_once(posts_file, tmp_path):

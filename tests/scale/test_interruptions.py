@@ -11,6 +11,7 @@ from moodbag.commands.train import main
 from moodbag.features.featurizer import Featurizer
 from moodbag.fitting import cache, datasets
 from moodbag.models.module import BagModule
+from moodbag.models.two_stage import TwoStage
 
 
 @pytest.fixture
@@ -67,6 +68,18 @@ def test_an_interrupted_run_goes_on_to_the_same_model(train, folder, monkeypatch
     steps.last = None
     assert train("resumed", *settings) == expected
     assert steps.taken == needed
+
+
+def test_a_checkpoint_of_a_first_stage_on_other_data_is_not_read(train, monkeypatch):
+    first_rows, steps = TwoStage.first_rows, Steps(monkeypatch)
+    settings = ["model=two_stage", "model.neutral=calm", "model.c=1", "trainer.checkpoint_seconds=0"]
+    expected = train("whole", *settings, "features=ngram")
+    with monkeypatch.context() as patch, pytest.raises((SystemExit, KeyboardInterrupt)):
+        patch.setattr(TwoStage, "first_rows", lambda *given: first_rows(*given).take(np.arange(50)))
+        steps.taken, steps.last = 0, 2
+        train("resumed", *settings, "features=ngram")
+    steps.last = None
+    assert train("resumed", *settings, "features=ngram") == expected
 
 
 def test_a_killed_run_goes_on_to_the_same_model(train, folder, posts_file, tmp_path, capsys):

@@ -47,9 +47,8 @@ class Cache:
     def put(self, key: bytes, value: object) -> None:
         """A full or read-only disk, or a part that cannot be saved, costs only the entry."""
         with suppress(MoodbagError, OSError):
-            self.folder.mkdir(
-                mode=0o700, parents=True, exist_ok=True
-            )  # entries hold words of the user's texts
+            # Entries hold words of the user's texts.
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             storage.write(value, self._path(key))
             self._trim()
 
@@ -86,7 +85,7 @@ def _code() -> bytes:
 
 
 def _sources(value: object) -> Iterator[object]:
-    if isinstance(value, dict | list):
+    if isinstance(value, dict | list | tuple):
         for item in value.values() if isinstance(value, dict) else value:
             yield from _sources(item)
     elif is_dataclass(value):

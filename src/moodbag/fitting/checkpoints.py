@@ -23,11 +23,14 @@ class Checkpoints:
     def _fit(self) -> bytes:
         return digest(self.identity())
 
-    def attach(self, module: BagModule) -> Callable[[BagModule], None]:
-        """Give the module its saved state, if there is one. Returns what to call after each of its steps."""
+    def attach(self, module: BagModule, *data: object) -> Callable[[BagModule], None]:
+        """Give the module its saved state, if there is one. Returns what to call after each of its steps.
+
+        `data` stands for the rows of this solve: the first of two stages may have its own.
+        """
         self.solves += 1
         cache, last = self.memo.cache, time.monotonic()
-        key = digest((self._fit, self.solves)) if cache else b""
+        key = digest((self._fit, self.solves, *data)) if cache else b""
         module.saved = self.team.from_first(cache.get(key) if cache else None)
         self.resumed += module.saved is not None
         saved = module.saved is not None

@@ -3,7 +3,7 @@
 import time
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import torch
@@ -72,9 +72,8 @@ class Datasets:
             # Another sample would be no better than the fold's, so its features and shards serve again.
             rows = self.folds[0].rows
             rest = np.delete(np.arange(len(self.corpus)), rows)
-            return self.memo.get(
-                self._key(rows, "extended"), lambda: self._sharder.extended(train, rows, rest), _size
-            )
+            extend = partial(self._sharder.extended, train, rows, rest)
+            return self.memo.get(self._key(rows, "extended"), lambda: self.team.agreed(extend), _size)
         dataset = self._training(None)
         if not dataset.width and self.featurizer.blocks:
             raise MoodbagError(
@@ -106,6 +105,11 @@ class Datasets:
             f"{self.recipe.hardware.sample_mb:g} MB of the texts (trainer.sample_mb); the weights come from all."
         )
         return self.everything.featurizer.notes() + [sampled] * self.sampled
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """Stands for these texts and their features."""
+        return self._key()
 
     @cached_property
     def _source(self) -> bytes:
@@ -171,7 +175,7 @@ class Datasets:
             sample = self._sample(wanted) if self.sampled else wanted
             return self._sharder.dataset(self._fitted(sample if self.sampled else rows), sample, wanted)
 
-        return self.memo.get(self._key(rows), make, _size)
+        return self.memo.get(self._key(rows), lambda: self.team.agreed(make, _mark), _size)
 
     def _sample(self, rows: np.ndarray) -> np.ndarray:
         shuffled = np.random.default_rng(self.recipe.seed).permutation(rows)
@@ -185,7 +189,12 @@ class Datasets:
             return BagDataset(train.featurizer, train.featurizer.transform(self._tokens(held_rows)))
 
         train = self._training(rows)
-        return Fold(rows, held_rows, train, self.memo.get(self._key(rows, held_rows), make, _size))
+        held = self.memo.get(self._key(rows, held_rows), lambda: self.team.agreed(make), _size)
+        return Fold(rows, held_rows, train, held)
+
+
+def _mark(dataset: Data) -> bytes:
+    return digest((dataset.featurizer.names(),))
 
 
 def _size(dataset: Data) -> int:

@@ -1,13 +1,17 @@
 """The program of the further processes that a distributed fit starts on its own machine."""
 
+import os
 import sys
 
 import torch
 
-from moodbag.fitting.team import follow
+from moodbag.fitting.team import READY, follow
 from moodbag.models.training import Hardware
 
 if __name__ == "__main__":
     accelerator, processes, threads = sys.argv[1:]
     torch.set_num_threads(int(threads))
-    follow(Hardware(accelerator, int(processes)))
+    hardware = Hardware(accelerator, int(processes))
+    os.write(1, b"\n" + READY)
+    os.dup2(2, 1)  # nobody reads the pipe from here on
+    follow(hardware)

@@ -164,7 +164,8 @@ class Learner:
                 )
 
         module = self.model.module(setting)
-        watchers = [self.checkpoints.attach(module), *([watch] if curve and self.monitor.logger else [])]
+        save = self.checkpoints.attach(module, *self.data.identity, train.targets, train.costs)
+        watchers = [save, *([watch] if curve and self.monitor.logger else [])]
         return self.recipe.hardware.solve(module, BagDataModule(train, held), watchers)
 
     def _table(self, examples: Examples, theta: Tensor) -> Tensor:

@@ -9,6 +9,7 @@ import os
 import socket
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -31,6 +32,9 @@ from moodbag.threads import own_threads, thread_count
 
 T = TypeVar("T")
 
+READY = b"ready\n"  # what a follower says when it has started
+EXIT_SECONDS = 5  # a process closes its connections a little before it ends
+
 
 @dataclass(frozen=True)
 class Team:
@@ -52,6 +56,31 @@ class Team:
 
     def from_first(self, value: T) -> T:
         return self.fabric.broadcast(value) if self.fabric else value
+
+    def agreed(self, make: Callable[[], T], mark: Callable[[T], bytes] = lambda _: b"") -> T:
+        """What each process makes for itself. All fail if one does, or if the marks of their results differ."""
+        if self.size == 1:
+            return make()
+        try:
+            made = make()
+            mine = mark(made)
+        except Exception as error:
+            self._from_all(str(error) or repr(error))
+            raise
+        for rank, theirs in enumerate(self._from_all(mine)):
+            if isinstance(theirs, str):
+                raise MoodbagError(f"Process {rank} of the fit failed: {theirs}")
+            if theirs != mine:
+                raise MoodbagError(
+                    "The processes found different features in the same texts. Give all the same files and "
+                    "versions, and let your own blocks order their features the same way each time."
+                )
+        return made
+
+    def _from_all(self, value: object) -> list[object]:
+        values: list[object] = [None] * self.size
+        torch.distributed.all_gather_object(values, value)
+        return values
 
 
 def _outside() -> Any:
@@ -86,13 +115,29 @@ def gathered(hardware: Hardware) -> Iterator[Team]:
     share = max(1, thread_count() // size)
     command = [sys.executable, "-m", "moodbag.fitting.follower", hardware.accelerator, str(size), str(share)]
     with patch.dict(os.environ, variables), own_threads(share), ExitStack() as stack:
+        followers = []
         for rank in range(1, size):
             place = {"LOCAL_RANK": str(rank), "PYTHONPATH": os.pathsep.join(sys.path)}
-            stack.callback(_end, subprocess.Popen(command, env=os.environ | place, stdin=subprocess.DEVNULL))
+            follower = subprocess.Popen(
+                command, env=os.environ | place, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE
+            )
+            followers.append(stack.enter_context(follower))
+            stack.callback(follower.kill)
+        for follower in followers:  # joining would wait half an hour for one that cannot start
+            if READY not in (follower.stdout or ()):
+                raise _ended(follower.wait())
         team = _join(hardware, LightningEnvironment())
         stack.callback(torch.distributed.destroy_process_group)
-        yield team
-        team.from_first(None)
+        try:
+            yield team
+            team.from_first(None)
+        except RuntimeError as error:  # torch's word for a lost connection, among others
+            deadline = time.monotonic() + EXIT_SECONDS
+            while not (status := next(filter(None, (f.poll() for f in followers)), 0)):
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(0.05)
+            raise _ended(status) from error
 
 
 def follow(hardware: Hardware) -> None:
@@ -125,6 +170,8 @@ def _join(hardware: Hardware, environment: Any) -> Team:
     return Team(fabric)
 
 
-def _end(process: subprocess.Popen[bytes]) -> None:
-    process.kill()
-    process.wait()
+def _ended(status: int) -> MoodbagError:
+    return MoodbagError(
+        f"A process of the fit ended with status {status}; any message of its own is above. It may have run out "
+        "of memory, or met a part of yours that is not in a module it can import. Fix that, or use trainer=auto."
+    )
