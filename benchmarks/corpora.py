@@ -1,6 +1,7 @@
 """The benchmark's data, as lists of raw strings. Rows are streamed, so that reading leaves no peak behind."""
 
 import csv
+import hashlib
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -8,6 +9,8 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
+
+from platformdirs import user_cache_path
 
 from benchmarks.measuring import ROOT
 
@@ -76,6 +79,15 @@ def _reactions(folders: Folders, part: str, presence: bool) -> Rows:
         votes = [int(count) for count in row[1:6]]
         marks = [int(count >= MIN_SHARE * sum(votes)) for count in votes]
         yield row[0], marks if presence else header[1 + votes.index(max(votes))]
+
+
+def tenfold_folder(data: Path) -> Path:
+    """Named after the rows and the code that make the set, so that a change in either builds a new one."""
+    digest = hashlib.sha256()
+    for file in [*sorted(data.glob("sentiment140/*.csv")), ROOT / "benchmarks" / "tenfold.py"]:
+        with file.open("rb") as stream:
+            digest.update(hashlib.file_digest(stream, "sha256").digest())
+    return user_cache_path("moodbag-benchmarks") / digest.hexdigest()[:16]
 
 
 def _goemotions(folders: Folders, part: str) -> Rows:

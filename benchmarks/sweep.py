@@ -1,6 +1,6 @@
 """Time a sweep of SVM and MaxEnt over six values of c beside scikit-learn, and print Markdown tables.
 
-    python benchmarks/sweep.py --data DIR [--repeats N]
+    python -m benchmarks.sweep --data DIR [--repeats N]
 
 Both sides start after their imports, read DIR/sentiment140, weigh words and bigrams by sublinear TF-IDF and
 score twelve models on test_emoticon.csv. scikit-learn featurises once and fits each model once, with the same
@@ -91,7 +91,7 @@ def median(measure, repeats: int):
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--data", type=Path, required=True, help="the folder that holds sentiment140/")
-    parser.add_argument("--repeats", type=int, default=3, help="the median is shown; default: %(default)s")
+    parser.add_argument("--repeats", type=int, default=1, help="the median is shown; default: %(default)s")
     options = parser.parse_args()
     if not (options.data / "sentiment140").is_dir():
         parser.error(f"{options.data} has no folder sentiment140.")
