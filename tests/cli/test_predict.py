@@ -205,3 +205,9 @@ def test_explain_presence_escape_codes_and_refusals(moodbag, runs):
     assert "happy&amp;" in out and "\x1b" not in out
     assert "calm, glad, sad" in moodbag("explain", runs["max_label"], "x", "--label", "joy", status=1)
     assert "empty" in moodbag("explain", runs["max_label"], " ", status=1)
+
+
+def test_a_file_without_a_header_is_told_how_to_keep_its_first_row(moodbag, runs, tmp_path):
+    (tmp_path / "a.csv").write_text("1,happy day\n2,awful day\n")
+    assert "--columns" in moodbag("predict", runs["max_label"], "a.csv", status=1)
+    assert moodbag("predict", runs["max_label"], "a.csv", "--columns", "id,body").count("day") == 2

@@ -52,6 +52,7 @@ def test_a_text_matches_itself(text):
 
 def test_posts_are_classified_with_respect_to_the_query(sentiment):
     posts = archive(["love love great: hate it"]).scored(sentiment.predictor_, print)
+    assert "margins" in posts.posts.columns  # for the empty query, which matches the most
     assert [share.count for share in summarise(sentiment.predictor_, posts.matching(""), "").classes] == [
         0,
         0,

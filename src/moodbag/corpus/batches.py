@@ -20,6 +20,11 @@ class Flags(Fields):
     def option(self, key: str, value: str) -> str:
         return f"--{'input-format' if key == 'format' else key} {shlex.quote(value)}"
 
+    def advice(self, key: str, likely: str) -> str:
+        name = shlex.quote(",".join(listed(self.text)))
+        headless = f" If those are data, name the columns in order, as in --columns id,{name}."
+        return super().advice(key, likely) + (headless if key == "text" else "")
+
 
 def batches(source: Any, **options: Any) -> Iterator[tuple[pl.DataFrame, pl.Series, pl.Series | None]]:
     """(all columns as strings, texts, queries), with a row for each row of the input, blank ones too.

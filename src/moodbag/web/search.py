@@ -54,10 +54,7 @@ class Archive:
         return cls(frame.rechunk(), f"{len(frame):,} posts from {name}")
 
     def scored(self, predictor: Predictor, tell: Callable[[str], None]) -> Self:
-        """With the margins worked out once, if no query can change them."""
-        tables = (predictor.scorer.stage(column)[0] for column in range(len(predictor.labels)))
-        if any(table.featurizer.text.query for table in tables):
-            return self
+        """With the margins that hold unless the model reads a query."""
         tell(f"Classifying {self.description}.")
         margins = pl.Series("margins", _margins(predictor, self.posts["text"], ""))
         return replace(self, posts=self.posts.with_columns(margins))
@@ -96,10 +93,12 @@ def summarise(predictor: Predictor, posts: pl.DataFrame, query: str) -> Found:
     if posts.is_empty():
         classes = [Share(label=label, count=0, strongest=[]) for label in predictor.labels]
         return Found(matches=0, classes=classes, timeline=None)
-    if "margins" in posts.columns:
+    topic = re.sub('["“”]', " ", query).strip()
+    tables = (predictor.scorer.stage(column)[0] for column in range(len(predictor.labels)))
+    if "margins" in posts.columns and not (topic and any(table.featurizer.text.query for table in tables)):
         margins = posts["margins"].to_numpy()
     else:
-        margins = _margins(predictor, posts["text"], re.sub('["“”]', " ", query).strip())
+        margins = _margins(predictor, posts["text"], topic)
     decided, probabilities = predictor.decide(margins), predictor.probabilities(margins)
     classes = []
     for label, has, probability in zip(predictor.labels, decided.T, probabilities.T, strict=True):
