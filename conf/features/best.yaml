@@ -8,5 +8,5 @@ blocks:
   vectors:
     _target_: moodbag.features.vectors.Vectors
     model: ${features.vectors}
-    dimensions: 256
-    scale: 1.5
+    dimensions: 128
+    scale: 1.0

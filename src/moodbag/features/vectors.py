@@ -28,7 +28,7 @@ class Vectors(NestedBlock):
     """
 
     model: str
-    dimensions: int = 256
+    dimensions: int = 128
     tokenizer_: np.ndarray = fitted()  # its JSON, as UTF-8
     pieces_: int = fitted()
     words_: list[str] = fitted()  # the training words are cut once, as the tokenizer is the slowest step

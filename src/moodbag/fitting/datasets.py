@@ -23,7 +23,7 @@ from moodbag.text.tokens import Tokens
 Split = tuple[np.ndarray, np.ndarray]  # rows to fit on, rows held out; both sorted
 Data = BagDataset | ShardedDataset
 
-MAX_WEIGHTS = 500_000_000
+MAX_WEIGHTS = 100_000_000  # a fit takes up to 160 bytes for each
 WORTH_A_FILE = 1.0  # seconds; features that take less are not cached
 
 
