@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import f1_score, recall_score
 
-from moodbag import Classifier, MoodbagError
+from moodbag import Classifier, MoodbagError, fitting, presets
+from moodbag.corpus.columns import corpus_from
 
 POLAR = ("negative", "positive")
 
@@ -221,3 +222,18 @@ def test_a_column_that_never_has_most_votes(posts):
     up = np.array(labels) == "positive"
     model = Classifier(features="ngram", c=1).fit(texts, {"up": 5 * up, "down": 5 * ~up, "never": 0 * up})
     assert (model.predict(texts) == np.where(up, "up", "down")).all()
+
+
+def test_with_offsets_c_is_chosen_by_the_metric_after_them():
+    random = np.random.default_rng(0)
+    rare = random.random(600) < 0.1
+    texts = [f"{'odd' if is_rare else 'even'} word{random.integers(30)}" for is_rare in rare]
+    choices = {"model": "maxent", "features": "ngram", "task": "auto", "text": "auto"}
+    choices |= {"selection": "none", "solver": "exact", "trainer": "cpu"}
+    values = {"metric": "macro_recall", "calibrate": True, "seed": 0}
+    recipes = [presets.compose(choices, values, {"model.offsets": on}) for on in (False, True)]
+    plain, shifted = (
+        fitting.fit(fitting.Recipe.from_config(r), corpus_from(texts, rare)[0]) for r in recipes
+    )
+    assert plain.path[0] == (0.01, 0.5)  # so strong a penalty always answers with the majority
+    assert shifted.path[0][1] > 0.9

@@ -87,7 +87,8 @@ class Featurizer:
         frequencies = np.zeros(counts[0].width, np.int32)
         for piece in counts:
             np.add.at(frequencies, piece.ids, np.int32(1))
-        least = 1 + (len(tokens) >= self.many_rows) if isinstance(self.min_df, str) else self.min_df
+        many = len(tokens) * max(1, targets.shape[1] / 10) >= self.many_rows
+        least = 1 + many if isinstance(self.min_df, str) else self.min_df
         if selection or least > 1:
             wanted = frequencies >= least
             if selection:

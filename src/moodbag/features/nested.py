@@ -3,12 +3,12 @@
 from abc import abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
+from itertools import chain, compress
 
 import numpy as np
 import polars as pl
 
-from moodbag.arrays import gather, offsets_of, owners
+from moodbag.arrays import gather, owners
 from moodbag.errors import MoodbagError
 from moodbag.features.bags import Bags
 from moodbag.features.blocks import Block, Hits
@@ -111,4 +111,6 @@ class Categories(NestedBlock):
 
     def _meanings(self, words: list[str]) -> tuple[np.ndarray, list[str]]:
         found = meanings(self.resources, [word.removeprefix("#") or word for word in words])
-        return owners(offsets_of(np.fromiter(map(len, found), np.int64))), list(chain.from_iterable(found))
+        rows = list(compress(range(len(found)), found))
+        counts = [len(found[row]) for row in rows]
+        return np.array(rows, np.int32).repeat(counts), list(chain.from_iterable(filter(None, found)))

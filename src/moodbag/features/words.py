@@ -1,8 +1,9 @@
 """Features that depend on one word: itself, or what resources such as WordNet and lexicons make of it."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import chain, compress, repeat
+from operator import add
 from typing import Protocol, Self
 
 import numpy as np
@@ -28,8 +29,8 @@ class Resource(Protocol):
 
 def meanings(resources: dict[str, Resource], words: list[str]) -> list[tuple[str, ...]]:
     """All that the resources know of each word."""
-    each = zip(*(resource.lookup(words) for resource in resources.values()), strict=True)
-    return list(map(sum, each, repeat(())))
+    each = [resource.lookup(words) for resource in resources.values()]
+    return reduce(lambda known, more: list(map(add, known, more)), each) if each else [()] * len(words)
 
 
 def look_up(index: dict[str, int], names: list[str]) -> np.ndarray:

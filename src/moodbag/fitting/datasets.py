@@ -137,6 +137,8 @@ class Datasets:
         )
 
     def _tokenized(self, corpus: Corpus) -> Tokens:
+        if not self.featurizer.blocks:
+            return Tokens([], np.empty(0, np.int32), np.zeros(len(corpus) + 1, np.int64))
         return self.featurizer.text.tokenize(corpus.texts, corpus.queries)
 
     def _tokens(self, rows: np.ndarray | None) -> Tokens:

@@ -12,6 +12,7 @@ from moodbag.evaluation.metrics import figures
 from moodbag.fitting.checkpoints import Checkpoints
 from moodbag.fitting.datasets import Data, Datasets
 from moodbag.fitting.monitor import Monitor
+from moodbag.fitting.offsets import tuned_offsets
 from moodbag.fitting.recipe import Recipe
 from moodbag.models.calibration import Link, blend_weights
 from moodbag.models.data import BagDataModule, Examples
@@ -145,9 +146,17 @@ class Learner:
             solutions.append(self._solve(setting, train, held, "" if index else "tuning"))
             margins.append(self._margins(held, solutions[-1].table))
         joined = np.concatenate(margins)
-        trial = Trial(c, solutions, joined, self._figure(self.data.held_rows, joined))
+        trial = Trial(c, solutions, joined, self._figure(self.data.held_rows, self._as_decided(joined)))
         self.trials.append(replace(trial, solutions=[]))
         return trial
+
+    def _as_decided(self, margins: np.ndarray) -> np.ndarray:
+        """Held-out margins with the offsets that the model would get, which change what c is best."""
+        if not self.model.offsets or len(margins) < MIN_HELD_ROWS:
+            return margins
+        truth, exclusive = self.data.truth[self.data.held_rows], self.link.exclusive
+        probabilities = Link(exclusive).fit(margins, truth)(margins)
+        return margins + tuned_offsets(margins, truth, probabilities, exclusive, self.recipe.metric)
 
     def _solve(self, setting: Setting, train: Examples, held: Examples | None, curve: str) -> Solution:
         prefix = f"{self.name}_" if self.name else ""

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from moodbag.arrays import mapped
 from moodbag.text.tokens import Tokens
 from moodbag.text.wordlists import negations
 
@@ -13,7 +14,9 @@ def is_not(word: str) -> bool:
 
 def in_scope(tokens: Tokens) -> np.ndarray:
     """True for the tokens after a negator, up to the next punctuation mark or "but"."""
-    opens = np.array([is_not(word) or word in negations() for word in tokens.words], bool)[tokens.ids]
-    closes = np.array([word[0] in ".,:;!?" or word == "but" for word in tokens.words], bool)[tokens.ids]
+    negators = negations()
+    kinds = [(w in negators or w[-3:] == "n't") - (w[0] in ".,:;!?" or w == "but") for w in tokens.words]
+    kind = mapped(np.array(kinds, np.int8), tokens.ids)
+    opens, closes = kind > 0, kind < 0
     last = np.maximum.accumulate(np.where(opens | closes, np.arange(len(opens)), -1))
     return (last >= tokens.offsets[tokens.documents]) & opens[last] & ~opens
