@@ -5,10 +5,12 @@ twenty times slower whenever another program held a core. So a fit runs torch on
 calls itself, which also gives the same model on any number of cores.
 """
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
+from functools import cache
 from itertools import pairwise
 from threading import local
 from typing import TypeVar
@@ -24,7 +26,6 @@ MAX_THREADS = 16
 
 class _Here(local):
     count: int | None = None  # None leaves it to torch's setting
-    pool: ThreadPoolExecutor | None = None
 
 
 _here = _Here()
@@ -35,20 +36,19 @@ def thread_count() -> int:
 
 
 def has_own_threads() -> bool:
-    return _here.pool is not None and thread_count() > 1
+    return (_here.count or 0) > 1
 
 
 @contextmanager
 def own_threads(count: int | None = None) -> Iterator[None]:
     """Torch gets one thread, and `in_threads` those that it had, or `count`."""
-    before, count = (torch.get_num_threads(), _here.count, _here.pool), count or thread_count()
+    before = torch.get_num_threads(), _here.count
+    _here.count = count or thread_count()
     torch.set_num_threads(1)
     try:
-        with _pool(count) as pool:
-            _here.count, _here.pool = count, pool
-            yield
+        yield
     finally:
-        _, _here.count, _here.pool = before
+        _here.count = before[1]
         torch.set_num_threads(before[0])
 
 
@@ -58,14 +58,14 @@ def in_threads(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     if count == 1 or len(items) < 2:
         yield from map(work, items)
         return
-    with nullcontext(_here.pool) if _here.pool else _pool(count) as pool:
-        pending: deque[Future[R]] = deque()
-        for item in items:
-            pending.append(pool.submit(work, item))
-            if len(pending) > count:
-                yield pending.popleft().result()
-        while pending:
+    pool = _pool(count, os.getpid())
+    pending: deque[Future[R]] = deque()
+    for item in items:
+        pending.append(pool.submit(work, item))
+        if len(pending) > count:
             yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()
 
 
 def pieces(offsets: np.ndarray, least: int, most: int | None = None) -> list[slice]:
@@ -84,5 +84,7 @@ def cut(offsets: np.ndarray, count: int) -> list[slice]:
     return [slice(*pair) for pair in pairwise(np.unique([0, *cuts, len(offsets) - 1]).tolist())]
 
 
-def _pool(count: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(count, initializer=setattr, initargs=(_here, "count", 1))
+@cache
+def _pool(count: int, process: int) -> ThreadPoolExecutor:
+    """It lasts, since each new thread compiles Polars' patterns again; but a forked process needs its own."""
+    return ThreadPoolExecutor(count, "moodbag", initializer=setattr, initargs=(_here, "count", 1))

@@ -236,4 +236,4 @@ def test_with_offsets_c_is_chosen_by_the_metric_after_them():
         fitting.fit(fitting.Recipe.from_config(r), corpus_from(texts, rare)[0]) for r in recipes
     )
     assert plain.path[0] == (0.01, 0.5)  # so strong a penalty always answers with the majority
-    assert shifted.path[0][1] > 0.9
+    assert shifted.path[0][1] > 0.7

@@ -70,7 +70,7 @@ def test_proportions_are_their_tokens_shares_whatever_the_batch(lda, documents):
 def test_only_fitting_needs_tomotopy(lda, monkeypatch):
     monkeypatch.setitem(sys.modules, "tomotopy", None)
     assert lda.proportions(*encode([FOOD])).max() > 0.99
-    with pytest.raises(MoodbagError, match=r"moodbag\[topics\]"):
+    with pytest.raises(MoodbagError, match=r"pip install tomotopy"):
         fit(0)
 
 

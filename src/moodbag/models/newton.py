@@ -1,9 +1,12 @@
 """Newton's method with preconditioned conjugate gradients, for smooth losses."""
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 
 from moodbag.models.data import Batch
+from moodbag.models.matrix import column_sums
 from moodbag.models.module import ConvexModule
 
 MAX_INNER_STEPS = 50
@@ -49,10 +52,9 @@ class Newton(ConvexModule):
         """Roughly solve (I + X' H X) d = -gradient. Returns d and X d."""
         matrix = batch.matrix
         curvature = self.objective.loss.curvature(margins, batch.targets, self.objective.c * batch.costs)
-        # The whole diagonal would over-correct: most features are rare, and there the identity rules.
-        inverse = matrix.transposed(curvature.diagonal, power=2).mul_(DIAGONAL_SHARE).add_(1).reciprocal_()
+        precondition = self._preconditioner(curvature.diagonal, batch)
         direction, moved, residual = torch.zeros_like(gradient), torch.zeros_like(margins), -gradient
-        scaled = residual * inverse
+        scaled = precondition(residual)
         search, size = scaled.clone(), self._dot(residual, scaled)
         # The residual is the next gradient, which need be no smaller than the tolerance asks.
         wanted = self.allowed / self._dot(gradient, gradient).clamp(min=1e-30)
@@ -65,7 +67,8 @@ class Newton(ConvexModule):
             direction.addcmul_(search, length)
             moved.addcmul_(scores, length)
             residual.addcmul_(bent, -length)
-            previous, size = size, self._dot(residual, torch.mul(residual, inverse, out=scaled))
+            scaled = precondition(residual)
+            previous, size = size, self._dot(residual, scaled)
             unsolved = (size > enough).any()
             short += unsolved
             if self.asks and not unsolved:
@@ -74,6 +77,23 @@ class Newton(ConvexModule):
         if not self.asks:
             self.inner_steps.fill_(min(MAX_INNER_STEPS, int(1.5 * short) + 3))
         return direction, moved
+
+    @staticmethod
+    def _preconditioner(diagonal: Tensor, batch: Batch) -> Callable[[Tensor], Tensor]:
+        """The inverse diagonal for centred features: as they stand, they all move with the bias."""
+        sums = batch.matrix.transposed(diagonal)
+        means = sums / (sums[-1] + 1)
+        spreads = batch.matrix.transposed(diagonal, power=2).addcmul_(sums, means, value=-1).clamp_(min=0)
+        # The whole diagonal would over-correct: most features are rare, and there the identity rules.
+        spreads[-1], means[-1] = sums[-1], 0
+        inverse = spreads.mul_(DIAGONAL_SHARE).add_(1).reciprocal_()
+
+        def precondition(residual: Tensor) -> Tensor:
+            scaled = torch.addcmul(residual, means, residual[-1], value=-1).mul_(inverse)
+            scaled[-1] -= column_sums(means * scaled)
+            return scaled
+
+        return precondition
 
     def _step(self, direction: Tensor, moved: Tensor, slope: Tensor, margins: Tensor, batch: Batch) -> Tensor:
         """Halve each problem's step until it lowers f enough."""

@@ -14,10 +14,8 @@ from moodbag.models.matrix import Matrix
 from moodbag.parts import register
 from moodbag.threads import in_threads, pieces
 
-PIECE_BYTES = (
-    200_000,
-    4_000_000,
-)  # of text: larger pieces share more of the work on words, and take more memory
+# Of text. Larger pieces share more of the work on words; a lone one divides its own steps among threads.
+PIECE_BYTES = (2_000_000, 8_000_000)
 
 
 def per_label(outputs: np.ndarray, exclusive: bool) -> np.ndarray:
