@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import chain, compress
 
 import numpy as np
@@ -13,7 +12,7 @@ from moodbag.errors import MoodbagError
 from moodbag.features.bags import Bags
 from moodbag.features.blocks import Block, Hits
 from moodbag.features.encoded import Nested
-from moodbag.features.words import Resource, index_of, look_up, meanings
+from moodbag.features.words import Resource, Vocabulary, look_up, meanings
 from moodbag.parts import fitted, register
 from moodbag.text.negation import in_scope
 from moodbag.text.tokens import Tokens, intern
@@ -77,25 +76,14 @@ class NestedBlock(Block):
 
 @register("categories")
 @dataclass(kw_only=True)
-class Categories(NestedBlock):
+class Categories(Vocabulary, NestedBlock):
     """What resources such as lexicons know of each word or hashtag, with a scale of its own."""
 
     resources: dict[str, Resource]
     names_: list[str] = fitted()
 
-    @property
-    def width(self) -> int:
-        return len(self.names_)
-
-    @cached_property
-    def _index(self) -> dict[str, int]:
-        return index_of(self.names_)
-
     def names(self) -> pl.Series:
-        return ("NOT_" if self.negated else "") + pl.Series(self.names_, dtype=pl.String)
-
-    def notes(self) -> list[str]:
-        return [resource.description for resource in self.resources.values() if resource.description]
+        return ("NOT_" if self.negated else "") + super().names()
 
     def fit(self, words: list[str], frequencies: np.ndarray, documents: int) -> Bags:
         for resource in self.resources.values():

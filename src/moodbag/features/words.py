@@ -42,14 +42,11 @@ def index_of(names: list[str]) -> dict[str, int]:
     return dict(zip(names, range(len(names)), strict=True))
 
 
-@register("words")
-@dataclass
-class Words(CountedBlock):
-    """A word is replaced by what the resources know of it. It stays if none does, or with `keep_words`."""
+class Vocabulary:
+    """Features that resources name, numbered in the order of `names_`."""
 
-    resources: dict[str, Resource] = field(default_factory=dict)
-    keep_words: bool = False
-    names_: list[str] = fitted()
+    resources: dict[str, Resource]
+    names_: list[str]
 
     @property
     def width(self) -> int:
@@ -64,6 +61,16 @@ class Words(CountedBlock):
 
     def notes(self) -> list[str]:
         return [resource.description for resource in self.resources.values() if resource.description]
+
+
+@register("words")
+@dataclass
+class Words(Vocabulary, CountedBlock):
+    """A word is replaced by what the resources know of it. It stays if none does, or with `keep_words`."""
+
+    resources: dict[str, Resource] = field(default_factory=dict)
+    keep_words: bool = False
+    names_: list[str] = fitted()
 
     def fit(self, tokens: Tokens) -> Hits:
         if not self.resources:
