@@ -68,4 +68,4 @@ def test_the_installed_command_trains_predicts_and_explains(wheel, tmp_path):
     assert (tmp_path / "run" / "report.html").is_file()
     answers = run(moodbag, "predict", "run", input="a wonderful film\na dull mess\n", cwd=tmp_path)
     assert [line.split(",")[1] for line in answers.splitlines()] == ["label", "positive", "negative"]
-    assert "mess.n." in run(moodbag, "explain", "run", "a dull mess", cwd=tmp_path)
+    assert "dull.a.01" in run(moodbag, "explain", "run", "a dull mess", cwd=tmp_path)

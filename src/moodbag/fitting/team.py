@@ -148,13 +148,21 @@ def follow(hardware: Hardware) -> None:
         while job := team.from_first(None):
             with suppress(MoodbagError):
                 job(team)
+        _leave()
 
 
 @cache
 def _cluster_team(hardware: Hardware) -> Team:
     team = _join(hardware, _outside())
+    atexit.register(_leave)  # runs after the next
     atexit.register(team.from_first, None)
     return team
+
+
+def _leave() -> None:
+    """Gloo's threads free their last tensors a moment late, and abort the process if Python is ending by then."""
+    torch.distributed.destroy_process_group()
+    time.sleep(0.3)
 
 
 def _join(hardware: Hardware, environment: Any) -> Team:
