@@ -4,6 +4,7 @@ import pytest
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import confusion_matrix, multilabel_confusion_matrix
 
+from moodbag.corpus.columns import corpus_from
 from moodbag.corpus.corpus import Corpus
 from moodbag.evaluation import diagnostics
 from moodbag.evaluation.scored import Scored
@@ -75,3 +76,13 @@ def test_many_labels_are_cut_to_the_commonest():
     truth = [*range(100), 99, 99]
     matrix = diagnostics.confusion(scored(truth, np.eye(100)[truth]))
     assert matrix.counts.shape == (30, 30) and matrix.rows[-1] == "c99" and matrix.counts[-1, -1] == 3
+
+
+def test_expected_shares_are_held_against_the_shares_of_the_votes():
+    corpus = corpus_from(["a", "b"], {"love": [6, 60], "sad": [4, 40]})[0]
+    winners, stated = np.array([[True, False]] * 2), np.array([[0.6, 0.4]] * 2)
+    errors = [
+        diagnostics.calibration(Scored(corpus, winners, winners, stated, True, on)).error
+        for on in (False, True)
+    ]
+    assert errors == pytest.approx([0.4, 0], abs=1e-6)

@@ -59,10 +59,12 @@ def confidence(scored: Scored) -> np.ndarray:
 def calibration(scored: Scored) -> Calibration:
     """Expected calibration error = sum over bins of (bin size / n) |mean probability - share that came true|.
 
-    It takes the predicted label's probability, or for presence that of every label.
+    It takes the predicted label's probability, or for presence that of every label. Expected shares of the
+    votes are held against the real shares.
     """
     chosen = scored.predicted if scored.exclusive else np.ones_like(scored.predicted)
-    stated, came_true = scored.probabilities[chosen].astype(np.float64), scored.truth[chosen]
+    truth = scored.corpus.shares() if scored.vote_shares else scored.truth
+    stated, came_true = scored.probabilities[chosen].astype(np.float64), truth[chosen]
     bins = np.minimum(stated * BINS, BINS - 1).astype(np.intp)
     sizes = np.bincount(bins)
     filled = sizes > 0

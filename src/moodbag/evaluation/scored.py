@@ -16,6 +16,7 @@ class Scored:
     predicted: np.ndarray  # bool
     probabilities: np.ndarray
     exclusive: bool  # one label a row (max_label), or any number (presence)
+    vote_shares: bool = False  # the probabilities are expected shares of the votes
 
 
 def pooled(corpus: Corpus, held: list[np.ndarray], tests: list[Scored]) -> tuple[np.ndarray, Scored]:
@@ -26,4 +27,6 @@ def pooled(corpus: Corpus, held: list[np.ndarray], tests: list[Scored]) -> tuple
         np.concatenate([getattr(test, name) for test in tests])[order]
         for name in ("truth", "predicted", "probabilities")
     )
-    return rows[order], Scored(corpus.take(rows[order]), truth, predicted, probabilities, tests[0].exclusive)
+    return rows[order], Scored(
+        corpus.take(rows[order]), truth, predicted, probabilities, tests[0].exclusive, tests[0].vote_shares
+    )

@@ -92,7 +92,7 @@ def fit(
         link, learned = _calibrated(recipe, link, learned, corpus.take(held_rows))
     elif recipe.calibrate:
         notes.append("Too few rows to calibrate: the probabilities are only a ranking.")
-    if recipe.calibrate and model.gives_vote_shares(task, corpus):
+    if link.vote_shares:
         notes.append("The probabilities are each label's expected share of the votes.")
     predictor = Predictor(learned.scorer, link, list(corpus.labels))
     return Fit(
@@ -147,7 +147,9 @@ def _calibrated(recipe: Recipe, plain: Link, learned: Learned, held: Corpus) -> 
     truth, link = task.targets(held), plain
     if recipe.calibrate:
         shares = model.gives_vote_shares(task, held)
-        link = replace(plain).fit(margins, held.shares() if shares else truth, held.weights)
+        link = replace(plain, vote_shares=shares).fit(
+            margins, held.shares() if shares else truth, held.weights
+        )
     if not model.offsets or not isinstance(learned.scorer, Table):
         return link, learned
     chances = link if recipe.calibrate and not shares else replace(plain).fit(margins, truth, held.weights)
@@ -182,4 +184,6 @@ def score(predictor: Predictor, task: Task, corpus: Corpus, memo: Memo | None = 
 
 def _scored(predictor: Predictor, task: Task, corpus: Corpus, margins: np.ndarray) -> Scored:
     decided, probabilities = predictor.decide(margins), predictor.probabilities(margins)
-    return Scored(corpus, task.targets(corpus), decided, probabilities, task.exclusive)
+    return Scored(
+        corpus, task.targets(corpus), decided, probabilities, task.exclusive, predictor.link.vote_shares
+    )

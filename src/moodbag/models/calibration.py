@@ -61,6 +61,7 @@ class Link:
     offsets: np.ndarray | None = (
         None  # in the margins for the sake of the metric, and not of the probabilities
     )
+    vote_shares: bool = False  # the curves were fitted to shares of the votes
 
     def decide(self, margins: np.ndarray) -> np.ndarray:
         """bool [rows, labels]: the largest margin, or each one above zero."""
