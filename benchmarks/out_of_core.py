@@ -2,9 +2,10 @@
 
     python -m benchmarks.out_of_core --data DIR
 
-The corpus is the tenfold set three times over, and the features are words, bigrams, synsets and lexicon categories. The
+The corpus is the tenfold set twice over, and the features are words, bigrams, synsets, lexicons and
+character n-grams. The
 cap is RLIMIT_DATA: it covers all private memory, touched or not, and leaves out mapped files, whose pages the
-system may drop. The other run needs about 16 GB.
+system may drop.
 """
 
 import argparse
@@ -25,6 +26,7 @@ SIDES = {
 FEATURES = {
     "features.keep_words": True,
     "+features.blocks.bigrams": {"_target_": "moodbag.features.bigrams.Bigrams"},
+    "+features.blocks.characters": {"_target_": "moodbag.features.characters.Characters"},
     "features.unit_length": True,
     "features.min_df": 3,
 }
@@ -43,7 +45,7 @@ def work(folder: Path, cap: float, settings: dict[str, float]) -> list[str]:
         frame = pl.read_csv(file, has_header=False, columns=[0, 5], encoding="latin-1", infer_schema=False)
         return frame[:, 1].fill_null(""), frame[:, 0] == "4"
 
-    texts, labels = (pl.concat([column] * 3) for column in read("train.csv"))
+    texts, labels = (pl.concat([column, column]) for column in read("train.csv"))
     sizes, build = [], matrix.Rows.__init__
 
     def measured(rows: matrix.Rows, *arguments) -> None:

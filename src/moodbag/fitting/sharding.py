@@ -17,7 +17,7 @@ from moodbag.models.shards import Shard, Sharded
 from moodbag.paths import cache_folder
 from moodbag.threads import in_threads
 
-SHARD_BYTES = 4_000_000  # of text
+SHARD_BYTES = 2_000_000  # of text
 MIN_SHARDS = 64  # they are the solvers' blocks too
 
 
