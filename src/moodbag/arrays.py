@@ -1,11 +1,13 @@
 """Whole-array steps on ragged data, which stand in for loops over tokens and documents."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-_STEP = 1 << 16
+from moodbag.compiled import Ints, IntsOut, Longs, LongsOut, at, kernel
 
 
-def offsets_of(lengths: np.ndarray) -> np.ndarray:
+def offsets_of(lengths: np.ndarray | Sequence[int]) -> np.ndarray:
     """Where each of consecutive runs starts, and where the last one ends."""
     offsets = np.zeros(len(lengths) + 1, np.int64)
     np.add.accumulate(lengths, dtype=np.int64, out=offsets[1:])
@@ -28,14 +30,50 @@ def gather(offsets: np.ndarray, runs: np.ndarray) -> tuple[np.ndarray, np.ndarra
     return positions, taken
 
 
-def mapped(table: np.ndarray, ids: np.ndarray) -> np.ndarray:
-    """`table.take(ids)`, which would first copy all int32 ids to int64."""
-    if len(ids) <= _STEP:
-        return table.take(ids)
-    result = np.empty(len(ids), table.dtype)
-    for at in range(0, len(ids), _STEP):
-        table.take(ids[at : at + _STEP], out=result[at : at + _STEP], mode="clip")
+def spread_offsets(runs: np.ndarray, offsets: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """With these runs laid end to end, how many items come before each of some rising places among them."""
+    result = np.empty(len(places), np.int64)
+    _spread_offsets(runs, offsets, places, result)
     return result
+
+
+@kernel
+def _spread_offsets(runs: Ints, offsets: Longs, places: Longs, out: LongsOut) -> None:
+    total = done = 0
+    for index in range(len(places)):
+        for place in range(done, places[index]):
+            run = runs[at(place)]
+            total += offsets[at(run + 1)] - offsets[at(run)]
+        out[index], done = total, places[index]
+
+
+@kernel
+def spread(runs: Ints, offsets: Longs, items: Ints, out: IntsOut) -> None:
+    """Lay the items of these runs end to end. `out` has the room that `spread_offsets` gives."""
+    filled = 0
+    for run in runs:
+        place, end = offsets[at(run)], offsets[at(run + 1)]
+        while place < end:
+            out[at(filled)] = items[at(place)]
+            filled, place = filled + 1, place + 1
+
+
+def mapped(table: np.ndarray, ids: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+    """`table[ids]` in int32, without NumPy's int64 copy of the ids. The id -1 stays -1."""
+    out = np.empty(len(ids), np.int32) if out is None else out
+    if _map(table if len(table) else np.full(1, -1, np.int32), np.ascontiguousarray(ids, np.int32), out) >= len(table):
+        raise IndexError(f"An id is not below {len(table)}.")
+    return out
+
+
+@kernel
+def _map(table: Ints, ids: Ints, out: IntsOut) -> int:
+    largest = -1
+    for index in range(len(ids)):
+        found = ids[index]
+        largest = max(largest, found)
+        out[index] = table[min(at(found), at(len(table) - 1))] | found >> 31
+    return largest
 
 
 def renumbering(kept: np.ndarray) -> np.ndarray:
@@ -48,37 +86,3 @@ def run_starts(values: np.ndarray) -> np.ndarray:
     changes = np.ones(len(values) + 1, bool)
     np.not_equal(values[1:], values[:-1], out=changes[1:-1])
     return changes.nonzero()[0]
-
-
-def sort_with_order(keys: np.ndarray, bound: int) -> tuple[np.ndarray, np.ndarray]:
-    """Keys in [0, bound) sorted stably, and where each came from. int64 keys are overwritten.
-
-    NumPy sorts values five times faster than it sorts indices, so the index rides in the low bits if it fits.
-    """
-    bits = len(keys).bit_length()
-    if bits > 31 or bits + bound.bit_length() > 63:
-        order = keys.argsort(kind="stable")
-        return keys[order], order
-    packed = keys.astype(np.int64, copy=False)
-    packed <<= bits
-    packed |= np.arange(len(keys), dtype=np.uint32)
-    packed.sort()
-    order = np.bitwise_and(packed, (1 << bits) - 1, out=np.empty(len(keys), np.int32), casting="unsafe")
-    packed >>= bits
-    return packed, order
-
-
-def find(table: np.ndarray, keys: np.ndarray) -> np.ndarray:
-    """The place of each key in a sorted table, or -1."""
-    places = table.searchsorted(keys).astype(np.int32)
-    places[table.take(places, mode="clip") != keys if len(table) else ...] = -1
-    return places
-
-
-def distinct(keys: np.ndarray, bound: int) -> tuple[np.ndarray, np.ndarray]:
-    """`np.unique(keys, return_inverse=True)` for keys in [0, bound). int64 keys are overwritten."""
-    ordered, order = sort_with_order(keys, bound)
-    starts = run_starts(ordered)
-    inverse = np.empty(len(keys), np.int32)
-    inverse[order] = owners(starts)
-    return ordered[starts[:-1]], inverse

@@ -8,7 +8,6 @@ from typing import Any, Self
 
 import numpy as np
 import polars as pl
-import torch
 
 from moodbag.corpus.columns import as_strings, as_texts, corpus_from
 from moodbag.corpus.fields import strip_texts
@@ -73,6 +72,8 @@ class Classifier:
         times: Any = None,
     ) -> Self:
         """`labels` is one label a text, a set of labels a text, or a table of 0/1 marks or of votes."""
+        import torch
+
         from moodbag import fitting
 
         recipe = fitting.Recipe.from_config(self._config())

@@ -24,7 +24,7 @@ def induce(corpus: Corpus, task: Task, html: bool) -> dict[str, list[str]]:
     """
     # No step respells a word, since the run that reads the lexicon may not take that step.
     tokens = TextPipeline(html=html, links=True, mentions=True).tokenize(corpus.texts)
-    bags = Bags.counted([tokens.documents], [tokens.ids], [len(tokens.words)], len(tokens))
+    bags = Bags.counted(tokens.ids, tokens.offsets, len(tokens.words))
     having, words = bags.frequencies(), np.array(tokens.words, object)
     listable = np.array([_is_listable(word) for word in tokens.words], bool)
     categories: dict[str, list[str]] = {}

@@ -83,7 +83,7 @@ class Predictor:
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[str]]:
         """The feature matrix as compressed rows: offsets, ids, values, and each id's name."""
         table = self._tables()[0]
-        bags = table.encode(texts, queries).flattened()
+        bags = table.featurizer.encode(texts, queries).flattened()
         return bags.offsets, bags.ids, bags.values, table.featurizer.names().to_list()
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -1,4 +1,4 @@
-"""Work spread over threads of moodbag's own. NumPy, Arrow, Polars and torch release the interpreter's lock.
+"""Work spread over threads of moodbag's own. NumPy, Polars, torch and the kernels release the interpreter's lock.
 
 Torch's threads spin while they wait for each other. Over a solver's thousands of short calls, that made a fit
 twenty times slower whenever another program held a core. So a fit runs torch on one thread and divides its long
@@ -6,6 +6,7 @@ calls itself, which also gives the same model on any number of cores.
 """
 
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -16,12 +17,16 @@ from threading import local
 from typing import TypeVar
 
 import numpy as np
-import torch
+from numba import config
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 MAX_THREADS = 16
+
+# Once glibc has seen a block this large freed, it keeps smaller ones for the next piece of work, instead of
+# handing their pages back to the system and faulting them in again. This one is never touched, and so is free.
+np.empty(32_000_000, np.uint8)
 
 
 class _Here(local):
@@ -32,7 +37,15 @@ _here = _Here()
 
 
 def thread_count() -> int:
-    return _here.count or min(torch.get_num_threads(), MAX_THREADS)
+    """Torch's setting. Prediction does not import torch, and reads OMP_NUM_THREADS as torch would."""
+    if _here.count:
+        return _here.count
+    if "torch" in sys.modules:
+        import torch
+
+        return min(torch.get_num_threads(), MAX_THREADS)
+    wanted = os.environ.get("OMP_NUM_THREADS", "")
+    return min(wanted.isdecimal() and int(wanted) or config.NUMBA_NUM_THREADS, MAX_THREADS)  # type: ignore[attr-defined]
 
 
 def has_own_threads() -> bool:
@@ -42,6 +55,8 @@ def has_own_threads() -> bool:
 @contextmanager
 def own_threads(count: int | None = None) -> Iterator[None]:
     """Torch gets one thread, and `in_threads` those that it had, or `count`."""
+    import torch
+
     before = torch.get_num_threads(), _here.count
     _here.count = count or thread_count()
     torch.set_num_threads(1)

@@ -11,7 +11,6 @@ from urllib.parse import parse_qsl, urlsplit
 
 import httpx
 import pytest
-import torch
 
 from moodbag import Classifier
 from moodbag.web.api import model_app
@@ -190,14 +189,6 @@ class Xrpc(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
-
-
-@pytest.fixture(autouse=True)
-def torch_threads():
-    """`moodbag serve` sets them for its whole process."""
-    before = torch.get_num_threads()
-    yield
-    torch.set_num_threads(before)
 
 
 @pytest.fixture(autouse=True)

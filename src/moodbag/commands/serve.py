@@ -34,13 +34,9 @@ def main(arguments: list[str]) -> None:
         from moodbag.web.server import listen, run
 
         with listen(options.host, options.port) as listener:
-            import torch
-
             from moodbag.predictor import Predictor
             from moodbag.web.api import model_app
 
-            # Torch's threads spin for each other, which on a busy machine makes a 1 ms call take 30.
-            torch.set_num_threads(1)
             predictor = Predictor.load(options.run)
             source = _source(options, predictor)
             app = model_app(predictor, Path(options.run).resolve().name, source)

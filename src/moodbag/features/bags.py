@@ -1,11 +1,13 @@
 """A sparse matrix as bags of feature ids."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from moodbag.arrays import gather, offsets_of, owners, renumbering, run_starts, sort_with_order
+from moodbag.arrays import gather, mapped, offsets_of, renumbering
+from moodbag.features import loops
 from moodbag.parts import register
 
 
@@ -20,33 +22,31 @@ class Bags:
     width: int
 
     @classmethod
-    def counted(cls, rows: list[np.ndarray], ids: list[np.ndarray], widths: list[int], height: int) -> "Bags":
-        """How often each id occurs in each row. Each list item is one block of columns; the id -1 is skipped."""
-        bits = sum(widths).bit_length()
-        keys = np.empty(sum(map(len, ids)), np.int64)
-        filled = first_column = 0
-        for block_rows, block_ids, width in zip(rows, ids, widths, strict=True):
-            part = keys[filled : filled + len(block_ids)]
-            np.left_shift(block_rows, bits, out=part, dtype=np.int64)
-            part |= block_ids + first_column | block_ids >> 31
-            filled, first_column = filled + len(block_ids), first_column + width
-        keys.sort()
-        keys = keys[keys.searchsorted(0) :]
-        starts = run_starts(keys)
-        keys = keys.take(starts[:-1])
-        counts = np.subtract(starts[1:], starts[:-1], out=np.empty(len(keys), np.float32), casting="unsafe")
-        offsets = keys.searchsorted(np.arange(height + 1) << bits)
-        keys &= (1 << bits) - 1
-        return cls(keys.astype(np.int32), counts, offsets, first_column)
+    def counted(cls, ids: np.ndarray, offsets: np.ndarray, width: int) -> "Bags":
+        """How often each id occurs in each row, in order of first appearance. The id -1 is skipped.
+
+        Row r is `ids[offsets[r]:offsets[r + 1]]`; with offsets [runs, rows + 1], it is one such run of each.
+        """
+        if ids.max(initial=-1) >= width:
+            raise IndexError(f"An id is not below {width}.")
+        offsets = np.atleast_2d(offsets)
+        longest = int((offsets[:, 1:] - offsets[:, :-1]).sum(0).max(initial=0))
+        slots = np.full(1 << max(12, (4 * min(longest, width)).bit_length()), -1, np.int64)
+        found, counts = np.empty(len(ids) + 1, np.int32), np.empty(len(ids) + 1, np.float32)
+        ends = np.zeros(offsets.shape[1], np.int64)
+        loops.count(ids, offsets, slots, found, counts, ends)
+        return cls(found[: ends[-1]], counts[: ends[-1]], ends, width)
 
     @classmethod
-    def stacked(cls, parts: list["Bags"]) -> "Bags":
-        if len(parts) == 1:
-            return parts[0]
-        ids, values, lengths = (
-            np.concatenate([getattr(p, name) for p in parts]) for name in ("ids", "values", "lengths")
-        )
-        return cls(ids, values, offsets_of(lengths), parts[0].width)
+    def stacked(cls, parts: Iterable["Bags"], room: int) -> "Bags":
+        """The rows of each part in turn, which have at most `room` entries. No part is kept for long."""
+        ids, values, ends = np.empty(room, np.int32), np.empty(room, np.float32), [np.zeros(1, np.int64)]
+        filled = width = 0
+        for part in parts:
+            ends.append(part.offsets[1:] + filled)
+            place = slice(filled, filled := filled + len(part.ids))
+            ids[place], values[place], width = part.ids, part.values, part.width
+        return cls(ids[:filled], values[:filled], np.concatenate(ends), width)
 
     @classmethod
     def dense(cls, matrix: np.ndarray) -> "Bags":
@@ -63,13 +63,21 @@ class Bags:
 
     def frequencies(self) -> np.ndarray:
         """In how many rows each id occurs."""
-        return np.bincount(self.ids, minlength=self.width)
+        return frequencies(self.ids, self.offsets, self.width)
 
     def row_sums(self, values: np.ndarray) -> np.ndarray:
         """Sum one number an entry over each row."""
         sums = np.zeros(len(self), values.dtype)
         filled = self.lengths > 0
         sums[filled] = np.add.reduceat(values, self.offsets[:-1][filled])
+        return sums
+
+    def times(self, table: np.ndarray) -> np.ndarray:
+        """[width, outputs] -> [rows, outputs]"""
+        if len(table) != self.width:
+            raise ValueError(f"A table of {len(table)} rows does not fit {self.width} columns.")
+        sums = np.zeros((len(self), table.shape[1]), np.float32)
+        loops.multiply(self.ids, self.values, self.offsets, np.ascontiguousarray(table, np.float32), sums)
         return sums
 
     def take(self, rows: np.ndarray) -> "Bags":
@@ -86,7 +94,7 @@ class Bags:
         return self.renumbered(renumbering(columns), int(columns.sum()))
 
     def renumbered(self, new_ids: np.ndarray, width: int) -> "Bags":
-        ids = new_ids.take(self.ids)
+        ids = mapped(new_ids, self.ids)
         kept = (ids >= 0).nonzero()[0]
         return Bags(ids.take(kept), self.values.take(kept), kept.searchsorted(self.offsets), width)
 
@@ -101,14 +109,24 @@ class Bags:
         )
 
     def transposed(self) -> "Bags":
-        columns, bags = self.transposed_compactly()
-        lengths = np.zeros(self.width, np.int64)
-        lengths[columns] = bags.lengths
-        return replace(bags, offsets=offsets_of(lengths))
+        return self._transposed(offsets_of(self.frequencies()))
 
     def transposed_compactly(self) -> tuple[np.ndarray, "Bags"]:
         """The columns in use, and a bag of rows for each."""
-        ids, order = sort_with_order(self.ids, self.width)
-        offsets = run_starts(ids)
-        rows = owners(self.offsets).take(order)
-        return ids.take(offsets[:-1]), Bags(rows, self.values.take(order), offsets, len(self))
+        lengths = self.frequencies()
+        columns = (lengths > 0).nonzero()[0]
+        return columns, self._transposed(offsets_of(lengths.take(columns)), columns)
+
+    def _transposed(self, offsets: np.ndarray, columns: np.ndarray | slice = slice(None)) -> "Bags":
+        places = np.empty(self.width, np.int64)
+        places[columns] = offsets[:-1]
+        rows, values = np.empty(len(self.ids), np.int32), np.empty(len(self.ids), np.float32)
+        loops.transpose(self.ids, self.values, self.offsets, places, rows, values)
+        return Bags(rows, values, offsets, len(self))
+
+
+def frequencies(ids: np.ndarray, offsets: np.ndarray, width: int) -> np.ndarray:
+    """In how many of the rows `ids[offsets[r]:offsets[r + 1]]` each id occurs. The id -1 is skipped."""
+    tally = np.zeros(2 * (width + 1), np.int32)
+    loops.tally(ids, offsets, tally)
+    return tally[:-2:2].copy()

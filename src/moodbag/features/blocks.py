@@ -8,6 +8,8 @@ import polars as pl
 
 from moodbag.text.tokens import Tokens
 
+PIECE_TOKENS = (25_000, 100_000)  # enough to be worth a thread, few enough to stay in the cache
+
 
 @dataclass(frozen=True, eq=False)
 class Hits:
@@ -24,13 +26,11 @@ class Hits:
             return self.positions, self.ids
         return (positions := (self.ids >= 0).nonzero()[0]), self.ids.take(positions)
 
-    def within(self, tokens: Tokens, rows: slice) -> tuple[np.ndarray, np.ndarray]:
-        """The hits in these documents: each one's document, counted from the first, and its id."""
-        ends = tokens.offsets[[rows.start, rows.stop]]
+    def offsets(self, tokens: Tokens) -> np.ndarray:
+        """Where each document's hits start, and where the last one's end."""
         if self.positions is None:
-            return tokens.documents[slice(*ends)] - rows.start, self.ids[slice(*ends)]
-        mine = slice(*self.positions.searchsorted(ends.astype(self.positions.dtype)))
-        return tokens.documents.take(self.positions[mine]) - rows.start, self.ids[mine]
+            return tokens.offsets
+        return self.positions.searchsorted(tokens.offsets.astype(self.positions.dtype))
 
 
 class Block(ABC):

@@ -1,14 +1,16 @@
 """Character n-grams inside words, which carry what is learned over to slang, inflections and misspellings."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from moodbag.arrays import distinct, find, owners
+from moodbag.compiled import Ints, Longs, LongsOut, at, kernel
 from moodbag.errors import MoodbagError
 from moodbag.features.bags import Bags
 from moodbag.features.nested import NestedBlock
+from moodbag.numbering import Numbering, distinct
 from moodbag.parts import fitted, register
 
 LONGEST_WORD = 30  # characters; the rest of a longer token is not read
@@ -27,7 +29,7 @@ class Characters(NestedBlock):
     shortest: int = 3
     longest: int = 5
     alphabet_: np.ndarray = fitted()  # sorted code points
-    keys_: np.ndarray = fitted()  # sorted
+    keys_: np.ndarray = fitted()
     idf_: np.ndarray = fitted()
 
     summary = "its letters"
@@ -43,6 +45,10 @@ class Characters(NestedBlock):
     def width(self) -> int:
         return len(self.keys_)
 
+    @cached_property
+    def _numbering(self) -> Numbering:
+        return Numbering.of(self.keys_)
+
     def names(self) -> pl.Series:
         radix = len(self.alphabet_) + 1
         digits = self.keys_[:, None] // radix ** np.arange(self.longest)[::-1] % radix
@@ -55,39 +61,51 @@ class Characters(NestedBlock):
         counts = np.bincount(points, minlength=SPACE + 1)
         common = np.argsort(-counts, kind="stable")[: min(MAX_ALPHABET, (counts > 0).sum())]
         self.alphabet_ = np.sort(common).astype(np.int32)
-        rows, keys, ids = self._grams(points)
-        grams = Bags.counted([rows], [ids], [len(keys)], len(words))
+        keys, offsets = self._grams(points)
+        keys, ids = distinct(keys)
+        grams = Bags.counted(ids, offsets, len(keys))
         shared = grams.frequencies() > 1
         grams, self.keys_ = grams.keep(shared), keys[shared]
         having = np.bincount(grams.ids, frequencies.repeat(grams.lengths), self.width).clip(max=documents)
         self.idf_ = (1 + np.log((1 + documents) / (1 + having))).astype(np.float32)
         self.idf_ /= self.idf_.max(initial=1)
+        vars(self).pop("_numbering", None)
         return self._weigh(grams)
 
     def parts(self, words: list[str]) -> Bags:
-        rows, keys, ids = self._grams(_code_points(words))
-        ids = find(self.keys_, keys).take(ids)
-        return self._weigh(Bags.counted([rows], [ids], [self.width], len(words)))
+        keys, offsets = self._grams(_code_points(words))
+        return self._weigh(Bags.counted(self._numbering.find(keys), offsets, self.width))
 
     def _weigh(self, grams: Bags) -> Bags:
         lengths = np.sqrt(grams.lengths, dtype=np.float32)
         return replace(grams, values=self.idf_.take(grams.ids) / lengths.repeat(grams.lengths))
 
-    def _grams(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each n-gram's word, the distinct keys, and each n-gram's place among those."""
-        radix = len(self.alphabet_) + 1
-        digits = find(self.alphabet_, points).astype(np.int64) + 1
-        words = owners(np.append((points == SPACE).nonzero()[0][::2], len(points)))
-        rows, keys, key, valid = [], [], np.zeros(len(points) + 1, np.int64), np.ones(len(points) + 1, bool)
-        for n in range(1, self.longest + 1):
-            last = digits[n - 1 :]
-            key = key[: len(last)] * radix + last
-            valid = valid[: len(last)] & (last > 0) & (words[: len(last)] == words[n - 1 :])
-            if n >= self.shortest:
-                starts = valid.nonzero()[0]
-                rows.append(words.take(starts))
-                keys.append(key.take(starts))
-        return np.concatenate(rows), *distinct(np.concatenate(keys), radix**self.longest)
+    def _grams(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The key of each n-gram, and each word's offset among them."""
+        digits = Numbering.of(self.alphabet_.astype(np.int64)).find(points.astype(np.int64)) + 1
+        starts = np.append((points == SPACE).nonzero()[0][::2], len(points))
+        keys, offsets = np.empty(len(points) * (self.longest - self.shortest + 1), np.int64), np.zeros_like(starts)
+        _cut_grams(digits, starts, len(self.alphabet_) + 1, self.shortest, self.longest, keys, offsets)
+        return keys[: offsets[-1]], offsets
+
+
+@kernel
+def _cut_grams(
+    digits: Ints, starts: Longs, radix: int, shortest: int, longest: int, keys: LongsOut, offsets: LongsOut
+) -> None:
+    """The digit 0 is a character outside the alphabet, which no n-gram has."""
+    count = 0
+    for word in range(1, len(starts)):
+        for first in range(starts[word - 1], starts[word]):
+            key = 0
+            for last in range(first, min(first + longest, starts[word])):
+                if not digits[at(last)]:
+                    break
+                key = key * radix + digits[at(last)]
+                if last - first + 1 >= shortest:
+                    keys[at(count)] = key
+                    count += 1
+        offsets[word] = count
 
 
 def _code_points(words: list[str]) -> np.ndarray:

@@ -42,6 +42,6 @@ class Continued(Featurizer):
     ) -> Encoded:
         refined = self.text.refine(tokens)
         self.nested[-1].fit(refined.words, refined.counts(), len(refined))
-        encoded = self.transform(tokens)
-        self.documents_ = encoded.flat.frequencies().astype(np.int32)
+        encoded = self._transform_refined(refined)
+        self.documents_ = encoded.flat.frequencies()
         return encoded

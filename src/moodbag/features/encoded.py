@@ -64,6 +64,16 @@ class Encoded:
     def take(self, rows: np.ndarray) -> "Encoded":
         return Encoded(self.flat.take(rows), [level.take(rows) for level in self.nested])
 
+    def scores(self, weights: np.ndarray) -> np.ndarray:
+        """[rows, outputs], from a table whose last row is the bias."""
+        scores, first = weights[-1], 0
+        for factors, width in zip(self.factors, self.widths, strict=True):
+            sums = weights[first : (first := first + width)]
+            for bags in factors:
+                sums = bags.times(sums)
+            scores = sums + scores
+        return scores
+
     def flattened(self) -> Bags:
         bags = self.flat
         for level in self.nested:

@@ -1,15 +1,17 @@
 """Texts to bags: the text steps, the blocks of features, their selection and their weights."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
-from moodbag.arrays import renumbering
+from moodbag.arrays import mapped, offsets_of, renumbering
 from moodbag.errors import MoodbagError
-from moodbag.features.bags import Bags
-from moodbag.features.blocks import Block, CountedBlock, DenseBlock, Hits
+from moodbag.features.bags import Bags, frequencies
+from moodbag.features.blocks import PIECE_TOKENS, Block, CountedBlock, DenseBlock, Hits
 from moodbag.features.encoded import Encoded
 from moodbag.features.nested import NestedBlock, word_bags
 from moodbag.features.selection import Selection
@@ -20,8 +22,6 @@ from moodbag.text.tokens import Tokens
 from moodbag.threads import in_threads, pieces
 
 B = TypeVar("B", bound=Block)
-
-PIECE_TOKENS = (50_000, 200_000)  # enough to be worth a thread, few enough to stay in the cache
 
 
 @register("featurizer")
@@ -67,6 +67,10 @@ class Featurizer:
         """The blocks in the order of their columns."""
         return [*self._counted, *self._dense, *self.nested]
 
+    @cached_property
+    def _every_column(self) -> "_Columns":
+        return self._among(np.ones(sum(block.width for block in self._counted), bool))
+
     def names(self, brief: bool = False) -> pl.Series:
         names = [
             pl.repeat(block.summary, block.width, eager=True) if brief and block.summary else block.names()
@@ -82,30 +86,11 @@ class Featurizer:
     ) -> Encoded:
         """Learn everything from these rows, and return their bags. Targets are bool [rows, labels]."""
         tokens = self.text.fit(tokens).refine(tokens)
-        parts = pieces(tokens.offsets, *PIECE_TOKENS)
-        counts = self._count(tokens, parts, [block.fit(tokens) for block in self._counted])
-        frequencies = np.zeros(counts[0].width, np.int32)
-        for piece in counts:
-            np.add.at(frequencies, piece.ids, np.int32(1))
-        many = len(tokens) * max(1, targets.shape[1] / 10) >= self.many_rows
-        least = 1 + many if isinstance(self.min_df, str) else self.min_df
-        if selection or least > 1:
-            wanted = frequencies >= least
-            if selection:
-                wanted[wanted] = selection.choose(Bags.stacked(counts).keep(wanted), targets)
-            new_ids, frequencies = renumbering(wanted), frequencies[wanted]
-            for index, piece in enumerate(
-                in_threads(lambda i: counts[i].renumbered(new_ids, len(frequencies)), range(len(parts)))
-            ):
-                counts[index] = piece  # in place, so that the old piece is freed
-            for block in self._counted:
-                mine, wanted = np.split(wanted, [block.width])
-                block.keep(mine)
-        self.weighting.fit(frequencies, len(tokens))
+        bags, having = self._fit_counted(tokens, targets, selection)
         for dense in self._dense:
             dense.fit(tokens, seed)
-        bags = self._finish(tokens, parts, counts)
-        self.documents_ = (bags.frequencies() if self._dense else frequencies).astype(np.int32)
+        bags = self._with_dense(tokens, bags)
+        self.documents_ = bags.frequencies() if self._dense else having
         if not self.nested:
             return Encoded(bags)
         words = word_bags(tokens)
@@ -114,12 +99,20 @@ class Featurizer:
             bags, list(in_threads(lambda block: block.encode(tokens, words, block.fit(*known)), self.nested))
         )
 
+    def encode(self, texts: pl.Series, queries: pl.Series | None = None) -> Encoded:
+        return self.transform(self.tokenize(texts, queries))
+
+    def tokenize(self, texts: pl.Series, queries: pl.Series | None = None) -> Tokens:
+        if not self.blocks:
+            return Tokens([], np.empty(0, np.int32), np.zeros(len(texts) + 1, np.int64))
+        return self.text.tokenize(texts, queries)
+
     def transform(self, tokens: Tokens) -> Encoded:
-        tokens = self.text.refine(tokens)
-        parts = pieces(tokens.offsets, *PIECE_TOKENS)
-        bags = self._finish(
-            tokens, parts, self._count(tokens, parts, [b.hits(tokens) for b in self._counted])
-        )
+        return self._transform_refined(self.text.refine(tokens))
+
+    def _transform_refined(self, tokens: Tokens) -> Encoded:
+        found = [block.hits(tokens) for block in self._counted]
+        bags = self._with_dense(tokens, _counts(tokens, found, self._every_column, self.weighting.weigh))
         if not self.nested:
             return Encoded(bags)
         words = word_bags(tokens)
@@ -142,20 +135,59 @@ class Featurizer:
             first_column += block.width
         return tokens, Hits(np.concatenate(positions), np.concatenate(ids), amounts=np.concatenate(amounts))
 
-    def _count(self, tokens: Tokens, parts: list[slice], blocks: list[Hits]) -> list[Bags]:
-        widths = [block.width for block in self._counted]
+    def _among(self, wanted: np.ndarray) -> "_Columns":
+        ends = offsets_of([block.width for block in self._counted])
+        return np.split(renumbering(wanted), ends[1:-1])[: len(ends) - 1], int(np.count_nonzero(wanted))
 
-        def count(rows: slice) -> Bags:
-            found = [hits.within(tokens, rows) for hits in blocks]
-            return Bags.counted([f[0] for f in found], [f[1] for f in found], widths, rows.stop - rows.start)
+    def _fit_counted(
+        self, tokens: Tokens, targets: np.ndarray, selection: Selection | None
+    ) -> tuple[Bags, np.ndarray]:
+        """The weighted bags, and how many rows have each of their features."""
 
-        return list(in_threads(count, parts))
+        def fit(block: CountedBlock) -> tuple[Hits, np.ndarray]:
+            hits = block.fit(tokens)
+            return hits, frequencies(np.ascontiguousarray(hits.ids, np.int32), hits.offsets(tokens), block.width)
 
-    def _finish(self, tokens: Tokens, parts: list[slice], counts: list[Bags]) -> Bags:
-        weighed = in_threads(
-            lambda i: self.weighting.weigh(counts[i], tokens.lengths[parts[i]]), range(len(parts))
-        )
-        bags = Bags.stacked(list(weighed))
+        fits = list(in_threads(fit, self._counted))
+        found, having = [hits for hits, _ in fits], np.concatenate([np.empty(0, np.int32), *(f for _, f in fits)])
+        many = len(tokens) * max(1, targets.shape[1] / 10) >= self.many_rows
+        wanted = having >= (1 + many if isinstance(self.min_df, str) else self.min_df)
+        if selection:
+            wanted[wanted] = selection.choose(_counts(tokens, found, self._among(wanted)), targets)
+        columns, having = self._among(wanted), having.compress(wanted)
+        if len(having) < len(wanted):
+            for block in self._counted:
+                mine, wanted = np.split(wanted, [block.width])
+                block.keep(mine)
+        vars(self).pop("_every_column", None)
+        return _counts(tokens, found, columns, self.weighting.fit(having, len(tokens)).weigh), having
+
+    def _with_dense(self, tokens: Tokens, bags: Bags) -> Bags:
         for block in self._dense:
             bags = bags.beside(Bags.dense(block.values(tokens)))
         return bags
+
+
+_Columns = tuple[list[np.ndarray], int]  # for each block, the column of each feature or -1; and how many there are
+
+
+def _counts(
+    tokens: Tokens,
+    found: list[Hits],
+    columns: _Columns,
+    weigh: Callable[[Bags, np.ndarray], Bags] = lambda counts, _: counts,
+) -> Bags:
+    blocks, lengths = [(hits.ids, hits.offsets(tokens)) for hits in found], tokens.lengths
+
+    def count(rows: slice) -> Bags:
+        ids = np.empty(sum(ends[rows.stop] - ends[rows.start] for _, ends in blocks), np.int32)
+        offsets, filled = np.empty((len(blocks), rows.stop - rows.start + 1), np.int64), 0
+        for (hit_ids, ends), column, runs in zip(blocks, columns[0], offsets, strict=True):
+            np.add(ends[rows.start : rows.stop + 1], filled - ends[rows.start], out=runs)
+            mapped(column, hit_ids[ends[rows.start] : ends[rows.stop]], ids[filled : (filled := runs[-1])])
+        return weigh(Bags.counted(ids, offsets, columns[1]), lengths[rows])
+
+    parts = pieces(tokens.offsets, *PIECE_TOKENS)
+    if len(parts) == 1:
+        return count(parts[0])
+    return Bags.stacked(in_threads(count, parts), sum(len(hits.ids) for hits in found))

@@ -2,17 +2,18 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass, replace
-from itertools import chain, compress
+from itertools import chain
 
 import numpy as np
 import polars as pl
 
-from moodbag.arrays import gather, owners
+from moodbag.arrays import gather, offsets_of, owners
 from moodbag.errors import MoodbagError
 from moodbag.features.bags import Bags
 from moodbag.features.blocks import Block, Hits
 from moodbag.features.encoded import Nested
 from moodbag.features.words import Resource, Vocabulary, look_up, meanings
+from moodbag.numbering import distinct
 from moodbag.parts import fitted, register
 from moodbag.text.negation import in_scope
 from moodbag.text.tokens import Tokens, intern
@@ -20,10 +21,8 @@ from moodbag.text.tokens import Tokens, intern
 
 def word_bags(tokens: Tokens, wanted: np.ndarray | None = None) -> Bags:
     """Documents x words: (1 + log count) / sqrt(words in the document), of the wanted tokens or all."""
-    rows, ids = (
-        (tokens.documents, tokens.ids) if wanted is None else (tokens.documents[wanted], tokens.ids[wanted])
-    )
-    bags = Bags.counted([rows], [ids], [len(tokens.words)], len(tokens))
+    ids = tokens.ids if wanted is None else np.where(wanted, tokens.ids, -1)
+    bags = Bags.counted(ids, tokens.offsets, len(tokens.words))
     lengths = np.sqrt(tokens.lengths, dtype=np.float32).repeat(bags.lengths)
     return replace(bags, values=(1 + np.log(bags.values)) / lengths)
 
@@ -56,6 +55,8 @@ class NestedBlock(Block):
         return in_scope(tokens) if self.negated else None
 
     def encode(self, tokens: Tokens, words: Bags, parts: Bags) -> Nested:
+        if len(parts) != words.width or not ((parts.ids >= 0) & (parts.ids < parts.width)).all():
+            raise MoodbagError(f"{type(self).__name__} must give one bag a word, with ids below its width.")
         seen = self.seen(tokens)
         return Nested(
             words if seen is None else word_bags(tokens, seen),
@@ -67,7 +68,8 @@ class NestedBlock(Block):
         positions = np.arange(len(tokens.ids)) if seen is None else seen.nonzero()[0]
         words, parts = word_bags(tokens, seen), self.parts(tokens.words)
         keys = tokens.documents[positions] * np.int64(len(tokens.words)) + tokens.ids[positions]
-        _, entry, counts = np.unique(keys, return_inverse=True, return_counts=True)
+        entry = distinct(keys)[1]  # in order of first appearance, as in the bags
+        counts = np.bincount(entry)
         entries, offsets = gather(parts.offsets, tokens.ids[positions])
         sources = owners(offsets)
         amounts = (words.values / counts)[entry][sources] * parts.values[entries]
@@ -88,17 +90,16 @@ class Categories(Vocabulary, NestedBlock):
     def fit(self, words: list[str], frequencies: np.ndarray, documents: int) -> Bags:
         for resource in self.resources.values():
             resource.fit()
-        rows, names = self._meanings(words)
+        offsets, names = self._meanings(words)
         self.names_, ids = intern(names)
-        return Bags.counted([rows], [ids], [self.width], len(words))
+        return Bags.counted(ids, offsets, self.width)
 
     def parts(self, words: list[str]) -> Bags:
-        rows, names = self._meanings(words)
+        offsets, names = self._meanings(words)
         ids = look_up(self._index, names)
-        return Bags.counted([rows], [ids], [self.width], len(words))
+        return Bags.counted(ids, offsets, self.width)
 
     def _meanings(self, words: list[str]) -> tuple[np.ndarray, list[str]]:
         found = meanings(self.resources, [word.removeprefix("#") or word for word in words])
-        rows = list(compress(range(len(found)), found))
-        counts = [len(found[row]) for row in rows]
-        return np.array(rows, np.int32).repeat(counts), list(chain.from_iterable(filter(None, found)))
+        lengths = np.fromiter(map(len, found), np.int64, len(found))
+        return offsets_of(lengths), list(chain.from_iterable(filter(None, found)))

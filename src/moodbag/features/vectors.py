@@ -83,9 +83,9 @@ class Vectors(NestedBlock):
         entries, old_offsets = gather(self.word_offsets_, known[old])
         pieces, new_offsets = self._cut([words[i] for i in new.tolist()])
         rows = np.concatenate([old[owners(old_offsets)], new[owners(new_offsets)]])
-        bags = Bags.counted(
-            [rows], [np.concatenate([self.word_pieces_[entries], pieces])], [self.width], len(words)
-        )
+        order, ids = rows.argsort(kind="stable"), np.concatenate([self.word_pieces_[entries], pieces])
+        offsets = rows[order].searchsorted(np.arange(len(words) + 1))
+        bags = Bags.counted(ids[order].astype(np.int32), offsets, self.width)
         bags.values[:] /= np.sqrt(bags.row_sums(bags.values)).repeat(bags.lengths)
         return bags
 

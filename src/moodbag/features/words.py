@@ -9,9 +9,11 @@ from typing import Protocol, Self
 import numpy as np
 import polars as pl
 
-from moodbag.arrays import gather, mapped, offsets_of, owners
+from moodbag.arrays import mapped, offsets_of, owners, spread, spread_offsets
 from moodbag.features.blocks import CountedBlock, Hits
+from moodbag.numbering import Numbering
 from moodbag.parts import fitted, register
+from moodbag.text.chunks import fingerprints
 from moodbag.text.negation import is_not
 from moodbag.text.tokens import Tokens, intern
 
@@ -72,6 +74,10 @@ class Words(Vocabulary, CountedBlock):
     keep_words: bool = False
     names_: list[str] = fitted()
 
+    @cached_property
+    def _word_index(self) -> Numbering:
+        return Numbering.of(fingerprints(self.names_))
+
     def fit(self, tokens: Tokens) -> Hits:
         if not self.resources:
             self.names_ = tokens.words
@@ -84,14 +90,15 @@ class Words(Vocabulary, CountedBlock):
 
     def hits(self, tokens: Tokens) -> Hits:
         if not self.resources:
-            return Hits(None, mapped(look_up(self._index, tokens.words), tokens.ids))
+            return Hits(None, mapped(self._word_index.find(tokens.keys), tokens.ids))
         names, offsets = self._replace(tokens.words)
         ids = look_up(self._index, names)
         return _spread(tokens, ids[ids >= 0], offsets_of(ids >= 0)[offsets])
 
     def keep(self, wanted: np.ndarray) -> None:
         self.names_ = list(compress(self.names_, wanted.tolist()))
-        vars(self).pop("_index", None)
+        for name in ("_index", "_word_index"):
+            vars(self).pop(name, None)
 
     def _replace(self, words: list[str]) -> tuple[list[str], np.ndarray]:
         found = meanings(self.resources, words)
@@ -104,8 +111,9 @@ class Words(Vocabulary, CountedBlock):
 
 def _spread(tokens: Tokens, ids: np.ndarray, offsets: np.ndarray) -> Hits:
     """From a bag of features for each distinct word to hits for each token."""
-    entries, ends = gather(offsets, tokens.ids)
-    return Hits(owners(ends), ids.take(entries))
+    ends = spread_offsets(tokens.ids, offsets, np.arange(len(tokens.ids) + 1))
+    spread(tokens.ids, offsets, ids, found := np.empty(ends[-1], np.int32))
+    return Hits(owners(ends), found)
 
 
 @register("negate")

@@ -18,6 +18,8 @@ from moodbag.fitting.recipe import Recipe
 from moodbag.fitting.sharding import ShardedDataset, Sharder
 from moodbag.fitting.team import Team
 from moodbag.models.data import BagDataset
+from moodbag.models.store import Store
+from moodbag.paths import cache_folder
 from moodbag.text.tokens import Tokens
 
 Split = tuple[np.ndarray, np.ndarray]  # rows to fit on, rows held out; both sorted
@@ -56,7 +58,8 @@ class Datasets:
         self.sampled = size > hardware.sample_mb * 1e6
         work = size * (self.truth.shape[1] - self.recipe.task.exclusive)
         self.device: torch.device = self.team.fabric.device if self.team.fabric else hardware.device(work)
-        self._sharder = Sharder(self.corpus, self._sizes, self.device, self.team, hardware.memory_gb * 1e9)
+        store = Store(hardware.memory_gb * 1e9, cache_folder())
+        self._sharder = Sharder(self.corpus, self._sizes, self.device, self.team, store)
 
     @cached_property
     def folds(self) -> list[Fold]:
@@ -137,9 +140,7 @@ class Datasets:
         )
 
     def _tokenized(self, corpus: Corpus) -> Tokens:
-        if not self.featurizer.blocks:
-            return Tokens([], np.empty(0, np.int32), np.zeros(len(corpus) + 1, np.int64))
-        return self.featurizer.text.tokenize(corpus.texts, corpus.queries)
+        return self.featurizer.tokenize(corpus.texts, corpus.queries)
 
     def _tokens(self, rows: np.ndarray | None) -> Tokens:
         if rows is None:

@@ -176,10 +176,10 @@ def score(predictor: Predictor, task: Task, corpus: Corpus, memo: Memo | None = 
     # The memo holds the featurizer too, so that no other can get its id.
     _, encoded = memo.get(
         (id(table.featurizer), corpus.texts, corpus.queries),
-        lambda: (table.featurizer, table.encode(corpus.texts, corpus.queries)),
+        lambda: (table.featurizer, table.featurizer.encode(corpus.texts, corpus.queries)),
         lambda kept: kept[1].entries + len(table.weights),
     )
-    return _scored(predictor, task, corpus, table.scores(encoded))
+    return _scored(predictor, task, corpus, encoded.scores(table.weights))
 
 
 def _scored(predictor: Predictor, task: Task, corpus: Corpus, margins: np.ndarray) -> Scored:

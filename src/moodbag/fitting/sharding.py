@@ -14,7 +14,7 @@ from moodbag.fitting.team import Team
 from moodbag.models.data import BagDataset
 from moodbag.models.matrix import Rows, deal
 from moodbag.models.shards import Shard, Sharded
-from moodbag.paths import cache_folder
+from moodbag.models.store import Store
 from moodbag.threads import in_threads
 
 SHARD_BYTES = 2_000_000  # of text
@@ -32,7 +32,7 @@ class ShardedDataset:
 
     @property
     def entries(self) -> int:
-        return sum(shard.mine.nbytes for shard in self.sharded.shards) // 16
+        return sum(shard.mine.encoded.entries for shard in self.sharded.shards)
 
     def matrix(self, device: torch.device) -> Sharded:
         return self.sharded
@@ -44,7 +44,7 @@ class Sharder:
     sizes: np.ndarray  # of each text, in bytes
     device: torch.device
     team: Team
-    room: float  # bytes of memory left for shards; the rest go to disk
+    store: Store
 
     def dataset(self, fitted: BagDataset, sample: np.ndarray, rows: np.ndarray) -> ShardedDataset:
         """Training rows, divided among the team. The `sample` of them has been encoded by fitting on it."""
@@ -77,9 +77,7 @@ class Sharder:
     def _encoder(self, featurizer: Featurizer, rows: np.ndarray) -> Callable[[np.ndarray], Encoded]:
         def encode(some: np.ndarray) -> Encoded:
             texts, queries = self.corpus.texts[rows[some]], self.corpus.queries
-            return featurizer.transform(
-                featurizer.text.tokenize(texts, None if queries is None else queries[rows[some]])
-            )
+            return featurizer.encode(texts, None if queries is None else queries[rows[some]])
 
         return encode
 
@@ -90,15 +88,9 @@ class Sharder:
 
         def build(dealt: np.ndarray) -> Shard:
             mine = dealt[team.rank :: team.size]
-            return Shard(places[dealt], Rows(encode(mine), places[mine], self.device))
+            return Shard(places[dealt], Rows(encode(mine), places[mine], self.device, self.store.keep))
 
-        shards = []
-        for shard in in_threads(build, deal(len(places), max(count, 1), seed=0)):
-            self.room -= shard.mine.nbytes
-            if self.room < 0 and self.device.type == "cpu":
-                shard.mine.spill(cache_folder())
-            shards.append(shard)
-        return shards
+        return list(in_threads(build, deal(len(places), max(count, 1), seed=0)))
 
     @staticmethod
     def _joined(featurizer: Featurizer, shards: list[Shard], team: Team) -> ShardedDataset:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from moodbag.arrays import find
+from moodbag.numbering import Numbering
 from moodbag.models.table import Table
 
 MIN_DOCUMENTS = 3  # a feature seen in fewer tells of those rows, not of the label
@@ -82,7 +82,7 @@ def explain(
         weights = weights - weights[:, ::-1]
     gains = bags.values * weights[:-1, column]
     # A feature's gain is divided among its hits, so the shares add up whatever the weighting.
-    entries = find(bags.ids, hits.ids)
+    entries = Numbering.of(bags.ids.astype(np.int64)).find(hits.ids)
     present = entries >= 0
     entries, amounts = entries[present], hits.amounts[present]
     totals = np.bincount(entries, amounts, len(gains))

@@ -90,7 +90,7 @@ class Linear(Model):
         assert setting.c is not None
         loss = self.loss or (Softmax() if setting.task.exclusive else Logistic())
         objective = Objective(loss.binary() if _is_binary(setting.task, setting.labels) else loss, setting.c)
-        return setting.solver.module(objective, setting.start, setting.seed, setting.final)
+        return setting.solver.module(objective, setting.start, setting.seed, setting.final, setting.flat)
 
     @staticmethod
     def _counts(batch: Batch) -> Tensor:

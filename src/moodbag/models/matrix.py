@@ -1,20 +1,38 @@
 """Bags on a device, as the linear operator that every solver and the predictor use."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from moodbag.arrays import offsets_of
-from moodbag.features.encoded import Encoded
-from moodbag.models.resident import Resident, Transposed, add_rows, spill
+from moodbag.features.bags import Bags
+from moodbag.features.encoded import Encoded, Nested
+from moodbag.models.resident import Resident, Transposed, add_rows
 from moodbag.threads import in_threads
 
 CPU = torch.device("cpu")
+
+
+@dataclass(frozen=True, eq=False)
+class Flat:
+    """A matrix whose rows can be read one by one: some columns of these bags and the bias, each with a scale."""
+
+    runs: list[Bags]
+    rows: np.ndarray | None  # of each run in turn; None if they stand in order
+    columns: np.ndarray  # int32
+    scales: np.ndarray  # float32 [1 or outputs, columns]
+
+    @classmethod
+    def of(cls, runs: list[Encoded], rows: np.ndarray | None, device: torch.device) -> "Flat | None":
+        if device != CPU or runs[0].nested:
+            return None
+        columns = np.arange(runs[0].width + 1, dtype=np.int32)
+        return cls([run.flat for run in runs], rows, columns, np.ones((1, len(columns)), np.float32))
 
 
 class Operator(ABC):
@@ -26,6 +44,10 @@ class Operator(ABC):
     height: int
     width: int
     device: torch.device
+
+    @cached_property
+    def flat(self) -> Flat | None:
+        return None
 
     @abstractmethod
     def scores(self, table: Tensor, power: int = 1) -> Tensor:
@@ -71,7 +93,7 @@ class _Bagged(Operator):
     _backward: list[Chain]
 
     def __init__(self, encoded: Encoded, device: torch.device) -> None:
-        self.height, self.width, self.device = len(encoded), encoded.width + 1, device
+        self.encoded, self.height, self.width, self.device = encoded, len(encoded), encoded.width + 1, device
         self._widths = [*encoded.widths, 1]
         self._forward = [[Resident(bags, device) for bags in factors] for factors in encoded.factors]
 
@@ -89,16 +111,19 @@ class _Bagged(Operator):
 class Matrix(_Bagged):
     def __init__(self, encoded: Encoded, device: torch.device = CPU) -> None:
         super().__init__(encoded, device)
-        self._encoded = encoded
         self._blocks: dict[tuple[int, int], list[Block]] = {}
 
     @cached_property
+    def flat(self) -> Flat | None:
+        return Flat.of([self.encoded], None, self.device)
+
+    @cached_property
     def _backward(self) -> list[Chain]:  # type: ignore[override]
-        return [[Transposed(bags, self.device) for bags in chain[::-1]] for chain in self._encoded.factors]
+        return [[Transposed(bags, self.device) for bags in chain[::-1]] for chain in self.encoded.factors]
 
     def blocks(self, count: int, seed: int) -> list[Block]:
         def block(rows: np.ndarray) -> Block:
-            return Rows(self._encoded.take(rows), rows, self.device)
+            return Rows(self.encoded.take(rows), rows, self.device).transpose()
 
         if (count, seed) not in self._blocks:
             self._blocks[count, seed] = list(in_threads(block, deal(self.height, count, seed)))
@@ -106,32 +131,28 @@ class Matrix(_Bagged):
 
 
 class Rows(_Bagged, Block):
-    def __init__(self, encoded: Encoded, rows: np.ndarray, device: torch.device) -> None:
-        super().__init__(encoded, device)
-        columns, self._backward = [], []
-        firsts = offsets_of(np.array(encoded.widths))
-        for first, (last, *others) in zip(firsts, encoded.factors, strict=False):
+    """It has no `columns` or `transposed` before `transpose`, which doubles its size. `keep` may move bags."""
+
+    def __init__(
+        self, encoded: Encoded, rows: np.ndarray, device: torch.device, keep: Callable[[Bags], Bags] = lambda bags: bags
+    ) -> None:
+        nested = [Nested(keep(level.words), keep(level.parts)) for level in encoded.nested]
+        super().__init__(Encoded(keep(encoded.flat), nested), device)
+        self.rows, self._keep, self._backward = torch.from_numpy(rows).to(device), keep, []
+
+    def transpose(self) -> "Rows":
+        if self._backward:
+            return self
+        columns, backward = [], []
+        firsts = offsets_of(self.encoded.widths)
+        for first, (last, *others) in zip(firsts, self.encoded.factors, strict=False):
             used, compact = last.transposed_compactly()
             columns.append(used + first)
-            self._backward.append([Resident(b, device) for b in (*(o.transposed() for o in others), compact)])
-        self.rows = torch.from_numpy(rows).to(device)
-        self.columns = torch.from_numpy(np.concatenate([*columns, firsts[-1:]])).to(device)
-
-    @property
-    def nbytes(self) -> int:
-        return sum(tensor.nbytes for holder in (*self._holders(), [self.columns]) for tensor in holder)
-
-    def spill(self, folder: Path) -> None:
-        spill([*self._holders(), columns := [self.columns]], folder)
-        (self.columns,) = columns
-
-    def _holders(self) -> list[list[Tensor]]:
-        return [
-            bags.tensors
-            for chain in (*self._forward, *self._backward)
-            for bags in chain
-            if isinstance(bags, Resident)
-        ]
+            chain = [*(other.transposed() for other in others), compact]
+            backward.append([Resident(self._keep(bags), self.device) for bags in chain])
+        self.columns = torch.from_numpy(np.concatenate([*columns, firsts[-1:]])).to(self.device)
+        self._backward = list(backward)
+        return self
 
 
 def deal(height: int, count: int, seed: int) -> list[np.ndarray]:

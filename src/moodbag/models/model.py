@@ -31,6 +31,7 @@ class Setting:
     c: float | None = None
     start: Solution | None = None
     final: bool = True
+    flat: bool = False  # the matrix is flat bags, on one CPU
 
 
 @dataclass(kw_only=True)

@@ -135,8 +135,14 @@ class ConvexModule(BagModule):
         self.objective, self.tolerance, self.max_steps, self.final = objective, tolerance, max_steps, final
 
     def certify(self, values: Tensor, gaps: Tensor, batch: Batch) -> bool:
-        squares = self.objective.total(self.table[:-1].square())
-        self.allowed = allowed = self.tolerance * (5 * squares).clamp(values / 50, values)
-        total = values.sum().clamp(min=1e-30)
-        self.readings = {"loss": total / (self.objective.c * batch.matrix.height), "gap": gaps.sum() / total}
+        self.allowed = allowed = self.allowance(values, self.objective.total(self.table[:-1].square()))
+        self.read(values.sum(), gaps.sum(), batch)
         return bool((gaps.sum() <= allowed.sum()) & (gaps <= 10 * allowed).all())
+
+    def allowance(self, values: Tensor, squares: Tensor) -> Tensor:
+        """The gap at which to stop, from f and |W|^2 without the bias."""
+        return self.tolerance * (5 * squares).clamp(values / 50, values)
+
+    def read(self, value: Tensor, gap: Tensor, batch: Batch) -> None:
+        value = value.clamp(min=1e-30)
+        self.readings = {"loss": value / (self.objective.c * batch.matrix.height), "gap": gap / value}

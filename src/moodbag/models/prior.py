@@ -3,11 +3,12 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import linear
 
-from moodbag.models.matrix import Block, Operator
+from moodbag.models.matrix import Block, Flat, Operator
 from moodbag.models.resident import raised
 
 
@@ -108,7 +109,21 @@ class Mapped(Operator):
         self.inner, self.prior = inner, prior
         self.height, self.device = inner.height, inner.device
         self.width = sum(piece.parameters for piece in prior.pieces)
-        self._used = prior.used_rows(inner)
+
+    @cached_property
+    def flat(self) -> Flat | None:
+        """If R is diagonal, but for blocks that it leaves out."""
+        pieces, flat = self.prior.pieces, self.inner.flat
+        if flat is None or any(piece.basis is not None and piece.parameters for piece in pieces):
+            return None
+        outputs = max(1 if piece.scale is None else piece.scale.shape[1] for piece in pieces)
+        scales = self.prior.times(torch.ones(flat.columns.size, outputs, dtype=torch.float32), transposed=True)
+        kept = np.repeat([piece.basis is None for piece in pieces], [piece.width for piece in pieces])
+        return replace(flat, columns=flat.columns[kept], scales=scales.T.contiguous().numpy())
+
+    @cached_property
+    def _used(self) -> list[Tensor | None]:
+        return self.prior.used_rows(self.inner)
 
     @cached_property
     def _narrow(self) -> Prior:

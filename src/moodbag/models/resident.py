@@ -1,7 +1,4 @@
-"""Bags as tensors on a device, or in a memory-mapped file."""
-
-from pathlib import Path
-from tempfile import NamedTemporaryFile
+"""Bags as tensors on a device."""
 
 import numpy as np
 import torch
@@ -9,7 +6,6 @@ from torch import Tensor
 from torch.nn.functional import embedding_bag
 
 from moodbag.arrays import offsets_of
-from moodbag.errors import MoodbagError
 from moodbag.features.bags import Bags
 from moodbag.threads import cut, has_own_threads, in_threads, pieces
 
@@ -88,25 +84,3 @@ def _sums(ids: Tensor, offsets: Tensor, table: Tensor, weights: Tensor | None = 
     return embedding_bag(
         ids, table, offsets, mode="sum", per_sample_weights=weights, include_last_offset=True
     )
-
-
-def spill(holders: list[list[Tensor]], folder: Path) -> None:
-    """Replace each tensor by a view of one mapped file, which has no name: not even a killed run leaves it."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with NamedTemporaryFile(dir=folder, prefix=".shard") as file:
-            starts = []
-            for tensor in (tensor for holder in holders for tensor in holder):
-                file.write(bytes(-file.tell() % 64))
-                starts.append(file.tell())
-                file.write(tensor.numpy().data)
-            file.flush()
-            mapped = torch.from_file(file.name, shared=True, size=file.tell(), dtype=torch.uint8)
-    except OSError as error:
-        raise MoodbagError(
-            f"Cannot keep shards in {folder}: {error.strerror}. Point MOODBAG_CACHE at a larger disk, "
-            "or raise trainer.memory_gb."
-        ) from error
-    places = iter(starts)
-    for holder in holders:
-        holder[:] = [mapped[(start := next(places)) : start + old.nbytes].view(old.dtype) for old in holder]

@@ -12,7 +12,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from moodbag.models.matrix import Block, Operator, Rows
+from moodbag.models.matrix import Block, Flat, Operator, Rows
+from moodbag.threads import in_threads
 
 Total = Callable[[Tensor], Tensor]  # the sum over all processes
 
@@ -29,16 +30,29 @@ class Sharded(Operator):
         self.height = sum(len(shard.rows) for shard in shards)
         self.width, self.device = shards[0].mine.width, shards[0].mine.device
 
+    @cached_property
+    def flat(self) -> Flat | None:
+        rows = np.concatenate([shard.rows for shard in self.shards])
+        return None if self.total else Flat.of([shard.mine.encoded for shard in self.shards], rows, self.device)
+
+    @cached_property
+    def _transposed(self) -> list[Rows]:
+        return list(in_threads(lambda shard: shard.mine.transpose(), self.shards))
+
     def scores(self, table: Tensor, power: int = 1) -> Tensor:
-        scores = table.new_zeros(self.height, table.shape[1])
-        for shard in self.shards:
-            scores[shard.mine.rows] = shard.mine.scores(table, power)
+        scores, table = table.new_zeros(self.height, table.shape[1]), table.contiguous()
+        products = in_threads(lambda shard: shard.mine.scores(table, power), self.shards)
+        for shard, product in zip(self.shards, products, strict=True):
+            scores[shard.mine.rows] = product
         return self.total(scores) if self.total else scores
 
     def transposed(self, residuals: Tensor, power: int = 1) -> Tensor:
         table = residuals.new_zeros(self.width, residuals.shape[1])
-        for shard in self.shards:
-            shard.mine.add(table, shard.mine.transposed(residuals.index_select(0, shard.mine.rows), power))
+        products = in_threads(
+            lambda mine: mine.transposed(residuals.index_select(0, mine.rows), power), self._transposed
+        )
+        for mine, product in zip(self._transposed, products, strict=True):
+            mine.add(table, product)
         return self.total(table) if self.total else table
 
     def blocks(self, count: int, seed: int) -> list[Block]:
@@ -47,7 +61,8 @@ class Sharded(Operator):
 
     @cached_property
     def _blocks(self) -> list[Block]:
-        return [_Spread(shard, self.total) if self.total else shard.mine for shard in self.shards]
+        pairs = zip(self.shards, self._transposed, strict=True)
+        return [_Spread(shard, self.total) if self.total else mine for shard, mine in pairs]
 
 
 class _Spread(Block):

@@ -4,10 +4,11 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields
 
 from moodbag.errors import MoodbagError
+from moodbag.models.coordinate import KINDS, CoordinateAscent
 from moodbag.models.dual import DualAscent
 from moodbag.models.losses import Hinge
 from moodbag.models.minibatch import MiniBatch
-from moodbag.models.module import BagModule, Objective, Solution
+from moodbag.models.module import BagModule, ConvexModule, Objective, Solution
 from moodbag.models.newton import Newton
 
 
@@ -21,8 +22,8 @@ class Solver(ABC):
                 raise MoodbagError(f"solver.{field.name}={value} must be {kind} above zero.")
 
     @abstractmethod
-    def module(self, objective: Objective, start: Solution | None, seed: int, final: bool) -> BagModule:
-        """`final` is false for a solve that only gives held-out margins."""
+    def module(self, objective: Objective, start: Solution | None, seed: int, final: bool, flat: bool) -> BagModule:
+        """`final` is false for a solve that only gives held-out margins; `flat`, if the matrix has a `Flat`."""
 
 
 @dataclass(frozen=True)
@@ -33,8 +34,10 @@ class Exact(Solver):
     held_out_tolerance: float = 1e-2
     max_steps: int = 2000
 
-    def module(self, objective: Objective, start: Solution | None, seed: int, final: bool) -> BagModule:
-        method = DualAscent if isinstance(objective.loss, Hinge) else Newton
+    def module(self, objective: Objective, start: Solution | None, seed: int, final: bool, flat: bool) -> BagModule:
+        method: type[ConvexModule] = DualAscent if isinstance(objective.loss, Hinge) else Newton
+        if flat and type(objective.loss) in KINDS:
+            method = CoordinateAscent
         return method(
             objective, self.tolerance if final else self.held_out_tolerance, self.max_steps, start, final
         )
@@ -49,6 +52,6 @@ class Adagrad(Solver):
     patience: int = 2
     max_steps: int = 50
 
-    def module(self, objective: Objective, start: Solution | None, seed: int, final: bool) -> BagModule:
+    def module(self, objective: Objective, start: Solution | None, seed: int, final: bool, flat: bool) -> BagModule:
         epochs = max(start.steps, 1) if final and start else self.max_steps
         return MiniBatch(objective, self.rate, self.batch_size, self.patience, epochs, seed)

@@ -5,17 +5,14 @@ from functools import cached_property
 
 import numpy as np
 import polars as pl
-import torch
 
 from moodbag.arrays import offsets_of
-from moodbag.features.encoded import Encoded
 from moodbag.features.featurizer import Featurizer
-from moodbag.models.matrix import Matrix
 from moodbag.parts import register
 from moodbag.threads import in_threads, pieces
 
 # Of text. Larger pieces share more of the work on words; a lone one divides its own steps among threads.
-PIECE_BYTES = (2_000_000, 8_000_000)
+PIECE_BYTES = (100_000, 4_000_000)
 
 
 def per_label(outputs: np.ndarray, exclusive: bool) -> np.ndarray:
@@ -38,20 +35,15 @@ class Table:
         """Of each feature, as explanations call it."""
         return self.featurizer.names(brief=True)
 
-    def encode(self, texts: pl.Series, queries: pl.Series | None = None) -> Encoded:
-        return self.featurizer.transform(self.featurizer.text.tokenize(texts, queries))
-
-    def scores(self, encoded: Encoded) -> np.ndarray:
-        return Matrix(encoded).scores(torch.from_numpy(self.weights)).numpy()
-
     def margins(self, texts: pl.Series, queries: pl.Series | None = None) -> np.ndarray:
-        def featurise(rows: slice) -> Encoded:
-            return self.encode(texts[rows], None if queries is None else queries[rows])
+        def score(rows: slice) -> np.ndarray:
+            encoded = self.featurizer.encode(texts[rows], None if queries is None else queries[rows])
+            return encoded.scores(self.weights)
 
         if len(texts) < 100:
-            return self.scores(self.encode(texts, queries))
+            return self.featurizer.encode(texts, queries).scores(self.weights)
         parts = pieces(offsets_of(texts.str.len_bytes().to_numpy()), *PIECE_BYTES)
-        return np.concatenate([self.scores(encoded) for encoded in in_threads(featurise, parts)])
+        return np.concatenate(list(in_threads(score, parts)))
 
     def shifted(self, offsets: np.ndarray) -> "Table":
         return Table(self.featurizer, np.vstack([self.weights[:-1], self.weights[-1] + offsets]))

@@ -2,6 +2,7 @@
 
 import html
 import re
+from functools import lru_cache
 from html.entities import html5
 
 _ELEMENTS = (
@@ -26,8 +27,9 @@ TAG = re.compile(
     )>""",
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )
+TAG_START = re.compile(rb"<[a-zA-Z/!]")  # a text without it has no tag
 # Only with the semicolon: html.unescape alone reads "cats&notes" as "cats¬es".
-_ENTITY = re.compile(r"&(?:amp;)?(#[0-9]{1,7};|#[xX][0-9a-fA-F]{1,6};|[a-zA-Z][a-zA-Z0-9]{1,31};)")
+_ENTITY = re.compile(r"(&(?:amp;)?(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z][a-zA-Z0-9]{1,31});)")
 
 
 def blank_tags(text: str) -> str:
@@ -37,11 +39,13 @@ def blank_tags(text: str) -> str:
 
 def decode_entities(text: str) -> str:
     """`&lt;` becomes `<`, and so does `&amp;lt;`, which is what scrapers that escape twice leave."""
-    return _ENTITY.sub(_decode, text)
+    parts = _ENTITY.split(text)
+    parts[1::2] = map(_decode, parts[1::2])
+    return "".join(parts)
 
 
-def _decode(entity: re.Match[str]) -> str:
-    name = entity[1]
-    if name[0] == "#" or name in html5:
-        return html.unescape("&" + name)
-    return entity[0].replace("&amp;", "&")
+@lru_cache(maxsize=4096)
+def _decode(entity: str) -> str:
+    """A line end becomes a space, so that a text keeps its lines."""
+    name = entity.removeprefix("&amp;") if entity.count(";") > 1 else entity[1:]
+    return html.unescape("&" + name).replace("\n", " ") if name[0] == "#" or name in html5 else "&" + name

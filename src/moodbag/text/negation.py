@@ -16,7 +16,7 @@ def in_scope(tokens: Tokens) -> np.ndarray:
     """True for the tokens after a negator, up to the next punctuation mark or "but"."""
     negators = negations()
     kinds = [(w in negators or w[-3:] == "n't") - (w[0] in ".,:;!?" or w == "but") for w in tokens.words]
-    kind = mapped(np.array(kinds, np.int8), tokens.ids)
+    kind = mapped(np.array(kinds, np.int32), tokens.ids)
     opens, closes = kind > 0, kind < 0
     last = np.maximum.accumulate(np.where(opens | closes, np.arange(len(opens)), -1))
     return (last >= tokens.offsets[tokens.documents]) & opens[last] & ~opens

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, fields
 from itertools import compress
-from typing import Self
+from typing import Self, TypeGuard
 
 import numpy as np
 import polars as pl
@@ -12,6 +12,7 @@ from moodbag.errors import check_choice
 from moodbag.parts import fitted, register
 from moodbag.text import tweets
 from moodbag.text.negation import in_scope
+from moodbag.text.scanner import Respelling
 from moodbag.text.spelling import Speller
 from moodbag.text.tagging import Tagger
 from moodbag.text.tokenizer import locate, tokenize
@@ -47,7 +48,9 @@ class TextPipeline:
                 check_choice(f"text.{switch.name}", getattr(self, switch.name), (True, False))
 
     def tokenize(self, texts: pl.Series, queries: pl.Series | None = None) -> Tokens:
-        return self._simplify(tokenize(texts, self.html), queries)
+        if self._has(queries):
+            return self._simplify(tokenize(texts, self.html), queries)
+        return self._name_faces(tokenize(texts, self.html, self._respelling))
 
     def locate(self, text: str, query: str | None = None) -> Tokens:
         """`tokenize` for one text, keeping each token's place in it."""
@@ -83,16 +86,24 @@ class TextPipeline:
             )
         return tokens if marks is None else tokens.mark(marks, forms)
 
+    @property
+    def _respelling(self) -> Respelling:
+        return Respelling(self.links, self.mentions, self.squeeze)
+
+    def _has(self, queries: pl.Series | None) -> TypeGuard[pl.Series]:
+        return self.query and queries is not None and queries.null_count() < len(queries)
+
     def _simplify(self, tokens: Tokens, queries: pl.Series | None) -> Tokens:
-        if self.query and queries is not None and queries.null_count() < len(queries):
+        """From tokens as they were written, which a query must be matched against."""
+        if self._has(queries):
             tokens = tweets.replace_queries(tokens, tokenize(queries.fill_null(""), self.html))
+        return self._name_faces(tokens.rewrite(self._respelling.words(tokens.words)))
+
+    def _name_faces(self, tokens: Tokens) -> Tokens:
         wanted = {
             tweets.drop_faces: not self.emoticons,
-            tweets.name_links: self.links,
-            tweets.name_mentions: self.mentions,
             tweets.name_smiles: self.smile_classes,
             tweets.name_frowns: self.smile_classes,
-            tweets.squeeze: self.squeeze,
         }
         words = _each(tokens.words, *compress(wanted, wanted.values()))
         return tokens if words is tokens.words else tokens.rewrite(words)
@@ -100,6 +111,8 @@ class TextPipeline:
 
 def _each(words: list[str], *steps: tweets.Step) -> list[str]:
     """The words after these steps; the same list, if none changed."""
+    if not steps:
+        return words
     joined = before = "\n".join(["", *words])
     for step in steps:
         joined = step(joined)

@@ -1,132 +1,130 @@
 """Strings to tokens: words, numbers, links, emoticons, emoji and punctuation, in lower case.
 
-A text is cut at white space into chunks; `TOKEN` is matched in each `normalise`d chunk. A batch does that
-once per distinct chunk, in Arrow and Polars, whose fixed cost is too high for a few texts.
+A text is cut at white space into chunks. Each distinct chunk is normalised and scanned once.
 """
 
+import re
 import unicodedata
-from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
-import pyarrow.compute as pc
 import regex
 
-from moodbag.arrays import offsets_of
-from moodbag.text.markup import blank_tags, decode_entities
+from moodbag.arrays import gather, offsets_of, spread, spread_offsets
+from moodbag.text.chunks import Lines, split
+from moodbag.text.markup import TAG_START, blank_tags, decode_entities
 from moodbag.text.places import as_written
+from moodbag.text.scanner import Respelling, meet, scan
 from moodbag.text.tokens import Tokens, intern
-from moodbag.threads import in_threads, pieces, thread_count
+from moodbag.threads import in_threads, pieces
 
-# Scripts written without spaces give a token a character, so that bigrams stand in for their words.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}_]--[{_UNSPACED}]]"
-LINK = r"""(?:https?://|www\.)\S*[^\s.,!?:;()"'<>]"""
-EMOTICON = (
-    r"[:;=]['\-]?(?:\)+|\(+|[\]\[|*]|[dp]+\b|[/\\]\B)|:-?[o3s]\b|\(-?[:;=]|^\)-?[:=]"
-    r"|</?3+\b|[\^\-><*;]_+[\^\-><*;]|\^[.\-]?\^|-\.-|>\.<"
-)
-EMOJI = r"\p{Regional_Indicator}{2}|\p{Extended_Pictographic}(?:\u200d\p{Extended_Pictographic})*"
-# Polars and the regex module both run this pattern, so it has no look-around.
-TOKEN = "|".join(
-    [
-        LINK,
-        r"[0-9]+(?:[.,:][0-9]+)+",
-        rf"[@#]?{_LETTER}+(?:'{_LETTER}+)*",
-        r"://|\.{2,}",
-        EMOTICON,
-        EMOJI,
-        r"[^\s\p{Cc}\p{Cf}]\p{M}*",
-    ]
-)
-_TOKEN = regex.compile(TOKEN, regex.V1)
-_CHUNK = regex.compile(r"[^ \t\n\r\f\v]+")
+PIECE_BYTES = (100_000, 2_000_000)  # enough to be worth a thread, few enough to stay in the cache
+
+_AS_WRITTEN = Respelling()
+_CHUNK = re.compile(r"[^\x00- ]+")
 _PLAIN_FORMS = str.maketrans("’‘ʼ´“”™", "''''\"\" ")
 # Variation selectors, skin tones, soft hyphens, joiners inside words, and marks stacked past any language's need.
 _UNSEEN = regex.compile(
     r"[\ufe0e\ufe0f\U0001f3fb-\U0001f3ff\xad\ufeff]|(?<=\p{L}\p{M}?)[\u200c\u200d]|\p{M}(?<=\p{M}{30})"
 )
-_FEW_CHARACTERS = 8_000
-_MEMORY = pa.system_memory_pool()  # NumPy can use again what this frees; Arrow's own pool would keep it
 
 
-def normalise(chunk: str, html: bool) -> str:
-    """One spelling for what reads the same: entities, letter case, quotation marks and Unicode forms."""
-    if html and "&" in chunk:
-        chunk = decode_entities(chunk)
-    if not chunk.isascii():
-        chunk = unicodedata.normalize("NFKC", _UNSEEN.sub("", chunk).translate(_PLAIN_FORMS))
-    return chunk.lower()
+@dataclass(frozen=True, eq=False)
+class _Piece:
+    chunk_ids: np.ndarray  # of all its texts in turn
+    tokens: Lines  # of each distinct chunk in turn
+    chunk_offsets: np.ndarray  # among those
+    offsets: np.ndarray  # of each text, among the tokens of all
 
 
-def tokenize(texts: pl.Series, html: bool = True) -> Tokens:
-    if len(texts) < 100 and sum(map(len, few := texts.to_list())) < _FEW_CHARACTERS:
-        return _tokenize_each(few, html)
-    return _tokenize_batch(texts, html)
+def normalise(chunks: str, html: bool) -> list[str]:
+    """One spelling for what reads the same: entities, letter case, quotation marks and Unicode forms.
+
+    The chunks stand one a line.
+    """
+    lines = (decode_entities(chunks) if html else chunks).split("\n")
+    return [(line if line.isascii() else _composed(line)).lower() for line in lines]
+
+
+def _composed(chunk: str) -> str:
+    return unicodedata.normalize("NFKC", _UNSEEN.sub("", chunk).translate(_PLAIN_FORMS))
+
+
+def tokenize(texts: pl.Series, html: bool = True, respelling: Respelling = _AS_WRITTEN) -> Tokens:
+    parts = [texts]
+    if texts.estimated_size() > PIECE_BYTES[0]:
+        parts = [texts[rows] for rows in pieces(offsets_of(texts.str.len_bytes().to_numpy()), *PIECE_BYTES)]
+    found = list(in_threads(lambda part: _piece(part, html, respelling), parts))
+    written = np.concatenate([piece.tokens.data for piece in found])
+    words, word_ids, firsts = split(written, offsets_of([len(piece.tokens.data) for piece in found]))
+    starts = offsets_of([piece.offsets[-1] for piece in found])
+    ids = np.empty(starts[-1], np.int32)
+
+    def fill(index: int) -> np.ndarray:
+        piece = found[index]
+        spread(piece.chunk_ids, piece.chunk_offsets, word_ids[firsts[index] :], ids[starts[index] :])
+        return piece.offsets[1:] + starts[index]
+
+    offsets = np.concatenate([starts[:1], *in_threads(fill, range(len(found)))])
+    return Tokens(words.strings(), ids, offsets)
 
 
 def locate(text: str, html: bool = True) -> Tokens:
     """One text's tokens with their places in it."""
-    found, places = [], [np.empty((0, 2), np.int64)]
-    for chunk, normal in _chunks(text, html):
-        if tokens := list(_TOKEN.finditer(normal)):
-            found += [token[0] for token in tokens]
-            spans = np.array([token.span() for token in tokens])
-            places.append(chunk.start() + as_written(spans, chunk[0], lambda part: normalise(part, html)))
+    chunks = list(_CHUNK.finditer(blank_tags(text) if html else text))
+    normal = _normalised("\n".join(chunk[0] for chunk in chunks), html)
+    starts, ends, offsets = scan(normal.data, normal.offsets[:-1], normal.offsets[1:] - 1)
+    characters = offsets_of(normal.data & 0xC0 != 0x80)  # before each byte
+    spans, places = characters[np.column_stack([starts, ends])], [np.empty((0, 2), np.int64)]
+    for chunk, first, (start, end) in zip(chunks, characters[normal.offsets], pairwise(offsets), strict=False):
+        if end > start:
+            within = as_written(spans[start:end] - first, chunk[0], lambda part: normalise(part, html)[0])
+            places.append(chunk.start() + within)
+    found = _AS_WRITTEN.tokens(normal.data, starts, ends).strings()
     return Tokens(*intern(found), np.array([0, len(found)]), np.concatenate(places))
 
 
-def _chunks(text: str, html: bool) -> Iterator[tuple[regex.Match[str], str]]:
-    for chunk in _CHUNK.finditer(blank_tags(text) if html else text):
-        yield chunk, normalise(chunk[0], html)
+def _normalised(chunks: str, html: bool) -> Lines:
+    lines = normalise(chunks, html)
+    meet("".join(line for line in lines if not line.isascii()))
+    return Lines.of(lines)
 
 
-def _tokenize_each(texts: list[str], html: bool) -> Tokens:
-    found: list[str] = []
-    offsets = [0]
-    for text in texts:
-        for _, normal in _chunks(text, html):
-            found += _TOKEN.findall(normal)
-        offsets.append(len(found))
-    return Tokens(*intern(found), np.array(offsets))
+def _piece(texts: pl.Series, html: bool, respelling: Respelling) -> _Piece:
+    data, offsets = _utf8(texts)
+    if html and len(rows := _rows_with_tags(data, offsets)):
+        data, offsets = _utf8(texts.clone().scatter(rows, [blank_tags(text) for text in texts[rows]]))
+    chunks, ids, text_offsets = split(data, offsets)
+    # Most chunks need only lower case. The others are normalised in Python, and added at the end.
+    data = np.frombuffer(chunks.data.tobytes().lower(), np.uint8)
+    starts, ends = chunks.offsets[:-1].copy(), chunks.offsets[1:] - 1
+    if len(odd := _owners(((data > 0x7F) | (data == ord("&"))).nonzero()[0], chunks.offsets)):
+        normal = _normalised(str(chunks.data[gather(chunks.offsets, odd)[0][:-1]].data, "utf-8"), html)
+        starts[odd], ends[odd] = len(data) + normal.offsets[:-1], len(data) + normal.offsets[1:] - 1
+        data = np.concatenate([data, normal.data])
+    starts, ends, chunk_offsets = scan(data, starts, ends)
+    tokens = respelling.tokens(data, starts, ends)
+    return _Piece(ids, tokens, chunk_offsets, spread_offsets(ids, chunk_offsets, text_offsets))
 
 
-def _tokenize_batch(texts: pl.Series, html: bool) -> Tokens:
-    parts = pieces(offsets_of(texts.str.len_bytes().to_numpy()), 300_000, 2_000_000)
-    split, lengths = zip(*in_threads(lambda rows: _split(texts[rows], html), parts), strict=True)
-    encoded = pa.chunked_array(split).unify_dictionaries(_MEMORY).chunks
-    chunks = pl.Series(encoded[0].dictionary)
-    step = int(np.clip(len(chunks) // thread_count() + 1, 10_000, 40_000))
-    starts = range(0, len(chunks) + 1, step)
-    found = pa.concat_arrays(in_threads(lambda at: _match(chunks[at : at + step], html), starts), _MEMORY)
-    words = pc.dictionary_encode(found.flatten(), memory_pool=_MEMORY)
-    chunk_ids = pa.LargeListArray.from_arrays(found.offsets, words.indices)
-
-    def spread(piece: int) -> tuple[np.ndarray, np.ndarray]:
-        taken = pc.take(chunk_ids, encoded[piece].indices, memory_pool=_MEMORY)
-        return np.from_dlpack(taken.values), np.diff(
-            np.from_dlpack(taken.offsets)[offsets_of(lengths[piece])]
-        )
-
-    ids, counts = map(np.concatenate, zip(*in_threads(spread, range(len(parts))), strict=True))
-    return Tokens(pl.Series(words.dictionary).to_list(), ids, offsets_of(counts))
+def _utf8(texts: pl.Series) -> tuple[np.ndarray, np.ndarray]:
+    """The bytes, and each text's offset in them."""
+    array: pa.LargeStringArray = texts.to_arrow(compat_level=pl.CompatLevel.oldest())
+    _, offsets, data = array.buffers()
+    return np.frombuffer(data, np.uint8), np.frombuffer(offsets, np.int64, len(array) + 1, 8 * array.offset)
 
 
-def _split(texts: pl.Series, html: bool) -> tuple[pa.DictionaryArray, np.ndarray]:
-    """The chunks, and how many each text has."""
-    if html:
-        rows = texts.str.contains("<[a-zA-Z/!]").arg_true()
-        texts = _with(texts, rows, [blank_tags(text) for text in texts[rows]])
-    split = pc.ascii_split_whitespace(texts.to_arrow(), memory_pool=_MEMORY)
-    return pc.dictionary_encode(split.values, memory_pool=_MEMORY), np.diff(np.from_dlpack(split.offsets))
+def _rows_with_tags(data: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    places = [tag.start() for tag in TAG_START.finditer(data.data, offsets[0], offsets[-1])]
+    return _owners(np.array(places, np.int64), offsets)
 
 
-def _match(chunks: pl.Series, html: bool) -> pa.LargeListArray:
-    rows = chunks.str.contains(r"[&[^\x00-\x7f]]").arg_true()
-    chunks = _with(chunks.str.to_lowercase(), rows, [normalise(chunk, html) for chunk in chunks[rows]])
-    return chunks.str.extract_all(TOKEN).to_arrow()
-
-
-def _with(strings: pl.Series, rows: pl.Series, values: list[str]) -> pl.Series:
-    return strings.clone().scatter(rows, values) if values else strings
+def _owners(places: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """The runs in which these rising places lie, each once."""
+    if not len(places):
+        return places
+    runs = offsets.searchsorted(places, "right") - 1
+    return runs[np.append(True, runs[1:] != runs[:-1])]

@@ -8,7 +8,9 @@ from itertools import count
 
 import numpy as np
 
-from moodbag.arrays import distinct, gather, mapped, offsets_of, owners, renumbering
+from moodbag.arrays import gather, mapped, offsets_of, owners, renumbering
+from moodbag.numbering import distinct
+from moodbag.text.chunks import fingerprints
 
 
 def intern(strings: list[str]) -> tuple[list[str], np.ndarray]:
@@ -39,6 +41,13 @@ class Tokens:
     def lengths(self) -> np.ndarray:
         return self.offsets[1:] - self.offsets[:-1]
 
+    @property
+    def keys(self) -> np.ndarray:
+        """The fingerprint of each word. Unlike `cached_property`, this holds no lock that threads would share."""
+        if "_keys" not in vars(self):
+            vars(self)["_keys"] = fingerprints(self.words)
+        return vars(self)["_keys"]
+
     def counts(self) -> np.ndarray:
         return np.bincount(self.ids, minlength=len(self.words))
 
@@ -62,7 +71,7 @@ class Tokens:
 
     def mark(self, marks: np.ndarray, forms: Sequence[str]) -> "Tokens":
         """With token t written as `forms[marks[t]].format(word)`."""
-        pairs, ids = distinct(self.ids * np.int64(len(forms)) + marks, len(self.words) * len(forms))
+        pairs, ids = distinct(self.ids * np.int64(len(forms)) + marks)
         words = [forms[pair % len(forms)].format(self.words[pair // len(forms)]) for pair in pairs.tolist()]
         return replace(self, ids=ids).rewrite(words)
 

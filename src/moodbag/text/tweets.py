@@ -1,4 +1,4 @@
-"""The Twitter paper's placeholders: URL, PERSON, QUERY_TERM and smile classes."""
+"""The Twitter paper's placeholders QUERY_TERM, SMILE and FROWN, and steps that drop kinds of token."""
 
 import re
 from collections.abc import Callable
@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 import regex
 
-from moodbag.arrays import distinct
-from moodbag.text.tokenizer import EMOJI, EMOTICON, LINK
+from moodbag.numbering import distinct
+from moodbag.text.scanner import EMOTICONS
 from moodbag.text.tokens import Tokens, intern
 
 QUERY_TERM = "QUERY_TERM"
+FACE = "|".join([*EMOTICONS, r"\p{Extended_Pictographic}.*", r"\p{Regional_Indicator}{2}"])
 SMILE = (
     r"[:;=]-?(?:\)+|\]|d+)|\(-?[:;=]|\^[_.\-]*\^|<3+"
     "|[☺♥❤😀😁😂😃😄😆😇😉😊😋😍😎😘😻🙂🤗🤣🤩🥰🥳👍👏🙌🎉💓💕💖💗💙💚💛💜💞]"
@@ -30,14 +31,10 @@ def _whole(pattern: str, replacement: str, engine: Any = regex) -> Step:
     return partial(engine.compile(rf"(?m)\n(?:{pattern})$").sub, "\n" + replacement)
 
 
-drop_faces = _whole(f"{EMOTICON}|{EMOJI}", "")
-drop_punctuation = _whole(rf"(?!(?:{EMOTICON}|{EMOJI})$)[^\p{{L}}\p{{N}}\n]+", "")
-name_links = _whole(LINK, "URL", re)
-name_mentions = _whole("@.+", "PERSON", re)
+drop_faces = _whole(FACE, "")
+drop_punctuation = _whole(rf"(?!(?:{FACE})$)[^\p{{L}}\p{{N}}\n]+", "")
 name_smiles = _whole(SMILE, "SMILE", re)
 name_frowns = _whole(FROWN, "FROWN", re)
-# huuuungry is huungry; numbers stay
-squeeze: Step = partial(re.compile(r"(.)\1\1+").sub, lambda run: run[0] if run[1].isdigit() else run[0][:2])
 
 
 def replace_queries(tokens: Tokens, queries: Tokens) -> Tokens:
@@ -58,8 +55,7 @@ def replace_queries(tokens: Tokens, queries: Tokens) -> Tokens:
         starts, theirs = starts[rest > span], theirs[rest > span]
         if not len(starts):
             break
-        bound = int(ranks.max()) + 1
-        ranks, span = distinct(ranks[:-span] * np.int64(bound) + ranks[span:], bound**2)[1], 2 * span
+        ranks, span = distinct(ranks[:-span].astype(np.int64) << 32 | ranks[span:])[1], 2 * span
     starts = found.nonzero()[0]
     ends = starts + length[starts]
     covering = np.bincount(starts + 1, minlength=size + 1) - np.bincount(ends, minlength=size + 1)

@@ -1,0 +1,88 @@
+"""Loops that NumPy cannot express, compiled by Numba when their module is first imported, and cached on disk.
+
+A kernel checks no bounds and allocates nothing: the Python function beside it makes every array.
+"""
+
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any, TypeVar, get_args
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# What a kernel reads: contiguous arrays.
+Bytes = Annotated[np.ndarray, types.Array(types.uint8, 1, "C", readonly=True)]
+Ints = Annotated[np.ndarray, types.Array(types.int32, 1, "C", readonly=True)]
+Longs = Annotated[np.ndarray, types.Array(types.int64, 1, "C", readonly=True)]
+Floats = Annotated[np.ndarray, types.Array(types.float32, 1, "C", readonly=True)]
+LongRows = Annotated[np.ndarray, types.Array(types.int64, 2, "C", readonly=True)]
+FloatRows = Annotated[np.ndarray, types.Array(types.float32, 2, "C", readonly=True)]
+# What it writes.
+BytesOut = Annotated[np.ndarray, types.uint8[::1]]
+IntsOut = Annotated[np.ndarray, types.int32[::1]]
+LongsOut = Annotated[np.ndarray, types.int64[::1]]
+FloatsOut = Annotated[np.ndarray, types.float32[::1]]
+FloatRowsOut = Annotated[np.ndarray, types.float32[:, ::1]]
+
+_SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
+# Counting references to arrays would cost more than the loops' own work.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+
+at: Any = np.uint64  # an index that is not negative, which spares the test for Python's wrap-around
+
+
+def kernel(function: F, **options: Any) -> F:
+    """Compile for the annotated types. It runs without the interpreter's lock."""
+    kinds = [parameter.annotation for parameter in inspect.signature(function).parameters.values()]
+    try:
+        compiled = numba.njit(cache=True, nogil=True, **_OPTIONS, **options)(function)
+    except RuntimeError:  # no folder can be written, so each process compiles for itself
+        compiled = numba.njit(nogil=True, **_OPTIONS, **options)(function)
+    compiled.compile(tuple(_SCALARS.get(kind) or get_args(kind)[1] for kind in kinds))
+    compiled.disable_compile()
+    return compiled
+
+
+def summing_kernel(function: F) -> F:
+    """A kernel that may add in any order, which lets it add several numbers at once."""
+    return kernel(function, fastmath={"reassoc"})
+
+
+def inner(function: F) -> F:
+    """A function that only kernels call. Numba's cache does not notice a change to one in another file."""
+    return numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    return builder.gep(array.data, [arguments[1]])
+
+
+@intrinsic
+def _prefetch(typing: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = builder.bitcast(_address(context, builder, signature, arguments), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+        builder.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])  # to read, to keep, as data
+
+    return types.none(array, types.int64), generate
+
+
+@intrinsic
+def _eight_bytes(typing: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, signature, arguments)
+        return builder.load(builder.bitcast(address, ir.IntType(64).as_pointer()), align=1)
+
+    return types.uint64(array, types.int64), generate
+
+
+prefetch: Callable[[np.ndarray, int], None] = _prefetch  # start to fetch array[index], which need not exist
+eight_bytes: Callable[[np.ndarray, int], Any] = _eight_bytes  # from this index on, the first one lowest

@@ -1,0 +1,150 @@
+"""Dual coordinate ascent, a row at a time: for flat bags on one CPU, where it needs the fewest passes.
+
+Row i has the dual a_i = c cost_i share_i, and V = X' A. Each step moves one share to where the dual is highest.
+All rows pull on the bias and the frequent features, whose weights would jitter. So, as in `dual.py`, feature j
+follows V only by the share e_j = 1 / (1 + damping c sum_i cost_i x_ij^2) in one sweep. The duality gap is
+
+    sum_i c cost_i (loss(m_i) + loss*(-share_i) + share_i m_i) + |W - V|^2 / 2.
+
+Each output is a problem of its own, and a thread takes one at a time.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from moodbag.arrays import offsets_of
+from moodbag.features.bags import Bags
+from moodbag.models import sweeps
+from moodbag.models.data import Batch
+from moodbag.models.losses import Hinge, Logistic, SquaredHinge
+from moodbag.models.module import ConvexModule
+from moodbag.threads import in_threads
+
+KINDS = {Hinge: sweeps.HINGE, SquaredHinge: sweeps.SQUARED_HINGE, Logistic: sweeps.LOGISTIC}
+DAMPING = {sweeps.HINGE: 0.006, sweeps.SQUARED_HINGE: 0.001, sweeps.LOGISTIC: 0.001}  # times the mean |x|^2
+MOST_DAMPING = 0.1
+MOST_SWEEPS = 10  # in one step. The first steps make one, so that curves show them.
+HOPEFUL = 4  # a sweep sees each row before it moves, so its gap overstates the final one about so many times
+REST = 20.0
+
+_ROWS = np.empty(0, np.float32)
+
+
+@dataclass(eq=False)
+class _Output:
+    """One problem. Its rows stand in the order of the runs."""
+
+    targets: np.ndarray
+    costs: np.ndarray
+    bases: np.ndarray  # the margins of the model that training continues from, if any
+    scales: np.ndarray
+    theta: np.ndarray
+    image: np.ndarray  # V
+    follow: np.ndarray
+    shares: np.ndarray
+    order: np.ndarray  # for each run, its rows that are not resting come first
+    awake: np.ndarray  # how many those are
+    figures: np.ndarray  # f, its gap, the loss of the resting rows, and whether the gap is proven small
+
+
+class CoordinateAscent(ConvexModule):
+    def on_train_start(self) -> None:
+        batch, self.kind = self.data.train, KINDS[type(self.objective.loss)]
+        assert batch.matrix.flat is not None
+        self.flat = flat = batch.matrix.flat
+        self.ends = offsets_of([len(bags) for bags in flat.runs])
+        self.layer.table.data = self.table.T.contiguous().T
+        costs = self._by_output(self.objective.c * batch.costs)
+        mass = self._transposed(costs.mean(0), squared=True)
+        targets = self._by_output(batch.targets)
+        bases = self._by_output(batch.offsets) if isinstance(batch.offsets, Tensor) else _ROWS[None]
+        duals = self.start and self.start.duals
+        shares = np.zeros_like(targets) if duals is None else self._by_output(duals).copy()
+        order = np.concatenate([np.arange(len(bags), dtype=np.int32) for bags in flat.runs])
+
+        def output(index: int) -> _Output:
+            cost, base, scales = (each[index % len(each)] for each in (costs, bases, flat.scales))
+            image = np.zeros_like(mass) if duals is None else scales * self._transposed(cost * shares[index])
+            follow = self._follow(mass * scales * scales, float(targets[index].mean()))
+            theta, awake = self.table.numpy()[:, index], np.diff(self.ends)
+            figures = np.array([0, np.inf, 0, 0])
+            return _Output(
+                targets[index], cost, base, scales, theta, image, follow, shares[index], order.copy(), awake, figures
+            )
+
+        self.outputs, self.shares = list(in_threads(output, range(len(targets)))), shares
+
+    def _by_output(self, values: Tensor) -> np.ndarray:
+        """[rows, outputs] -> [outputs, rows]"""
+        rows = self.flat.rows
+        return np.ascontiguousarray((values.numpy() if rows is None else values.numpy().take(rows, 0)).T)
+
+    def _runs(self) -> list[tuple[Bags, slice]]:
+        return list(zip(self.flat.runs, map(slice, self.ends[:-1], self.ends[1:]), strict=True))
+
+    def _transposed(self, weights: np.ndarray, squared: bool = False) -> np.ndarray:
+        sums = np.zeros(self.flat.runs[0].width + 1, np.float32)
+        for bags, rows in self._runs():
+            sweeps.scatter(bags.ids, bags.values, bags.offsets, weights[rows], squared, sums)
+        return sums.take(self.flat.columns)
+
+    def _follow(self, mass: np.ndarray, frequency: float) -> np.ndarray:
+        damping = min(DAMPING[self.kind] * float(mass[:-1].sum() / max(mass[-1], 1e-30)), MOST_DAMPING)
+        if self.kind == sweeps.LOGISTIC:
+            damping *= 4 * frequency * (1 - frequency)  # a rare label's loss bends little
+        return 1 / (1 + damping * mass)
+
+    def iterate(self, batch: Batch) -> bool:
+        list(in_threads(self._improve, [output for output in self.outputs if not output.figures[3]]))
+        values, gaps, _, proven = np.array([output.figures for output in self.outputs]).T
+        self.read(torch.tensor(values.sum()), torch.tensor(gaps.sum()), batch)
+        return bool(proven.all())
+
+    def _improve(self, output: _Output) -> None:
+        pairs = np.zeros((self.flat.runs[0].width + 1, 2), np.float32)
+        for turn in range(min(1 + self.steps // 8, MOST_SWEEPS)):
+            if self._sweep(output, pairs, np.random.default_rng([self.steps, turn])) < HOPEFUL:
+                break
+        else:
+            if self.steps % 8:  # now and then, resting rows are looked at in any case
+                return
+        output.figures[3] = self._sweep(output, pairs, None) <= 1
+
+    def _sweep(self, output: _Output, pairs: np.ndarray, random: np.random.Generator | None) -> float:
+        """Move the rows that are awake in a random order, or look at all. Returns the gap over the allowed."""
+        weights = output.theta, output.image, output.follow, output.scales, self.flat.columns
+        sweeps.pair_up(*weights, random is not None, pairs)
+        value, gap, resting_loss, _ = output.figures
+        rest = REST * gap / max(output.costs.sum(), 1e-30) ** 1 if np.isfinite(gap) else np.inf
+        rest = np.sqrt(rest) + 1e-6
+        runs, losses, gaps = self._runs(), 0.0, 0.0
+        for run in random.permutation(len(runs)) if random else range(len(runs)):
+            bags, rows = runs[run]
+            if random:
+                sweeps.shuffle(order := output.order[rows][: output.awake[run]], random.integers(2**63))
+            else:
+                order = output.order[rows]
+                order[:] = np.arange(len(order), dtype=np.int32)
+            each_row = (values[rows] for values in (output.targets, output.costs, output.bases, output.shares))
+            output.awake[run], loss, gap = sweeps.sweep(
+                bags.ids, bags.values, bags.offsets, order, *each_row, pairs, self.kind, bool(random), rest
+            )
+            losses, gaps = losses + loss, gaps + gap
+        square, distance = sweeps.settle(*weights, pairs)
+        output.figures[:2] = value, gap = losses + square / 2, gaps + distance / 2
+        if DEBUG: print(self.steps, bool(random), output.awake.sum(), value, gap / value)
+        return gap / max(float(self.allowance(torch.tensor(value), torch.tensor(square - output.theta[-1] ** 2))), 1e-30)
+
+    def state(self) -> list[Tensor]:
+        changing = ((each.theta, each.image, each.order, each.awake, each.figures) for each in self.outputs)
+        return [torch.from_numpy(array) for arrays in (*changing, [self.shares]) for array in arrays]
+
+    def on_train_end(self) -> None:
+        self.layer.table.data = self.table.contiguous()
+        self.duals = torch.from_numpy(self.shares).T
+        if self.flat.rows is not None:
+            self.duals = torch.empty_like(self.duals).index_copy_(0, torch.from_numpy(self.flat.rows), self.duals)
+import os; DEBUG=os.environ.get("DBG"); REST=float(os.environ.get("REST",REST))

@@ -1,0 +1,107 @@
+"""A hash table that numbers keys in order of first appearance."""
+
+import secrets
+from typing import Any
+
+import numpy as np
+
+from moodbag.compiled import Ints, IntsOut, Longs, LongsOut, at, inner, kernel, prefetch
+
+SEED = secrets.randbits(63)  # no result depends on it, and nobody can write a text to collide under it
+_AHEAD = 16  # keys, whose slots are already being fetched
+
+
+class Numbering:
+    """Keys are int64. A negative key has the number -1."""
+
+    def __init__(self, expected: int = 0) -> None:
+        self._size, self._keys = 0, np.empty(0, np.int64)
+        self._make_room(expected)
+
+    @classmethod
+    def of(cls, keys: np.ndarray) -> "Numbering":
+        numbering = cls(len(keys))
+        numbering.add(keys)
+        return numbering
+
+    def __len__(self) -> int:
+        return self._size
+
+    @property
+    def keys(self) -> np.ndarray:
+        return self._keys[: self._size]
+
+    def add(self, keys: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        """The number of each key, new or not."""
+        numbers, done = np.empty(len(keys), np.int32) if out is None else out, 0
+        while True:
+            more, self._size = _add(keys[done:], SEED, self._slots, self._keys, self._size, numbers[done:])
+            if (done := done + more) == len(keys):
+                return numbers
+            self._make_room(2 * self._size)
+
+    def find(self, keys: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        """The number of each key, or -1."""
+        numbers = np.empty(len(keys), np.int32) if out is None else out
+        _find(keys, SEED, self._slots, self._keys, numbers)
+        return numbers
+
+    def _make_room(self, count: int) -> None:
+        known, room = self.keys, 1 << max(count - 1, 63).bit_length()
+        self._size, self._keys, self._slots = 0, np.empty(room, np.int64), np.zeros(2 * room, np.int32)
+        if len(known):
+            self.add(known)
+
+
+def distinct(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct keys, and each key's place among them."""
+    numbering = Numbering(len(keys) // 8)
+    numbers = numbering.add(keys)
+    return numbering.keys, numbers
+
+
+@inner
+def mixed(bits: Any) -> Any:
+    """SplitMix64's finaliser: every bit changes about half of the result's."""
+    bits = (bits ^ (bits >> at(30))) * at(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> at(27))) * at(0x94D049BB133111EB)
+    return bits ^ (bits >> at(31))
+
+
+@inner
+def _probe(keys: Longs, index: int, seed: int, slots: Ints, known: Longs) -> tuple[int, int]:
+    """The slot where this key is or belongs, and what a slot holds for it besides one more than its number.
+
+    The bits that a number does not need hold more of the hash, which spares most looks at other keys.
+    """
+    mask = len(slots) - 1
+    prefetch(slots, np.int64(mixed(at(keys[min(index + _AHEAD, len(keys) - 1)] ^ seed))) & mask)
+    code = np.int64(mixed(at(keys[index] ^ seed)))
+    slot, tag = code & mask, code >> 32 & ~mask
+    while True:
+        held = slots[at(slot)]
+        if not held or (held & ~mask == tag and known[at((held & mask) - 1)] == keys[index]):
+            return slot, tag
+        slot = (slot + 1) & mask
+
+
+@kernel
+def _add(keys: Longs, seed: int, slots: IntsOut, known: LongsOut, size: int, out: IntsOut) -> tuple[int, int]:
+    for index in range(len(keys)):
+        if keys[index] < 0:
+            out[index] = -1
+            continue
+        slot, tag = _probe(keys, index, seed, slots, known)
+        if not slots[at(slot)]:
+            if size == len(known):
+                return index, size
+            known[at(size)], slots[at(slot)] = keys[index], tag | (size + 1)
+            size += 1
+        out[index] = (slots[at(slot)] & (len(slots) - 1)) - 1
+    return len(keys), size
+
+
+@kernel
+def _find(keys: Longs, seed: int, slots: Ints, known: Longs, out: IntsOut) -> None:
+    for index in range(len(keys)):
+        out[index] = (slots[at(_probe(keys, index, seed, slots, known)[0])] & (len(slots) - 1)) - 1
