@@ -49,10 +49,14 @@ def _spread_offsets(runs: Ints, offsets: Longs, places: Longs, out: LongsOut) ->
 
 @kernel
 def spread(runs: Ints, offsets: Longs, items: Ints, out: IntsOut) -> None:
-    """Lay the items of these runs end to end. `out` has the room that `spread_offsets` gives."""
+    """Lay the items of these runs end to end. `out` has just the room that `spread_offsets` gives."""
     filled = 0
     for run in runs:
         place, end = offsets[at(run)], offsets[at(run + 1)]
+        if filled + 2 <= len(out) and place + 2 <= len(items):
+            # Most runs have one item or two. Writing two in any case saves a branch that cannot be predicted.
+            out[at(filled)], out[at(filled + 1)] = items[at(place)], items[at(place + 1)]
+            filled, place = filled + min(end - place, 2), place + 2
         while place < end:
             out[at(filled)] = items[at(place)]
             filled, place = filled + 1, place + 1

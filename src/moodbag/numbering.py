@@ -38,7 +38,7 @@ class Numbering:
             more, self._size = _add(keys[done:], SEED, self._slots, self._keys, self._size, numbers[done:])
             if (done := done + more) == len(keys):
                 return numbers
-            self._make_room(2 * self._size)
+            self._make_room(2 * self._size + (len(keys) - done) // 4)
 
     def find(self, keys: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
         """The number of each key, or -1."""

@@ -9,10 +9,10 @@ import os
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cache
-from itertools import pairwise
+from itertools import islice, pairwise
 from threading import local
 from typing import TypeVar
 
@@ -73,14 +73,29 @@ def in_threads(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     if count == 1 or len(items) < 2:
         yield from map(work, items)
         return
-    pool = _pool(count, os.getpid())
-    pending: deque[Future[R]] = deque()
-    for item in items:
-        pending.append(pool.submit(work, item))
-        if len(pending) > count:
-            yield pending.popleft().result()
-    while pending:
-        yield pending.popleft().result()
+    pool, waiting = _pool(count - 1, os.getpid()), iter(items)
+    pending = deque((item, pool.submit(work, item)) for item in islice(waiting, 2 * count))
+    try:
+        while pending:
+            # Rather than wait, the caller takes a task that no thread has begun.
+            for index, (item, future) in enumerate(list(pending)):
+                if not pending[0][1].done() and future.cancel():
+                    pending[index] = item, _done_here(work, item)
+            result = pending.popleft()[1].result()
+            pending.extend((item, pool.submit(work, item)) for item in islice(waiting, 1))
+            yield result
+    finally:
+        wait([future for _, future in pending if not future.cancel()])
+
+
+def _done_here(work: Callable[[T], R], item: T) -> Future[R]:
+    future: Future[R] = Future()
+    before, _here.count = _here.count, 1
+    try:
+        future.set_result(work(item))
+    finally:
+        _here.count = before
+    return future
 
 
 def pieces(offsets: np.ndarray, least: int, most: int | None = None) -> list[slice]:
@@ -101,5 +116,5 @@ def cut(offsets: np.ndarray, count: int) -> list[slice]:
 
 @cache
 def _pool(count: int, process: int) -> ThreadPoolExecutor:
-    """It lasts, since each new thread compiles Polars' patterns again; but a forked process needs its own."""
+    """It lasts, so that its threads use their memory again; but a forked process needs its own."""
     return ThreadPoolExecutor(count, "moodbag", initializer=setattr, initargs=(_here, "count", 1))

@@ -27,8 +27,8 @@ KINDS = {Hinge: sweeps.HINGE, SquaredHinge: sweeps.SQUARED_HINGE, Logistic: swee
 DAMPING = {sweeps.HINGE: 0.006, sweeps.SQUARED_HINGE: 0.001, sweeps.LOGISTIC: 0.001}  # times the mean |x|^2
 MOST_DAMPING = 0.1
 MOST_SWEEPS = 10  # in one step. The first steps make one, so that curves show them.
-HOPEFUL = 4  # a sweep sees each row before it moves, so its gap overstates the final one about so many times
-REST = 20.0
+HOPEFUL = 2.5  # a sweep sees each row before it moves, so its gap overstates the final one about so many times
+REST = 6  # a row rests if the square of its margin's room is so many times the gap per cost
 
 _ROWS = np.empty(0, np.float32)
 
@@ -47,7 +47,7 @@ class _Output:
     shares: np.ndarray
     order: np.ndarray  # for each run, its rows that are not resting come first
     awake: np.ndarray  # how many those are
-    figures: np.ndarray  # f, its gap, the loss of the resting rows, and whether the gap is proven small
+    figures: np.ndarray  # f, its gap, the sum of the costs, and whether the gap is proven small
 
 
 class CoordinateAscent(ConvexModule):
@@ -70,7 +70,7 @@ class CoordinateAscent(ConvexModule):
             image = np.zeros_like(mass) if duals is None else scales * self._transposed(cost * shares[index])
             follow = self._follow(mass * scales * scales, float(targets[index].mean()))
             theta, awake = self.table.numpy()[:, index], np.diff(self.ends)
-            figures = np.array([0, np.inf, 0, 0])
+            figures = np.array([0, np.inf, cost.sum() + 1e-30, 0])
             return _Output(
                 targets[index], cost, base, scales, theta, image, follow, shares[index], order.copy(), awake, figures
             )
@@ -117,9 +117,9 @@ class CoordinateAscent(ConvexModule):
         """Move the rows that are awake in a random order, or look at all. Returns the gap over the allowed."""
         weights = output.theta, output.image, output.follow, output.scales, self.flat.columns
         sweeps.pair_up(*weights, random is not None, pairs)
-        value, gap, resting_loss, _ = output.figures
-        rest = REST * gap / max(output.costs.sum(), 1e-30) ** 1 if np.isfinite(gap) else np.inf
-        rest = np.sqrt(rest) + 1e-6
+        value, gap, total_cost, _ = output.figures
+        rest = float(np.sqrt(REST * max(gap, 0) / total_cost)) + 1e-6
+        sees_all = not random or output.awake.sum() == len(output.order)
         runs, losses, gaps = self._runs(), 0.0, 0.0
         for run in random.permutation(len(runs)) if random else range(len(runs)):
             bags, rows = runs[run]
@@ -134,8 +134,7 @@ class CoordinateAscent(ConvexModule):
             )
             losses, gaps = losses + loss, gaps + gap
         square, distance = sweeps.settle(*weights, pairs)
-        output.figures[:2] = value, gap = losses + square / 2, gaps + distance / 2
-        if DEBUG: print(self.steps, bool(random), output.awake.sum(), value, gap / value)
+        output.figures[:2] = value, gap = losses + square / 2 if sees_all else value, gaps + distance / 2
         return gap / max(float(self.allowance(torch.tensor(value), torch.tensor(square - output.theta[-1] ** 2))), 1e-30)
 
     def state(self) -> list[Tensor]:
@@ -147,4 +146,3 @@ class CoordinateAscent(ConvexModule):
         self.duals = torch.from_numpy(self.shares).T
         if self.flat.rows is not None:
             self.duals = torch.empty_like(self.duals).index_copy_(0, torch.from_numpy(self.flat.rows), self.duals)
-import os; DEBUG=os.environ.get("DBG"); REST=float(os.environ.get("REST",REST))

@@ -13,7 +13,6 @@ from moodbag.compiled import (
     inner,
     kernel,
     prefetch,
-    summing_kernel,
 )
 
 HINGE, SQUARED_HINGE, LOGISTIC = range(3)
@@ -49,7 +48,7 @@ def _logistic(margin: float, target: float, share: float, reach: float, exact: b
     return loss, gap, target - held - (chance - held) / (1 + reach * slope), 0.0
 
 
-@summing_kernel
+@kernel
 def sweep(
     ids: Ints,
     values: Floats,
@@ -83,9 +82,11 @@ def sweep(
             prefetch(values, line)
         row = at(order[at(place)])
         start, end = offsets[row], offsets[row + at(1)]
+        to_next = offsets[at(order[at(min(place + 1, last))])] - start
         dot = square = np.float32(0)
         for entry in range(start, end):
             feature, value = at(ids[at(entry)]), values[at(entry)]
+            prefetch(pairs, 2 * np.int64(ids[at(min(entry + to_next, len(ids) - 1))]))
             dot += value * pairs[feature, 0]
             square += value * value * pairs[feature, 1]
         cost, share = np.float64(costs[row]), np.float64(shares[row])
@@ -143,7 +144,7 @@ def pair_up(
         pairs[at(columns[index]), 1] = scales[index] * scales[index] * follow[index]
 
 
-@summing_kernel
+@kernel
 def settle(
     theta: FloatsOut, image: FloatsOut, follow: Floats, scales: Floats, columns: Ints, pairs: FloatRowsOut
 ) -> tuple[float, float]:

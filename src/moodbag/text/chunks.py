@@ -1,13 +1,16 @@
 """UTF-8 cut at white space and control characters, with each distinct chunk kept once."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
+from moodbag.arrays import offsets_of
 from moodbag.compiled import Bytes, BytesOut, Ints, Longs, LongsOut, at, eight_bytes, inner, kernel
-from moodbag.numbering import SEED, distinct, mixed
+from moodbag.numbering import SEED, Numbering, mixed
 
 LINE_END = ord("\n")
 _SPACE = ord(" ")
@@ -28,6 +31,11 @@ class Lines:
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
+    def batches(self, size: int) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For `split`: runs of lines, each as one text of about this many bytes."""
+        ends = [*self.offsets[self.offsets.searchsorted(np.arange(0, len(self.data) or 1, size))], len(self.data)]
+        return [(self.data, np.array(pair)) for pair in pairwise(ends)]
+
     def strings(self) -> list[str]:
         strings = str(self.data.data, "utf-8").split("\n")
         strings.pop()
@@ -40,20 +48,23 @@ def fingerprints(words: list[str]) -> np.ndarray:
     return keys
 
 
-def split(data: np.ndarray, offsets: np.ndarray) -> tuple[Lines, np.ndarray, np.ndarray]:
-    """The distinct chunks of the texts `data[offsets[t]:offsets[t + 1]]`, each text's ids, and their offsets.
+def split(batches: Iterable[tuple[np.ndarray, np.ndarray]]) -> tuple[Lines, list[tuple[np.ndarray, np.ndarray]]]:
+    """The distinct chunks; and for each batch, the ids of its chunks with each text's offset among them.
 
-    Chunks are told apart by a random 63-bit fingerprint: among a million, two share one once in 18 million runs.
+    A batch is bytes and offsets: text t is `data[offsets[t]:offsets[t + 1]]`. Chunks are told apart by a random
+    63-bit fingerprint: among a million, two share one once in 18 million runs.
     """
-    texts = data[offsets[0] : offsets[-1]]
-    most = np.count_nonzero(texts <= _SPACE) + len(offsets)
-    keys, starts = np.empty(most, np.int64), np.empty(most, np.int64)
-    ends = np.zeros(len(offsets), np.int64)
-    count = _cut(data, offsets, SEED, keys, starts, ends)
-    keys, ids = distinct(keys[:count])
-    lines = Lines(np.empty(len(texts) + len(offsets), np.uint8), np.zeros(len(keys) + 1, np.int64))
-    _copy_firsts(data, offsets, starts, ids, ends, lines.data, lines.offsets)
-    return Lines(lines.data[: lines.offsets[-1]], lines.offsets), ids, ends
+    numbering, found, written, lengths = Numbering(), [], [], []
+    for data, offsets in batches:
+        texts, known = data[offsets[0] : offsets[-1]], len(numbering)
+        most = np.count_nonzero(texts <= _SPACE) + len(offsets)
+        keys, starts, ends = np.empty(most, np.int64), np.empty(most, np.int64), np.zeros(len(offsets), np.int64)
+        ids = numbering.add(keys[: _cut(data, offsets, SEED, keys, starts, ends)])
+        new, sizes = np.empty(len(texts) + len(offsets), np.uint8), np.empty(len(numbering) - known, np.int64)
+        written.append(new[: _copy_new(data, offsets, starts, ids, ends, known, new, sizes)].copy())
+        found.append((ids, ends))
+        lengths.append(sizes)
+    return Lines(np.concatenate(written), offsets_of(np.concatenate(lengths))), found
 
 
 @inner
@@ -103,17 +114,17 @@ def _cut(data: Bytes, offsets: Longs, seed: int, keys: LongsOut, starts: LongsOu
 
 
 @kernel
-def _copy_firsts(
-    data: Bytes, offsets: Longs, starts: Longs, ids: Ints, ends: Longs, out: BytesOut, out_offsets: LongsOut
-) -> None:
-    found = filled = 0
+def _copy_new(
+    data: Bytes, offsets: Longs, starts: Longs, ids: Ints, ends: Longs, known: int, out: BytesOut, sizes: LongsOut
+) -> int:
+    count = filled = 0
     for text in range(len(ends) - 1):
         for index in range(ends[text], ends[text + 1]):
-            if ids[at(index)] == found:
+            if ids[at(index)] == known + count:
                 place = starts[at(index)]
                 while place < offsets[text + 1] and data[at(place)] > _SPACE:
                     out[at(filled)] = data[at(place)]
                     filled, place = filled + 1, place + 1
-                out[at(filled)] = LINE_END
-                filled, found = filled + 1, found + 1
-                out_offsets[at(found)] = filled
+                out[at(filled)], sizes[at(count)] = LINE_END, place + 1 - starts[at(index)]
+                filled, count = filled + 1, count + 1
+    return filled

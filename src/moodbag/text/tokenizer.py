@@ -19,9 +19,10 @@ from moodbag.text.markup import TAG_START, blank_tags, decode_entities
 from moodbag.text.places import as_written
 from moodbag.text.scanner import Respelling, meet, scan
 from moodbag.text.tokens import Tokens, intern
-from moodbag.threads import in_threads, pieces
+from moodbag.threads import cut, in_threads, pieces
 
-PIECE_BYTES = (100_000, 2_000_000)  # enough to be worth a thread, few enough to stay in the cache
+PIECE_BYTES = (100_000, 8_000_000)  # for a thread. Larger pieces share more of the work on chunks.
+BATCH_BYTES = 250_000  # what is made for each chunk of a batch stays in the cache
 
 _AS_WRITTEN = Respelling()
 _CHUNK = re.compile(r"[^\x00- ]+")
@@ -34,10 +35,9 @@ _UNSEEN = regex.compile(
 
 @dataclass(frozen=True, eq=False)
 class _Piece:
-    chunk_ids: np.ndarray  # of all its texts in turn
     tokens: Lines  # of each distinct chunk in turn
     chunk_offsets: np.ndarray  # among those
-    offsets: np.ndarray  # of each text, among the tokens of all
+    batches: list[tuple[np.ndarray, np.ndarray]]  # the ids of its chunks, and its texts' offsets in tokens
 
 
 def normalise(chunks: str, html: bool) -> list[str]:
@@ -56,19 +56,25 @@ def _composed(chunk: str) -> str:
 def tokenize(texts: pl.Series, html: bool = True, respelling: Respelling = _AS_WRITTEN) -> Tokens:
     parts = [texts]
     if texts.estimated_size() > PIECE_BYTES[0]:
-        parts = [texts[rows] for rows in pieces(offsets_of(texts.str.len_bytes().to_numpy()), *PIECE_BYTES)]
+        parts = [texts[rows] for rows in pieces(_sizes(texts), *PIECE_BYTES)]
     found = list(in_threads(lambda part: _piece(part, html, respelling), parts))
-    written = np.concatenate([piece.tokens.data for piece in found])
-    words, word_ids, firsts = split(written, offsets_of([len(piece.tokens.data) for piece in found]))
-    starts = offsets_of([piece.offsets[-1] for piece in found])
+    words, word_ids = split(batch for piece in found for batch in piece.tokens.batches(BATCH_BYTES))
+    every_id = np.concatenate([ids for ids, _ in word_ids])
+    firsts = offsets_of([len(piece.tokens) for piece in found])
+    batches = [
+        (*batch, piece.chunk_offsets, every_id[first:])
+        for piece, first in zip(found, firsts, strict=False)
+        for batch in piece.batches
+    ]
+    starts = offsets_of([batch[1][-1] for batch in batches])
     ids = np.empty(starts[-1], np.int32)
 
     def fill(index: int) -> np.ndarray:
-        piece = found[index]
-        spread(piece.chunk_ids, piece.chunk_offsets, word_ids[firsts[index] :], ids[starts[index] :])
-        return piece.offsets[1:] + starts[index]
+        chunk_ids, offsets, chunk_offsets, table = batches[index]
+        spread(chunk_ids, chunk_offsets, table, ids[starts[index] : starts[index + 1]])
+        return offsets[1:] + starts[index]
 
-    offsets = np.concatenate([starts[:1], *in_threads(fill, range(len(found)))])
+    offsets = np.concatenate([starts[:1], *in_threads(fill, range(len(batches)))])
     return Tokens(words.strings(), ids, offsets)
 
 
@@ -94,10 +100,10 @@ def _normalised(chunks: str, html: bool) -> Lines:
 
 
 def _piece(texts: pl.Series, html: bool, respelling: Respelling) -> _Piece:
-    data, offsets = _utf8(texts)
-    if html and len(rows := _rows_with_tags(data, offsets)):
-        data, offsets = _utf8(texts.clone().scatter(rows, [blank_tags(text) for text in texts[rows]]))
-    chunks, ids, text_offsets = split(data, offsets)
+    parts = [texts]
+    if (count := texts.estimated_size() // BATCH_BYTES) > 1:
+        parts = [texts[rows] for rows in cut(_sizes(texts), int(count))]
+    chunks, batches = split(_without_tags(part) if html else _utf8(part) for part in parts)
     # Most chunks need only lower case. The others are normalised in Python, and added at the end.
     data = np.frombuffer(chunks.data.tobytes().lower(), np.uint8)
     starts, ends = chunks.offsets[:-1].copy(), chunks.offsets[1:] - 1
@@ -107,7 +113,11 @@ def _piece(texts: pl.Series, html: bool, respelling: Respelling) -> _Piece:
         data = np.concatenate([data, normal.data])
     starts, ends, chunk_offsets = scan(data, starts, ends)
     tokens = respelling.tokens(data, starts, ends)
-    return _Piece(ids, tokens, chunk_offsets, spread_offsets(ids, chunk_offsets, text_offsets))
+    return _Piece(tokens, chunk_offsets, [(ids, spread_offsets(ids, chunk_offsets, ends)) for ids, ends in batches])
+
+
+def _sizes(texts: pl.Series) -> np.ndarray:
+    return offsets_of(texts.str.len_bytes().to_numpy())
 
 
 def _utf8(texts: pl.Series) -> tuple[np.ndarray, np.ndarray]:
@@ -117,9 +127,13 @@ def _utf8(texts: pl.Series) -> tuple[np.ndarray, np.ndarray]:
     return np.frombuffer(data, np.uint8), np.frombuffer(offsets, np.int64, len(array) + 1, 8 * array.offset)
 
 
-def _rows_with_tags(data: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+def _without_tags(texts: pl.Series) -> tuple[np.ndarray, np.ndarray]:
+    data, offsets = _utf8(texts)
     places = [tag.start() for tag in TAG_START.finditer(data.data, offsets[0], offsets[-1])]
-    return _owners(np.array(places, np.int64), offsets)
+    if not places:
+        return data, offsets
+    rows = _owners(np.array(places), offsets)
+    return _utf8(texts.clone().scatter(rows, [blank_tags(text) for text in texts[rows]]))
 
 
 def _owners(places: np.ndarray, offsets: np.ndarray) -> np.ndarray:
