@@ -5,7 +5,7 @@ DATA ?= ../shared/data
 
 .PHONY: train test bench format
 
-train: .venv/.topics,web
+train: .venv/.web
 	$(BIN)/python train.py model=svm features=synset_lexicon
 
 test: .venv/.dev

@@ -30,6 +30,18 @@ def gather(offsets: np.ndarray, runs: np.ndarray) -> tuple[np.ndarray, np.ndarra
     return positions, taken
 
 
+def gathered(items: np.ndarray, offsets: np.ndarray, runs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`gather` for int32 items, which gives them in place of their positions."""
+    taken = offsets_of(offsets[1:].take(runs) - offsets[:-1].take(runs))
+    spread(
+        runs.astype(np.int32) % max(len(offsets) - 1, 1),
+        offsets,
+        items,
+        result := np.empty(taken[-1], np.int32),
+    )
+    return result, taken
+
+
 def spread_offsets(runs: np.ndarray, offsets: np.ndarray, places: np.ndarray) -> np.ndarray:
     """With these runs laid end to end, how many items come before each of some rising places among them."""
     result = np.empty(len(places), np.int64)
@@ -65,7 +77,9 @@ def spread(runs: Ints, offsets: Longs, items: Ints, out: IntsOut) -> None:
 def mapped(table: np.ndarray, ids: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
     """`table[ids]` in int32, without NumPy's int64 copy of the ids. The id -1 stays -1."""
     out = np.empty(len(ids), np.int32) if out is None else out
-    if _map(table if len(table) else np.full(1, -1, np.int32), np.ascontiguousarray(ids, np.int32), out) >= len(table):
+    if _map(
+        table if len(table) else np.full(1, -1, np.int32), np.ascontiguousarray(ids, np.int32), out
+    ) >= len(table):
         raise IndexError(f"An id is not below {len(table)}.")
     return out
 

@@ -37,16 +37,21 @@ _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_
 at: Any = np.uint64  # an index that is not negative, which spares the test for Python's wrap-around
 
 
-def kernel(function: F) -> F:
+def kernel(function: F, **options: Any) -> F:
     """Compile for the annotated types. It runs without the interpreter's lock."""
     kinds = [parameter.annotation for parameter in inspect.signature(function).parameters.values()]
     try:
-        compiled = numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
+        compiled = numba.njit(cache=True, nogil=True, **_OPTIONS, **options)(function)
     except RuntimeError:  # no folder can be written, so each process compiles for itself
-        compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+        compiled = numba.njit(nogil=True, **_OPTIONS, **options)(function)
     compiled.compile(tuple(_SCALARS.get(kind) or get_args(kind)[1] for kind in kinds))
     compiled.disable_compile()
     return compiled
+
+
+def summing_kernel(function: F) -> F:
+    """A kernel that may add in any order, which lets it add several numbers at once."""
+    return kernel(function, fastmath={"reassoc"})
 
 
 def inner(function: F) -> F:

@@ -8,7 +8,8 @@ import numpy as np
 from moodbag.compiled import Ints, IntsOut, Longs, LongsOut, at, inner, kernel, prefetch
 
 SEED = secrets.randbits(63)  # no result depends on it, and nobody can write a text to collide under it
-_AHEAD = 16  # keys, whose slots are already being fetched
+_BLOCK = 256  # keys, whose slots are fetched together
+_CACHED = 1 << 16  # slots, which need no fetching
 
 
 class Numbering:
@@ -69,39 +70,54 @@ def mixed(bits: Any) -> Any:
 
 
 @inner
-def _probe(keys: Longs, index: int, seed: int, slots: Ints, known: Longs) -> tuple[int, int]:
-    """The slot where this key is or belongs, and what a slot holds for it besides one more than its number.
+def _fetch(keys: Longs, start: int, seed: int, slots: Ints, known: Longs, codes: IntsOut) -> int:
+    """Hash a block of keys into `codes`, and start to fetch what they will look at. Returns the block's end."""
+    end, mask = min(start + _BLOCK, len(keys)), len(slots) - 1
+    for index in range(start, end):
+        codes[at(index)] = mixed(at(keys[at(index)] ^ seed))
+    if len(slots) > _CACHED:
+        for index in range(start, end):
+            prefetch(slots, np.int64(codes[at(index)] & mask))
+        for index in range(start, end):
+            prefetch(known, np.int64((slots[at(codes[at(index)] & mask)] & mask) - 1))
+    return end
 
-    The bits that a number does not need hold more of the hash, which spares most looks at other keys.
+
+@inner
+def _probe(key: int, code: int, slots: Ints, known: Longs) -> int:
+    """The slot where this key is or belongs.
+
+    A slot holds one more than the key's number and, in the bits to spare, its hash: that saves looks at other keys.
     """
     mask = len(slots) - 1
-    prefetch(slots, np.int64(mixed(at(keys[min(index + _AHEAD, len(keys) - 1)] ^ seed))) & mask)
-    code = np.int64(mixed(at(keys[index] ^ seed)))
-    slot, tag = code & mask, code >> 32 & ~mask
+    slot = code & mask
     while True:
         held = slots[at(slot)]
-        if not held or (held & ~mask == tag and known[at((held & mask) - 1)] == keys[index]):
-            return slot, tag
+        if not held or ((held ^ code) & ~mask == 0 and known[at((held & mask) - 1)] == key):
+            return slot
         slot = (slot + 1) & mask
 
 
 @kernel
 def _add(keys: Longs, seed: int, slots: IntsOut, known: LongsOut, size: int, out: IntsOut) -> tuple[int, int]:
-    for index in range(len(keys)):
-        if keys[index] < 0:
-            out[index] = -1
-            continue
-        slot, tag = _probe(keys, index, seed, slots, known)
-        if not slots[at(slot)]:
-            if size == len(known):
-                return index, size
-            known[at(size)], slots[at(slot)] = keys[index], tag | (size + 1)
-            size += 1
-        out[index] = (slots[at(slot)] & (len(slots) - 1)) - 1
+    """How many keys were numbered before the room ran out, and the new size."""
+    mask = len(slots) - 1
+    for start in range(0, len(keys), _BLOCK):
+        for index in range(start, _fetch(keys, start, seed, slots, known, out)):
+            key, code = keys[at(index)], out[at(index)]
+            slot = at(_probe(key, code, slots, known))
+            if not slots[slot] and key >= 0:
+                if size == len(known):
+                    return index, size
+                known[at(size)], slots[slot] = key, code & ~mask | (size + 1)
+                size += 1
+            out[at(index)] = (slots[slot] & mask) - 1
     return len(keys), size
 
 
 @kernel
 def _find(keys: Longs, seed: int, slots: Ints, known: Longs, out: IntsOut) -> None:
-    for index in range(len(keys)):
-        out[index] = (slots[at(_probe(keys, index, seed, slots, known)[0])] & (len(slots) - 1)) - 1
+    for start in range(0, len(keys), _BLOCK):
+        for index in range(start, _fetch(keys, start, seed, slots, known, out)):
+            slot = _probe(keys[at(index)], out[at(index)], slots, known)
+            out[at(index)] = (slots[at(slot)] & (len(slots) - 1)) - 1

@@ -6,10 +6,13 @@ from importlib.resources import files
 from typing import Any
 
 import numpy as np
+import yaml
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from moodbag.errors import MoodbagError, check_choice
+
+_LOADER = yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader
 
 
 def options(group: str) -> list[str]:
@@ -20,11 +23,10 @@ def options(group: str) -> list[str]:
     )
 
 
-def preset(group: str, option: str) -> DictConfig:
+def preset(group: str, option: str) -> dict[str, Any] | DictConfig:
     """An option's file over the options of the same group that its `defaults` name."""
     check_choice(group, option, options(group))
-    config = OmegaConf.create((files("moodbag.conf") / group / f"{option}.yaml").read_text("utf-8"))
-    assert isinstance(config, DictConfig)
+    config = yaml.load((files("moodbag.conf") / group / f"{option}.yaml").read_text("utf-8"), _LOADER) or {}
     bases = [preset(group, base) for base in config.pop("defaults", []) if base != "_self_"]
     return DictConfig(OmegaConf.merge(*bases, config)) if bases else config
 

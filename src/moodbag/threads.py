@@ -45,7 +45,7 @@ def thread_count() -> int:
 
         return min(torch.get_num_threads(), MAX_THREADS)
     wanted = os.environ.get("OMP_NUM_THREADS", "")
-    return min(wanted.isdecimal() and int(wanted) or config.NUMBA_NUM_THREADS, MAX_THREADS)  # type: ignore[attr-defined]
+    return min((wanted.isdecimal() and int(wanted)) or config.NUMBA_NUM_THREADS, MAX_THREADS)  # type: ignore[attr-defined]
 
 
 def has_own_threads() -> bool:

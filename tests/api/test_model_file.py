@@ -23,7 +23,7 @@ texts = json.loads(sys.argv[1])
 print(json.dumps([[model.predict_proba(texts).tolist() for model in models], list(sys.modules)]))
 """
 HEAVY = {"lightning", "hydra", "nltk", "torchmetrics", "tensorboard", "pandas", "matplotlib", "sklearn"}
-HEAVY |= {"huggingface_hub", "tomotopy"}
+HEAVY |= {"huggingface_hub", "torch"}
 
 
 def test_a_fresh_process_needs_the_file_alone(posts, vectors, tmp_path):

@@ -1,12 +1,14 @@
-import sys
-from itertools import pairwise
+from collections import Counter
+from itertools import pairwise, product
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import gammaln
 
 from moodbag.errors import MoodbagError
+from moodbag.features import gibbs
 from moodbag.features.lda import Lda
 
 FOOD, SPORT = ["bread", "soup", "#cheese", "चाय"], ["goal", "team", "match", "coach"]
@@ -67,11 +69,43 @@ def test_proportions_are_their_tokens_shares_whatever_the_batch(lda, documents):
         assert np.array_equal(lda.proportions(*encode([document]))[0], row)
 
 
-def test_only_fitting_needs_tomotopy(lda, monkeypatch):
-    monkeypatch.setitem(sys.modules, "tomotopy", None)
-    assert lda.proportions(*encode([FOOD])).max() > 0.99
-    with pytest.raises(MoodbagError, match=r"pip install tomotopy"):
-        fit(0)
+def test_the_sampler_draws_from_the_posterior():
+    """Five tokens have 32 ways to take two topics. Each is seen as often as the collapsed joint says."""
+    ids, offsets = np.array([0, 1, 0, 1, 2], np.int32), np.array([0, 3, 5])
+
+    def table(assigned):
+        counts = np.zeros((3, 2))
+        np.add.at(counts, (ids, assigned), 1)
+        return counts
+
+    expected = Counter()
+    for assigned in map(np.array, product([0, 1], repeat=5)):
+        counts = table(assigned)
+        by_document = np.array([np.bincount(part, minlength=2) for part in np.split(assigned, [3])])
+        log = gammaln(counts + gibbs.ETA).sum() - gammaln(counts.sum(0) + 3 * gibbs.ETA).sum()
+        smoothed = counts + gibbs.ETA
+        key = tuple((smoothed / smoothed.sum(0)).round(3).ravel())
+        expected[key] += np.exp(log + gammaln(by_document + gibbs.FIRST_ALPHA).sum())
+    draws = [gibbs.sample(ids, offsets, 3, 2, 9, seed)[0] for seed in range(1500)]
+    seen = Counter(tuple(draw.astype(float).round(3).ravel()) for draw in draws)
+    assert set(seen) <= set(expected)
+    for key, chance in expected.items():
+        assert seen[key] / len(draws) == pytest.approx(chance / expected.total(), abs=0.04)
+
+
+def test_every_one_of_many_topics_can_be_drawn():
+    """Lone tokens of different words prefer no topic."""
+    size = 4000
+    chances, _ = gibbs.sample(np.arange(size, dtype=np.int32), np.arange(size + 1), size, 37, 3, 0)
+    np.testing.assert_allclose(np.bincount(chances.argmax(1), minlength=37), size / 37, rtol=0.4)
+
+
+def test_alpha_is_that_of_the_documents_topics():
+    rng, alpha = np.random.default_rng(0), np.array([0.1, 0.5, 2.0])
+    documents = [rng.choice(3, rng.integers(1, 40), p=shares) for shares in rng.dirichlet(alpha, 2000)]
+    offsets = np.cumsum([0, *map(len, documents)])
+    found = gibbs.fitted_alpha(np.ones(3), np.concatenate(documents), offsets, steps=300)
+    np.testing.assert_allclose(found, alpha, rtol=0.12)
 
 
 def test_texts_without_content_words_are_refused():

@@ -162,7 +162,6 @@ def test_cross_validation_keeps_to_time_when_the_test_file_has_none(shell):
 
 
 def test_topics_are_shown_with_their_words(shell):
-    pytest.importorskip("tomotopy")
     shown = shell.train("features=lda", "features.topics=3", "model=maxent", "model.c=1", "out=run").out
     topic = re.search(r"Topic 1: (.+)", shown)[1]
     assert f"topic 1 ({', '.join(topic.split()[:3])})" in pl.read_csv("run/top_features.csv")["feature"]
@@ -170,7 +169,6 @@ def test_topics_are_shown_with_their_words(shell):
 
 
 def test_models_share_their_topics_in_a_sweep(shell):
-    pytest.importorskip("tomotopy")
     with patch.object(Lda, "fit", autospec=True, side_effect=Lda.fit) as fit:
         shell.train("-m", "model=topic_votes,svm", "model.c=1", "features=lda", "data.val=posts.csv")
     assert fit.call_count == 2  # without the validation rows, and with them

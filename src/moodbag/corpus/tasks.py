@@ -54,7 +54,7 @@ class Task:
         """
         notes = []
         least = max(self.min_total_votes if corpus.kind == "votes" else 0, int(self.exclusive))
-        enough = corpus.votes.sum(axis=1) >= least
+        enough = np.einsum("rl->r", corpus.votes) >= least
         if not enough.all():
             why = f"fewer votes than task.min_total_votes={least:g}" if corpus.kind == "votes" else "no label"
             if not enough.any():
@@ -108,7 +108,9 @@ class Task:
 
     def targets(self, corpus: Corpus) -> np.ndarray:
         """bool [rows, labels]."""
-        if self.exclusive:
+        if self.exclusive and not (
+            corpus.kind == "label" and np.count_nonzero(corpus.votes > 0) == len(corpus)
+        ):
             return self.winners(corpus)[:, None] == np.arange(len(corpus.labels))
         return self.present(corpus)
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from moodbag.arrays import gather, mapped, offsets_of, renumbering
+from moodbag.arrays import gathered, mapped, offsets_of, renumbering
 from moodbag.features import loops
 from moodbag.parts import register
 
@@ -46,7 +46,9 @@ class Bags:
             ends.append(part.offsets[1:] + filled)
             place = slice(filled, filled := filled + len(part.ids))
             ids[place], values[place], width = part.ids, part.values, part.width
-        return cls(ids[:filled], values[:filled], np.concatenate(ends), width)
+        for array in (ids, values):
+            array.resize(filled, refcheck=False)
+        return cls(ids, values, np.concatenate(ends), width)
 
     @classmethod
     def dense(cls, matrix: np.ndarray) -> "Bags":
@@ -81,8 +83,13 @@ class Bags:
         return sums
 
     def take(self, rows: np.ndarray) -> "Bags":
-        positions, offsets = gather(self.offsets, rows)
-        return Bags(self.ids.take(positions), self.values.take(positions), offsets, self.width)
+        ids, offsets = gathered(self.ids, self.offsets, rows)
+        return Bags(
+            ids,
+            gathered(self.values.view(np.int32), self.offsets, rows)[0].view(np.float32),
+            offsets,
+            self.width,
+        )
 
     def between(self, rows: slice) -> "Bags":
         offsets = self.offsets[rows.start : rows.stop + 1]

@@ -84,7 +84,10 @@ class Characters(NestedBlock):
         """The key of each n-gram, and each word's offset among them."""
         digits = Numbering.of(self.alphabet_.astype(np.int64)).find(points.astype(np.int64)) + 1
         starts = np.append((points == SPACE).nonzero()[0][::2], len(points))
-        keys, offsets = np.empty(len(points) * (self.longest - self.shortest + 1), np.int64), np.zeros_like(starts)
+        keys, offsets = (
+            np.empty(len(points) * (self.longest - self.shortest + 1), np.int64),
+            np.zeros_like(starts),
+        )
         _cut_grams(digits, starts, len(self.alphabet_) + 1, self.shortest, self.longest, keys, offsets)
         return keys[: offsets[-1]], offsets
 

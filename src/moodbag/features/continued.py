@@ -1,7 +1,6 @@
 """A saved model's features, kept as they are, with the words of a new domain beside them."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
@@ -9,18 +8,14 @@ from moodbag.features.encoded import Encoded
 from moodbag.features.featurizer import Featurizer
 from moodbag.features.nested import Categories
 from moodbag.features.selection import Selection
+from moodbag.features.words import Rule
 from moodbag.parts import register
 from moodbag.text.tokens import Tokens
 
 
 @register("itself")
 @dataclass
-class Itself:
-    description = ""
-
-    def fit(self) -> Self:
-        return self
-
+class Itself(Rule):
     def lookup(self, words: list[str]) -> list[tuple[str, ...]]:
         return [(word,) for word in words]
 

@@ -146,10 +146,15 @@ class Featurizer:
 
         def fit(block: CountedBlock) -> tuple[Hits, np.ndarray]:
             hits = block.fit(tokens)
-            return hits, frequencies(np.ascontiguousarray(hits.ids, np.int32), hits.offsets(tokens), block.width)
+            return hits, frequencies(
+                np.ascontiguousarray(hits.ids, np.int32), hits.offsets(tokens), block.width
+            )
 
         fits = list(in_threads(fit, self._counted))
-        found, having = [hits for hits, _ in fits], np.concatenate([np.empty(0, np.int32), *(f for _, f in fits)])
+        found, having = (
+            [hits for hits, _ in fits],
+            np.concatenate([np.empty(0, np.int32), *(f for _, f in fits)]),
+        )
         many = len(tokens) * max(1, targets.shape[1] / 10) >= self.many_rows
         wanted = having >= (1 + many if isinstance(self.min_df, str) else self.min_df)
         if selection:
@@ -168,7 +173,9 @@ class Featurizer:
         return bags
 
 
-_Columns = tuple[list[np.ndarray], int]  # for each block, the column of each feature or -1; and how many there are
+_Columns = tuple[
+    list[np.ndarray], int
+]  # for each block, the column of each feature or -1; and how many there are
 
 
 def _counts(

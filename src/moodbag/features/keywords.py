@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from moodbag.features.blocks import CountedBlock, Hits
-from moodbag.features.words import look_up
+from moodbag.features.words import Rule, look_up
 from moodbag.parts import fitted, register
 from moodbag.text.tokens import Tokens
 from moodbag.text.tweets import FROWN, SMILE
@@ -47,13 +47,8 @@ class Opinion:
 
 @register("faces")
 @dataclass
-class Faces:
+class Faces(Rule):
     """Smiles and frowns count as opinion words, so that an emoji that training never saw still speaks."""
-
-    description = ""
-
-    def fit(self) -> Self:
-        return self
 
     def lookup(self, words: list[str]) -> list[tuple[str, ...]]:
         return [

@@ -1,4 +1,4 @@
-"""Latent Dirichlet allocation: topics from tomotopy's Gibbs sampler, and a deterministic fold-in.
+"""Latent Dirichlet allocation: topics from a Gibbs sampler, and a deterministic fold-in.
 
 With the topics fixed, a document's tokens share out over them by repeating
     r[i, k]  proportional to  p(word_i | k) * (alpha[k] + sum_j r[j, k]),
@@ -9,10 +9,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Self
 
 import numpy as np
 
+from moodbag.arrays import renumbering
 from moodbag.errors import MoodbagError
 from moodbag.parts import fitted, register
 from moodbag.text.wordlists import function_words
@@ -44,10 +46,7 @@ class Lda:
             raise MoodbagError(f"LDA cannot use topics={self.topics}. Give at most {_MAX_TOPICS}.")
 
     def fit(self, words: list[str], ids: np.ndarray, offsets: np.ndarray, seed: int) -> Self:
-        try:
-            import tomotopy
-        except ImportError as error:
-            raise MoodbagError("Topic features need tomotopy. Run: pip install tomotopy") from error
+        from moodbag.features import gibbs  # only fitting waits for its kernel
 
         usable = np.bincount(ids, minlength=len(words)) >= self.min_count
         usable[usable] = [_is_topical(words[i]) for i in np.flatnonzero(usable)]
@@ -57,18 +56,15 @@ class Lda:
                 f"LDA found no word, stop words aside, that the training texts use {self.min_count} times. "
                 "Train on more texts, or choose features without topics."
             )
-        sampler = tomotopy.LDAModel(k=self.topics, seed=seed)
-        for document in np.split(
-            np.array(words, dtype=object)[ids[kept]], np.searchsorted(kept, offsets[1:-1])
-        ):
-            if len(document):
-                sampler.add_doc(document.tolist())
-        sampler.train(self.iterations, workers=1)  # with more workers, a seed does not fix the result
-
-        self.words_ = list(sampler.used_vocabs)
-        columns = [sampler.get_topic_word_dist(topic) for topic in range(self.topics)]
-        self.word_given_topic_ = np.stack(columns, axis=1).astype(np.float32)
-        self.alpha_ = np.array(sampler.alpha, dtype=np.float32)
+        self.words_ = list(compress(words, usable.tolist()))
+        self.word_given_topic_, self.alpha_ = gibbs.sample(
+            renumbering(usable)[ids[kept]],
+            np.unique(kept.searchsorted(offsets)),
+            len(self.words_),
+            self.topics,
+            self.iterations,
+            seed,
+        )
         vars(self).pop("_row_of", None)
         return self
 

@@ -19,7 +19,9 @@ from moodbag.compiled import (
 
 
 @kernel
-def count(ids: Ints, offsets: LongRows, slots: LongsOut, found: IntsOut, counts: FloatsOut, ends: LongsOut) -> None:
+def count(
+    ids: Ints, offsets: LongRows, slots: LongsOut, found: IntsOut, counts: FloatsOut, ends: LongsOut
+) -> None:
     """`slots` is a hash table of places in `found`. Those before the row's start count as free."""
     filled, mask = 0, len(slots) - 1
     for row in range(len(ends) - 1):

@@ -29,6 +29,15 @@ class Resource(Protocol):
         """The feature names of each word; none for a word that the resource does not know."""
 
 
+class Rule:
+    """A resource with nothing to load or to report."""
+
+    description = ""
+
+    def fit(self) -> Self:
+        return self
+
+
 def meanings(resources: dict[str, Resource], words: list[str]) -> list[tuple[str, ...]]:
     """All that the resources know of each word."""
     each = [resource.lookup(words) for resource in resources.values()]
@@ -84,15 +93,15 @@ class Words(Vocabulary, CountedBlock):
             return Hits(None, tokens.ids)
         for resource in self.resources.values():
             resource.fit()
-        names, offsets = self._replace(tokens.words)
+        names, places, offsets = self._replace(tokens.words)
         self.names_, ids = intern(names)
-        return _spread(tokens, ids, offsets)
+        return _spread(tokens, ids[places], offsets)
 
     def hits(self, tokens: Tokens) -> Hits:
         if not self.resources:
             return Hits(None, mapped(self._word_index.find(tokens.keys), tokens.ids))
-        names, offsets = self._replace(tokens.words)
-        ids = look_up(self._index, names)
+        names, places, offsets = self._replace(tokens.words)
+        ids = look_up(self._index, names)[places]
         return _spread(tokens, ids[ids >= 0], offsets_of(ids >= 0)[offsets])
 
     def keep(self, wanted: np.ndarray) -> None:
@@ -100,13 +109,16 @@ class Words(Vocabulary, CountedBlock):
         for name in ("_index", "_word_index"):
             vars(self).pop(name, None)
 
-    def _replace(self, words: list[str]) -> tuple[list[str], np.ndarray]:
+    def _replace(self, words: list[str]) -> tuple[list[str], np.ndarray, np.ndarray]:
+        """The names that stand for these words; where each is in that list, word by word; and each word's offset."""
         found = meanings(self.resources, words)
-        replaced = [
-            (word, *names) if self.keep_words or not names else names
-            for word, names in zip(words, found, strict=True)
-        ]
-        return list(chain.from_iterable(replaced)), offsets_of(np.fromiter(map(len, replaced), np.int64))
+        lengths = np.fromiter(map(len, found), np.int64, len(found))
+        stays = (lengths == 0) | self.keep_words
+        offsets, kept = offsets_of(lengths + stays), list(compress(words, stays.tolist()))
+        is_word = np.zeros(offsets[-1], bool)
+        is_word[offsets[:-1][stays]] = True
+        places = np.where(is_word, is_word.cumsum() - 1, len(kept) + (~is_word).cumsum() - 1)
+        return [*kept, *chain.from_iterable(filter(None, found))], places, offsets
 
 
 def _spread(tokens: Tokens, ids: np.ndarray, offsets: np.ndarray) -> Hits:
@@ -118,13 +130,8 @@ def _spread(tokens: Tokens, ids: np.ndarray, offsets: np.ndarray) -> Hits:
 
 @register("negate")
 @dataclass
-class Negate:
+class Negate(Rule):
     """The Twitter paper's NEGATE feature, on "not" and "n't"."""
 
-    description = ""
-
-    def fit(self) -> Self:
-        return self
-
     def lookup(self, words: list[str]) -> list[tuple[str, ...]]:
-        return [("NEGATE",) if is_not(word) else () for word in words]
+        return [("NEGATE",) if word[-1] == "t" and is_not(word) else () for word in words]

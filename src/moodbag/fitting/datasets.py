@@ -181,9 +181,10 @@ class Datasets:
         return self.memo.get(self._key(rows), lambda: self.team.agreed(make, _mark), _size)
 
     def _sample(self, rows: np.ndarray) -> np.ndarray:
-        shuffled = np.random.default_rng(self.recipe.seed).permutation(rows)
-        filled = self._sizes[shuffled].cumsum(dtype=np.int64)
-        return np.sort(shuffled[: 1 + filled.searchsorted(self.recipe.hardware.sample_mb * 1e6)])
+        """Each row has the same chance, so that about `sample_mb` of text are drawn; and at least one row is."""
+        draws = np.random.default_rng(self.recipe.seed).random(len(rows), np.float32)
+        chance = self.recipe.hardware.sample_mb * 1e6 / max(self._sizes[rows].sum(dtype=np.int64), 1)
+        return rows.compress(draws <= max(chance, draws.min()))
 
     def _fold(self, rows: np.ndarray, held_rows: np.ndarray) -> Fold:
         def make() -> Data:

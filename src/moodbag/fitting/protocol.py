@@ -30,7 +30,7 @@ class Fit:
     predictor: Predictor
     task: Task
     corpus: Corpus  # the rows of the final fit: training, then validation
-    margins: np.ndarray
+    margins: np.ndarray | None  # with `validate`
     held_rows: np.ndarray
     held_margins: np.ndarray | None
     c: float | None
@@ -39,6 +39,7 @@ class Fit:
 
     @cached_property
     def train(self) -> Scored:
+        assert self.margins is not None
         return _scored(self.predictor, self.task, self.corpus, self.margins)
 
     @cached_property
@@ -85,7 +86,7 @@ def fit(
         )
     held_rows = np.concatenate([np.empty(0, int), *(held for _, held in splits)])
     with Monitor(logger, progress) as monitor:
-        learned = _learned(recipe, corpus, splits, memo, monitor)
+        learned = _learned(recipe, corpus, splits, validate, memo, monitor)
     notes += learned.notes
     link = Link(task.exclusive, model.gives_shares)
     if len(held_rows) >= MIN_HELD_ROWS:
@@ -108,18 +109,21 @@ def fit(
     )
 
 
-def _learned(recipe: Recipe, corpus: Corpus, splits: list[Split], memo: Memo, monitor: Monitor) -> Learned:
+def _learned(
+    recipe: Recipe, corpus: Corpus, splits: list[Split], validate: bool, memo: Memo, monitor: Monitor
+) -> Learned:
     if not recipe.hardware.distributed:
-        return _learn(recipe, corpus, splits, Team(), memo, monitor)
+        return _learn(recipe, corpus, splits, validate, Team(), memo, monitor)
     with gathered(recipe.hardware) as team:
-        team.from_first(partial(_learn, recipe, replace(corpus, columns=None), splits))
-        return _learn(recipe, corpus, splits, team, memo.on_disk_only(), monitor)
+        team.from_first(partial(_learn, recipe, replace(corpus, columns=None), splits, validate))
+        return _learn(recipe, corpus, splits, validate, team, memo.on_disk_only(), monitor)
 
 
 def _learn(
     recipe: Recipe,
     corpus: Corpus,
     splits: list[Split],
+    validate: bool,
     team: Team,
     memo: Memo | None = None,
     monitor: Monitor | None = None,
@@ -136,7 +140,9 @@ def _learn(
     memo = memo or Memo(capacity=0)
     checkpoints = Checkpoints(memo, identity, team, recipe.hardware.checkpoint_seconds)
     with own_threads():
-        learned = Trainer(recipe, memo, monitor or Monitor(), team, checkpoints).learn(corpus, splits)
+        learned = Trainer(recipe, memo, monitor or Monitor(), team, checkpoints, validate).learn(
+            corpus, splits
+        )
     return replace(learned, notes=learned.notes + ["Resumed from a checkpoint."] * bool(checkpoints.resumed))
 
 
@@ -159,7 +165,7 @@ def _calibrated(recipe: Recipe, plain: Link, learned: Learned, held: Corpus) -> 
     shifted = replace(
         learned,
         scorer=learned.scorer.shifted(offsets),
-        margins=learned.margins + offsets,
+        margins=None if learned.margins is None else learned.margins + offsets,
         held_margins=margins + offsets,
     )
     return replace(link, offsets=offsets), shifted

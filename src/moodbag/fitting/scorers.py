@@ -31,7 +31,7 @@ MIN_SHARE = 0.02  # of a blend; a member with less is not refitted
 @dataclass(frozen=True, eq=False)
 class Learned:
     scorer: Table | Cascade
-    margins: np.ndarray  # of all rows, by the final scorer
+    margins: np.ndarray | None  # of all rows, by the final scorer
     held_margins: np.ndarray | None  # of each split's held rows in turn
     notes: list[str]
     c: float | None = None
@@ -69,6 +69,7 @@ class Trainer:
     monitor: Monitor
     team: Team
     checkpoints: Checkpoints
+    scores_rows: bool  # whether the margins of all rows are wanted
 
     def learn(self, corpus: Corpus, splits: list[Split]) -> Learned:
         model = self.recipe.model
@@ -89,7 +90,7 @@ class Trainer:
         data = self._datasets(model, corpus, splits)
         learner = Learner(self.recipe, model, data, self.monitor, self.checkpoints)
         best = learner.ascend() if splits else None
-        learned = _finished(data, learner.refit(best), best.margins if best else None, learner.notes)
+        learned = self._finished(data, learner.refit(best), best.margins if best else None, learner.notes)
         return _with_c(learned, learner, best)
 
     def _blend(self, blend: Blend, corpus: Corpus, splits: list[Split]) -> Learned:
@@ -123,7 +124,7 @@ class Trainer:
             *dict.fromkeys(note for learner in learners for note in learner.notes),
         ]
         margins = np.tensordot(weights.astype(np.float32), held, 1) if held else None
-        learned = _finished(data, np.asarray(table), margins, notes)
+        learned = self._finished(data, np.asarray(table), margins, notes)
         penalised = [pair for pair in zip(learners, trials, strict=True) if pair[0].candidates[0] is not None]
         return _with_c(learned, *penalised[0]) if len(penalised) == 1 else learned
 
@@ -134,7 +135,8 @@ class Trainer:
         def learn(rows: Corpus, c: float | None = None) -> Learned:
             check_classes(self.recipe.task, rows)
             stage = model.stage if c is None else model.stage.at(c)
-            return self._single(stage, rows, held_out_splits(rows, seed, False) if stage.tunes else [])
+            splits = held_out_splits(rows, seed, False) if stage.tunes else []
+            return replace(self, scores_rows=False)._single(stage, rows, splits)
 
         def cascade(first: Learned, second: Learned) -> Cascade:
             assert isinstance(first.scorer, Table) and isinstance(second.scorer, Table)
@@ -152,19 +154,25 @@ class Trainer:
         if first.c is not None:
             notes.append(f"The first stage has c={first.c:g}, the second c={second.c:g}.")
         whole = cascade(first, second)
+        margins = whole.margins(corpus.texts, corpus.queries) if self.scores_rows else None
+        return Learned(whole, margins, np.concatenate(held) if held else None, notes)
+
+    def _finished(
+        self, data: Datasets, weights: np.ndarray, held_margins: np.ndarray | None, notes: list[str]
+    ) -> Learned:
+        margins = None
+        if self.scores_rows:
+            margins = (
+                data.everything.matrix(data.device)
+                .scores(torch.from_numpy(weights).to(data.device))
+                .cpu()
+                .numpy()
+            )
         return Learned(
-            whole, whole.margins(corpus.texts, corpus.queries), np.concatenate(held) if held else None, notes
+            Table(data.everything.featurizer, weights), margins, held_margins, data.notes() + notes
         )
 
 
 def _with_c(learned: Learned, learner: Learner, best: Trial | None) -> Learned:
     path = [(trial.c, trial.figure) for trial in learner.trials if trial.c is not None]
     return replace(learned, c=best.c if best else learner.candidates[0], path=path)
-
-
-def _finished(
-    data: Datasets, weights: np.ndarray, held_margins: np.ndarray | None, notes: list[str]
-) -> Learned:
-    table, matrix = Table(data.everything.featurizer, weights), data.everything.matrix(data.device)
-    margins = matrix.scores(torch.from_numpy(weights).to(data.device)).cpu().numpy()
-    return Learned(table, margins, held_margins, data.notes() + notes)

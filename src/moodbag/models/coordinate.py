@@ -26,8 +26,11 @@ from moodbag.threads import in_threads
 KINDS = {Hinge: sweeps.HINGE, SquaredHinge: sweeps.SQUARED_HINGE, Logistic: sweeps.LOGISTIC}
 DAMPING = {sweeps.HINGE: 0.006, sweeps.SQUARED_HINGE: 0.001, sweeps.LOGISTIC: 0.001}  # times the mean |x|^2
 MOST_DAMPING = 0.1
+MASS_ROWS = 40_000  # enough to tell the frequent features
 MOST_SWEEPS = 10  # in one step. The first steps make one, so that curves show them.
-HOPEFUL = 2.5  # a sweep sees each row before it moves, so its gap overstates the final one about so many times
+HOPEFUL = (
+    2.5  # a sweep sees each row before it moves, so its gap overstates the final one about so many times
+)
 REST = 6  # a row rests if the square of its margin's room is so many times the gap per cost
 
 _ROWS = np.empty(0, np.float32)
@@ -58,7 +61,9 @@ class CoordinateAscent(ConvexModule):
         self.ends = offsets_of([len(bags) for bags in flat.runs])
         self.layer.table.data = self.table.T.contiguous().T
         costs = self._by_output(self.objective.c * batch.costs)
-        mass = self._transposed(costs.mean(0), squared=True)
+        step, sampled = 1 + batch.matrix.height // MASS_ROWS, np.zeros_like(costs[0])
+        sampled[::step] = step * costs[:, ::step].mean(0)
+        mass = self._transposed(sampled, squared=True)
         targets = self._by_output(batch.targets)
         bases = self._by_output(batch.offsets) if isinstance(batch.offsets, Tensor) else _ROWS[None]
         duals = self.start and self.start.duals
@@ -72,7 +77,17 @@ class CoordinateAscent(ConvexModule):
             theta, awake = self.table.numpy()[:, index], np.diff(self.ends)
             figures = np.array([0, np.inf, cost.sum() + 1e-30, 0])
             return _Output(
-                targets[index], cost, base, scales, theta, image, follow, shares[index], order.copy(), awake, figures
+                targets[index],
+                cost,
+                base,
+                scales,
+                theta,
+                image,
+                follow,
+                shares[index],
+                order.copy(),
+                awake,
+                figures,
             )
 
         self.outputs, self.shares = list(in_threads(output, range(len(targets)))), shares
@@ -120,22 +135,30 @@ class CoordinateAscent(ConvexModule):
         value, gap, total_cost, _ = output.figures
         rest = float(np.sqrt(REST * max(gap, 0) / total_cost)) + 1e-6
         sees_all = not random or output.awake.sum() == len(output.order)
-        runs, losses, gaps = self._runs(), 0.0, 0.0
-        for run in random.permutation(len(runs)) if random else range(len(runs)):
+        runs = self._runs()
+
+        def visit(run: int) -> tuple[float, float]:
             bags, rows = runs[run]
             if random:
                 sweeps.shuffle(order := output.order[rows][: output.awake[run]], random.integers(2**63))
             else:
                 order = output.order[rows]
                 order[:] = np.arange(len(order), dtype=np.int32)
-            each_row = (values[rows] for values in (output.targets, output.costs, output.bases, output.shares))
-            output.awake[run], loss, gap = sweeps.sweep(
+            each_row = (
+                values[rows] for values in (output.targets, output.costs, output.bases, output.shares)
+            )
+            output.awake[run], losses, gaps = sweeps.sweep(
                 bags.ids, bags.values, bags.offsets, order, *each_row, pairs, self.kind, bool(random), rest
             )
-            losses, gaps = losses + loss, gaps + gap
+            return losses, gaps
+
+        visits = map(visit, random.permutation(len(runs))) if random else in_threads(visit, range(len(runs)))
+        losses, gaps = np.sum(list(visits), 0)
         square, distance = sweeps.settle(*weights, pairs)
         output.figures[:2] = value, gap = losses + square / 2 if sees_all else value, gaps + distance / 2
-        return gap / max(float(self.allowance(torch.tensor(value), torch.tensor(square - output.theta[-1] ** 2))), 1e-30)
+        return gap / max(
+            float(self.allowance(torch.tensor(value), torch.tensor(square - output.theta[-1] ** 2))), 1e-30
+        )
 
     def state(self) -> list[Tensor]:
         changing = ((each.theta, each.image, each.order, each.awake, each.figures) for each in self.outputs)
@@ -145,4 +168,6 @@ class CoordinateAscent(ConvexModule):
         self.layer.table.data = self.table.contiguous()
         self.duals = torch.from_numpy(self.shares).T
         if self.flat.rows is not None:
-            self.duals = torch.empty_like(self.duals).index_copy_(0, torch.from_numpy(self.flat.rows), self.duals)
+            self.duals = torch.empty_like(self.duals).index_copy_(
+                0, torch.from_numpy(self.flat.rows), self.duals
+            )

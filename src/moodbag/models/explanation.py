@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from moodbag.numbering import Numbering
 from moodbag.models.table import Table
+from moodbag.numbering import Numbering
 
 MIN_DOCUMENTS = 3  # a feature seen in fewer tells of those rows, not of the label
 SAMPLE_BYTES = 500_000

@@ -134,7 +134,11 @@ class Rows(_Bagged, Block):
     """It has no `columns` or `transposed` before `transpose`, which doubles its size. `keep` may move bags."""
 
     def __init__(
-        self, encoded: Encoded, rows: np.ndarray, device: torch.device, keep: Callable[[Bags], Bags] = lambda bags: bags
+        self,
+        encoded: Encoded,
+        rows: np.ndarray,
+        device: torch.device,
+        keep: Callable[[Bags], Bags] = lambda bags: bags,
     ) -> None:
         nested = [Nested(keep(level.words), keep(level.parts)) for level in encoded.nested]
         super().__init__(Encoded(keep(encoded.flat), nested), device)
@@ -156,8 +160,14 @@ class Rows(_Bagged, Block):
 
 
 def deal(height: int, count: int, seed: int) -> list[np.ndarray]:
-    shuffled = np.random.default_rng(seed).permutation(height)
-    return [np.sort(rows) for rows in np.array_split(shuffled, min(count, height))]
+    """Sorted hands of rows. Large hands get them a few neighbours at a time, which are quicker to fetch."""
+    stripe = max(1, min(16, height // (count * 1024)))
+    shuffled = np.random.default_rng(seed).permutation(-(-height // stripe))
+    hands = (np.sort(stripes) for stripes in np.array_split(shuffled, min(count, height)))
+    return [
+        rows[rows < height]
+        for rows in ((hand[:, None] * stripe + np.arange(stripe)).ravel() for hand in hands)
+    ]
 
 
 def column_sums(values: Tensor) -> Tensor:

@@ -117,7 +117,9 @@ class Mapped(Operator):
         if flat is None or any(piece.basis is not None and piece.parameters for piece in pieces):
             return None
         outputs = max(1 if piece.scale is None else piece.scale.shape[1] for piece in pieces)
-        scales = self.prior.times(torch.ones(flat.columns.size, outputs, dtype=torch.float32), transposed=True)
+        scales = self.prior.times(
+            torch.ones(flat.columns.size, outputs, dtype=torch.float32), transposed=True
+        )
         kept = np.repeat([piece.basis is None for piece in pieces], [piece.width for piece in pieces])
         return replace(flat, columns=flat.columns[kept], scales=scales.T.contiguous().numpy())
 

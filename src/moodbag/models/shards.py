@@ -33,7 +33,9 @@ class Sharded(Operator):
     @cached_property
     def flat(self) -> Flat | None:
         rows = np.concatenate([shard.rows for shard in self.shards])
-        return None if self.total else Flat.of([shard.mine.encoded for shard in self.shards], rows, self.device)
+        return (
+            None if self.total else Flat.of([shard.mine.encoded for shard in self.shards], rows, self.device)
+        )
 
     @cached_property
     def _transposed(self) -> list[Rows]:

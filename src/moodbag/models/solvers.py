@@ -22,7 +22,9 @@ class Solver(ABC):
                 raise MoodbagError(f"solver.{field.name}={value} must be {kind} above zero.")
 
     @abstractmethod
-    def module(self, objective: Objective, start: Solution | None, seed: int, final: bool, flat: bool) -> BagModule:
+    def module(
+        self, objective: Objective, start: Solution | None, seed: int, final: bool, flat: bool
+    ) -> BagModule:
         """`final` is false for a solve that only gives held-out margins; `flat`, if the matrix has a `Flat`."""
 
 
@@ -34,7 +36,9 @@ class Exact(Solver):
     held_out_tolerance: float = 1e-2
     max_steps: int = 2000
 
-    def module(self, objective: Objective, start: Solution | None, seed: int, final: bool, flat: bool) -> BagModule:
+    def module(
+        self, objective: Objective, start: Solution | None, seed: int, final: bool, flat: bool
+    ) -> BagModule:
         method: type[ConvexModule] = DualAscent if isinstance(objective.loss, Hinge) else Newton
         if flat and type(objective.loss) in KINDS:
             method = CoordinateAscent
@@ -52,6 +56,8 @@ class Adagrad(Solver):
     patience: int = 2
     max_steps: int = 50
 
-    def module(self, objective: Objective, start: Solution | None, seed: int, final: bool, flat: bool) -> BagModule:
+    def module(
+        self, objective: Objective, start: Solution | None, seed: int, final: bool, flat: bool
+    ) -> BagModule:
         epochs = max(start.steps, 1) if final and start else self.max_steps
         return MiniBatch(objective, self.rate, self.batch_size, self.patience, epochs, seed)

@@ -1,6 +1,5 @@
 """Where shards are kept: in memory while there is room, then in memory-mapped files."""
 
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryFile
 from threading import Lock
@@ -27,9 +26,11 @@ class Store:
         with self._lock:
             self.room -= bags.ids.nbytes + bags.values.nbytes + bags.offsets.nbytes
             if self.room >= 0:
-                return replace(bags, ids=bags.ids.copy(), values=bags.values.copy())  # without spare room
+                return bags
             try:
-                return Bags(self._spill(bags.ids), self._spill(bags.values), self._spill(bags.offsets), bags.width)
+                return Bags(
+                    self._spill(bags.ids), self._spill(bags.values), self._spill(bags.offsets), bags.width
+                )
             except OSError as error:
                 raise MoodbagError(
                     f"Cannot keep shards in {self.folder}: {error.strerror}. Point MOODBAG_CACHE at a larger "

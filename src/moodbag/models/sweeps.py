@@ -119,7 +119,9 @@ def shuffle(order: IntsOut, seed: int) -> None:
 
 
 @kernel
-def scatter(ids: Ints, values: Floats, offsets: Longs, weights: Floats, squared: bool, sums: FloatsOut) -> None:
+def scatter(
+    ids: Ints, values: Floats, offsets: Longs, weights: Floats, squared: bool, sums: FloatsOut
+) -> None:
     """sums += X' weights, the bias last."""
     total = 0.0
     for row in range(len(weights)):
@@ -134,7 +136,13 @@ def scatter(ids: Ints, values: Floats, offsets: Longs, weights: Floats, squared:
 
 @kernel
 def pair_up(
-    theta: FloatsOut, image: Floats, follow: Floats, scales: Floats, columns: Ints, moves: bool, pairs: FloatRowsOut
+    theta: FloatsOut,
+    image: Floats,
+    follow: Floats,
+    scales: Floats,
+    columns: Ints,
+    moves: bool,
+    pairs: FloatRowsOut,
 ) -> None:
     """Begin a sweep. If it moves, theta first follows the image by its share."""
     for index in range(len(theta)):

@@ -33,7 +33,10 @@ class Lines:
 
     def batches(self, size: int) -> list[tuple[np.ndarray, np.ndarray]]:
         """For `split`: runs of lines, each as one text of about this many bytes."""
-        ends = [*self.offsets[self.offsets.searchsorted(np.arange(0, len(self.data) or 1, size))], len(self.data)]
+        ends = [
+            *self.offsets[self.offsets.searchsorted(np.arange(0, len(self.data) or 1, size))],
+            len(self.data),
+        ]
         return [(self.data, np.array(pair)) for pair in pairwise(ends)]
 
     def strings(self) -> list[str]:
@@ -48,17 +51,23 @@ def fingerprints(words: list[str]) -> np.ndarray:
     return keys
 
 
-def split(batches: Iterable[tuple[np.ndarray, np.ndarray]]) -> tuple[Lines, list[tuple[np.ndarray, np.ndarray]]]:
+def split(
+    batches: Iterable[tuple[np.ndarray, np.ndarray]], expected: int
+) -> tuple[Lines, list[tuple[np.ndarray, np.ndarray]]]:
     """The distinct chunks; and for each batch, the ids of its chunks with each text's offset among them.
 
     A batch is bytes and offsets: text t is `data[offsets[t]:offsets[t + 1]]`. Chunks are told apart by a random
     63-bit fingerprint: among a million, two share one once in 18 million runs.
     """
-    numbering, found, written, lengths = Numbering(), [], [], []
+    numbering, found, written, lengths = Numbering(expected), [], [], []
     for data, offsets in batches:
         texts, known = data[offsets[0] : offsets[-1]], len(numbering)
         most = np.count_nonzero(texts <= _SPACE) + len(offsets)
-        keys, starts, ends = np.empty(most, np.int64), np.empty(most, np.int64), np.zeros(len(offsets), np.int64)
+        keys, starts, ends = (
+            np.empty(most, np.int64),
+            np.empty(most, np.int64),
+            np.zeros(len(offsets), np.int64),
+        )
         ids = numbering.add(keys[: _cut(data, offsets, SEED, keys, starts, ends)])
         new, sizes = np.empty(len(texts) + len(offsets), np.uint8), np.empty(len(numbering) - known, np.int64)
         written.append(new[: _copy_new(data, offsets, starts, ids, ends, known, new, sizes)].copy())
@@ -115,7 +124,14 @@ def _cut(data: Bytes, offsets: Longs, seed: int, keys: LongsOut, starts: LongsOu
 
 @kernel
 def _copy_new(
-    data: Bytes, offsets: Longs, starts: Longs, ids: Ints, ends: Longs, known: int, out: BytesOut, sizes: LongsOut
+    data: Bytes,
+    offsets: Longs,
+    starts: Longs,
+    ids: Ints,
+    ends: Longs,
+    known: int,
+    out: BytesOut,
+    sizes: LongsOut,
 ) -> int:
     count = filled = 0
     for text in range(len(ends) - 1):

@@ -58,9 +58,10 @@ def tokenize(texts: pl.Series, html: bool = True, respelling: Respelling = _AS_W
     if texts.estimated_size() > PIECE_BYTES[0]:
         parts = [texts[rows] for rows in pieces(_sizes(texts), *PIECE_BYTES)]
     found = list(in_threads(lambda part: _piece(part, html, respelling), parts))
-    words, word_ids = split(batch for piece in found for batch in piece.tokens.batches(BATCH_BYTES))
-    every_id = np.concatenate([ids for ids, _ in word_ids])
     firsts = offsets_of([len(piece.tokens) for piece in found])
+    written = (batch for piece in found for batch in piece.tokens.batches(BATCH_BYTES))
+    words, word_ids = split(written, int(firsts[-1]) // 4)
+    every_id = np.concatenate([ids for ids, _ in word_ids])
     batches = [
         (*batch, piece.chunk_offsets, every_id[first:])
         for piece, first in zip(found, firsts, strict=False)
@@ -85,7 +86,9 @@ def locate(text: str, html: bool = True) -> Tokens:
     starts, ends, offsets = scan(normal.data, normal.offsets[:-1], normal.offsets[1:] - 1)
     characters = offsets_of(normal.data & 0xC0 != 0x80)  # before each byte
     spans, places = characters[np.column_stack([starts, ends])], [np.empty((0, 2), np.int64)]
-    for chunk, first, (start, end) in zip(chunks, characters[normal.offsets], pairwise(offsets), strict=False):
+    for chunk, first, (start, end) in zip(
+        chunks, characters[normal.offsets], pairwise(offsets), strict=False
+    ):
         if end > start:
             within = as_written(spans[start:end] - first, chunk[0], lambda part: normalise(part, html)[0])
             places.append(chunk.start() + within)
@@ -100,10 +103,12 @@ def _normalised(chunks: str, html: bool) -> Lines:
 
 
 def _piece(texts: pl.Series, html: bool, respelling: Respelling) -> _Piece:
-    parts = [texts]
-    if (count := texts.estimated_size() // BATCH_BYTES) > 1:
-        parts = [texts[rows] for rows in cut(_sizes(texts), int(count))]
-    chunks, batches = split(_without_tags(part) if html else _utf8(part) for part in parts)
+    size = int(texts.estimated_size())
+    parts = (
+        [texts[rows] for rows in cut(_sizes(texts), size // BATCH_BYTES)] if size > BATCH_BYTES else [texts]
+    )
+    expected = int(2 * size**0.72)  # distinct chunks, by Heaps' law
+    chunks, batches = split((_without_tags(part) if html else _utf8(part) for part in parts), expected)
     # Most chunks need only lower case. The others are normalised in Python, and added at the end.
     data = np.frombuffer(chunks.data.tobytes().lower(), np.uint8)
     starts, ends = chunks.offsets[:-1].copy(), chunks.offsets[1:] - 1
@@ -113,7 +118,9 @@ def _piece(texts: pl.Series, html: bool, respelling: Respelling) -> _Piece:
         data = np.concatenate([data, normal.data])
     starts, ends, chunk_offsets = scan(data, starts, ends)
     tokens = respelling.tokens(data, starts, ends)
-    return _Piece(tokens, chunk_offsets, [(ids, spread_offsets(ids, chunk_offsets, ends)) for ids, ends in batches])
+    return _Piece(
+        tokens, chunk_offsets, [(ids, spread_offsets(ids, chunk_offsets, ends)) for ids, ends in batches]
+    )
 
 
 def _sizes(texts: pl.Series) -> np.ndarray:

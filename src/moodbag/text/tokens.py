@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import count
+from itertools import compress, count
 
 import numpy as np
 
-from moodbag.arrays import gather, mapped, offsets_of, owners, renumbering
+from moodbag.arrays import gathered, mapped, offsets_of, owners, renumbering
 from moodbag.numbering import distinct
 from moodbag.text.chunks import fingerprints
 
@@ -57,15 +57,20 @@ class Tokens:
 
     def take(self, rows: np.ndarray) -> "Tokens":
         """These documents, knowing nothing of the words of the others."""
-        return self._subset(*gather(self.offsets, rows))
+        return self._subset(*gathered(self.ids, self.offsets, rows))
 
     def keep(self, wanted: np.ndarray) -> "Tokens":
         """Only the tokens where `wanted` is true."""
-        return self._subset(wanted.nonzero()[0], offsets_of(wanted)[self.offsets])
+        places = None if self.places is None else self.places[wanted]
+        return replace(
+            self._subset(self.ids.compress(wanted), offsets_of(wanted)[self.offsets]), places=places
+        )
 
     def rewrite(self, words: list[str]) -> "Tokens":
         """With `words[i]` for each `self.words[i]`. An empty string drops the token."""
-        merged, ids = intern(words)
+        ids = distinct(fingerprints(words))[1]
+        is_first = ids > np.maximum.accumulate(np.append(np.int32(-1), ids[:-1]))
+        merged = list(compress(words, is_first.tolist()))
         tokens = replace(self, words=merged, ids=mapped(ids, self.ids))
         return tokens.keep(tokens.ids != merged.index("")) if "" in merged else tokens
 
@@ -75,13 +80,7 @@ class Tokens:
         words = [forms[pair % len(forms)].format(self.words[pair // len(forms)]) for pair in pairs.tolist()]
         return replace(self, ids=ids).rewrite(words)
 
-    def _subset(self, positions: np.ndarray, offsets: np.ndarray) -> "Tokens":
-        ids = self.ids.take(positions)
+    def _subset(self, ids: np.ndarray, offsets: np.ndarray) -> "Tokens":
         used = np.zeros(len(self.words), bool)
         used[ids] = True
-        return Tokens(
-            [self.words[i] for i in used.nonzero()[0].tolist()],
-            mapped(renumbering(used), ids),
-            offsets,
-            None if self.places is None else self.places[positions],
-        )
+        return Tokens(list(compress(self.words, used.tolist())), mapped(renumbering(used), ids, ids), offsets)

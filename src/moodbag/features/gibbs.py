@@ -1,0 +1,133 @@
+"""The collapsed Gibbs sampler of latent Dirichlet allocation (Griffiths and Steyvers, 2004).
+
+Each token in turn draws its topic k in proportion to (n_dk + alpha_k) (n_wk + ETA) / (n_k + ETA words), where the
+counts leave that token out. Alpha follows the counts by Minka's fixed point.
+"""
+
+import numpy as np
+
+from moodbag.arrays import owners
+from moodbag.compiled import (
+    FloatRowsOut,
+    Floats,
+    FloatsOut,
+    Ints,
+    IntsOut,
+    Longs,
+    at,
+    prefetch,
+    summing_kernel,
+)
+
+ETA, FIRST_ALPHA, LEAST_ALPHA = 0.01, 0.1, 1e-5
+ALPHA_EVERY = 10  # sweeps
+_LANES = 32  # rows are padded to a multiple of this, which the processor takes without a remainder
+
+
+def sample(
+    ids: np.ndarray, offsets: np.ndarray, words: int, topics: int, sweeps: int, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """p(word | topic) [words, topics] and alpha [topics], for the documents `ids[offsets[d]:offsets[d + 1]]`."""
+    random, width = np.random.default_rng(seed), -(-topics // _LANES) * _LANES
+    assigned = random.integers(topics, size=len(ids), dtype=np.int32)
+    counts, alpha = np.zeros((words, width), np.float32), np.zeros(width, np.float32)
+    np.add.at(counts.ravel(), ids * np.int64(width) + assigned, np.float32(1))
+    alpha[:topics], scratch = FIRST_ALPHA, np.zeros((4, width), np.float32)
+    totals = np.bincount(assigned, minlength=width).astype(np.int32)
+    for sweep in range(1, sweeps + 1):
+        _sweep(
+            ids,
+            offsets,
+            random.random(len(ids), np.float32),
+            topics,
+            alpha,
+            assigned,
+            counts,
+            totals,
+            *scratch,
+        )
+        if sweep % ALPHA_EVERY == 0:
+            alpha[:topics] = fitted_alpha(alpha[:topics], assigned, offsets)
+    smoothed = counts[:, :topics].astype(np.float64) + ETA
+    return (smoothed / smoothed.sum(0)).astype(np.float32), alpha[:topics].copy()
+
+
+def fitted_alpha(alpha: np.ndarray, assigned: np.ndarray, offsets: np.ndarray, steps: int = 10) -> np.ndarray:
+    """alpha_k *= sum_d (psi(n_dk + alpha_k) - psi(alpha_k)) / sum_d (psi(n_d + A) - psi(A)), with A = sum alpha.
+
+    psi(n + a) - psi(a) is the sum of 1 / (a + i) over i below n, so only how many counts exceed each i matters.
+    """
+    keys, sizes = np.unique(owners(offsets) * np.int64(len(alpha)) + assigned, return_counts=True)
+    cells, having = np.unique(sizes * len(alpha) + keys % len(alpha), return_counts=True)
+    sizes, topics = np.divmod(cells, len(alpha))
+    lengths = np.bincount(np.diff(offsets))
+    longer = (lengths.sum() - lengths.cumsum())[:-1]
+    cell = np.arange(len(sizes)).repeat(sizes)
+    below = np.arange(len(cell)) - (sizes.cumsum() - sizes)[cell]
+    for _ in range(steps):
+        gains = np.bincount(topics[cell], having[cell] / (alpha[topics[cell]] + below), len(alpha))
+        alpha = np.maximum(
+            alpha * gains / (longer / (alpha.sum() + np.arange(len(longer)))).sum(), LEAST_ALPHA
+        )
+    return alpha
+
+
+@summing_kernel
+def _sweep(
+    ids: Ints,
+    offsets: Longs,
+    draws: Floats,
+    topics: int,
+    alpha: Floats,
+    assigned: IntsOut,
+    counts: FloatRowsOut,
+    totals: IntsOut,
+    local: FloatsOut,
+    inverses: FloatsOut,
+    weights: FloatsOut,
+    chances: FloatsOut,
+) -> None:
+    """`weights` is what the chances share within a document: (n_dk + alpha_k) / (n_k + ETA words)."""
+    eta, smoothing, width = np.float32(ETA), np.float32(ETA * len(counts)), len(alpha)
+    for topic in range(width):
+        inverses[topic] = 1 / (totals[topic] + smoothing)
+    for document in range(len(offsets) - 1):
+        start, end = offsets[document], offsets[document + 1]
+        for token in range(start, end):
+            local[at(assigned[at(token)])] += 1
+        for topic in range(width):
+            weights[topic] = (local[topic] + alpha[topic]) * inverses[topic]
+        for token in range(start, end):
+            for line in range(0, width, 16):
+                prefetch(counts, ids[at(min(token + 4, len(ids) - 1))] * width + line)
+            word, old, total = at(ids[at(token)]), at(assigned[at(token)]), np.float32(0)
+            for topic in range(width):
+                chances[topic] = (counts[word, topic] + eta) * weights[topic]
+                total += chances[topic]
+            total, chances[old] = total - chances[old], 0
+            # Many tokens stay where they are, and then no count changes.
+            stay = (
+                (counts[word, old] - 1 + eta) * (local[old] - 1 + alpha[old]) / (totals[old] - 1 + smoothing)
+            )
+            left = np.float32(draws[at(token)] * (total + stay) - stay)
+            if left < 0:
+                continue
+            new = at(0)
+            while new + at(8) < at(topics):
+                eight = np.float32(0)
+                for step in range(8):
+                    eight += chances[new + at(step)]
+                if left < eight:
+                    break
+                left, new = left - eight, new + at(8)
+            while new < at(topics - 1) and left >= chances[new]:
+                left, new = left - chances[new], new + at(1)
+            assigned[at(token)] = new
+            for topic, change in ((old, -1), (new, 1)):
+                counts[word, topic] += change
+                local[topic] += change
+                totals[topic] += change
+                inverses[topic] = 1 / (totals[topic] + smoothing)
+                weights[topic] = (local[topic] + alpha[topic]) * inverses[topic]
+        for token in range(start, end):
+            local[at(assigned[at(token)])] = 0
