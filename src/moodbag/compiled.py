@@ -12,6 +12,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.cpython.unsafe import numbers
 from numba.extending import intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -34,16 +35,19 @@ _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
 # Counting references to arrays would cost more than the loops' own work.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
+_njit: Any = numba.njit
+
 at: Any = np.uint64  # an index that is not negative, which spares the test for Python's wrap-around
+wide: Any = np.int64
 
 
 def kernel(function: F, **options: Any) -> F:
     """Compile for the annotated types. It runs without the interpreter's lock."""
     kinds = [parameter.annotation for parameter in inspect.signature(function).parameters.values()]
     try:
-        compiled = numba.njit(cache=True, nogil=True, **_OPTIONS, **options)(function)
+        compiled = _njit(cache=True, nogil=True, **_OPTIONS, **options)(function)
     except RuntimeError:  # no folder can be written, so each process compiles for itself
-        compiled = numba.njit(nogil=True, **_OPTIONS, **options)(function)
+        compiled = _njit(nogil=True, **_OPTIONS, **options)(function)
     compiled.compile(tuple(_SCALARS.get(kind) or get_args(kind)[1] for kind in kinds))
     compiled.disable_compile()
     return compiled
@@ -56,7 +60,7 @@ def summing_kernel(function: F) -> F:
 
 def inner(function: F) -> F:
     """A function that only kernels call. Numba's cache does not notice a change to one in another file."""
-    return numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+    return _njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -84,5 +88,8 @@ def _eight_bytes(typing: Any, array: Any, index: Any) -> Any:
     return types.uint64(array, types.int64), generate
 
 
-prefetch: Callable[[np.ndarray, int], None] = _prefetch  # start to fetch array[index], which need not exist
-eight_bytes: Callable[[np.ndarray, int], Any] = _eight_bytes  # from this index on, the first one lowest
+prefetch: Any = (
+    _prefetch  # (array, index): start to fetch that item of the flattened array, which need not exist
+)
+eight_bytes: Any = _eight_bytes  # (array, index): from that byte on, the first one lowest
+trailing_zeros: Any = numbers.trailing_zeros

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from moodbag.compiled import Ints, IntsOut, Longs, LongsOut, at, inner, kernel, prefetch
+from moodbag.compiled import Ints, IntsOut, Longs, LongsOut, at, inner, kernel, prefetch, wide
 
 SEED = secrets.randbits(63)  # no result depends on it, and nobody can write a text to collide under it
 _BLOCK = 256  # keys, whose slots are fetched together
@@ -77,9 +77,9 @@ def _fetch(keys: Longs, start: int, seed: int, slots: Ints, known: Longs, codes:
         codes[at(index)] = mixed(at(keys[at(index)] ^ seed))
     if len(slots) > _CACHED:
         for index in range(start, end):
-            prefetch(slots, np.int64(codes[at(index)] & mask))
+            prefetch(slots, wide(codes[at(index)] & mask))
         for index in range(start, end):
-            prefetch(known, np.int64((slots[at(codes[at(index)] & mask)] & mask) - 1))
+            prefetch(known, wide((slots[at(codes[at(index)] & mask)] & mask) - 1))
     return end
 
 

@@ -5,6 +5,7 @@ import random
 import signal
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from importlib.resources import files
 
 import hydra
 import lightning
@@ -14,13 +15,14 @@ import polars as pl
 import pyarrow as pa
 import pytest
 import torch
+import yaml
 from omegaconf import OmegaConf
 from sklearn.base import clone, is_classifier
 from sklearn.model_selection import GridSearchCV, cross_val_predict, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from moodbag import Classifier, MoodbagError
+from moodbag import Classifier, MoodbagError, presets
 
 
 def quick(model="svm", **options):
@@ -226,3 +228,11 @@ def test_threads_train_side_by_side(posts):
     with ThreadPoolExecutor(2) as pool:
         assert list(pool.map(margins, range(4))) == expected
     assert process_state() == before
+
+
+@pytest.mark.parametrize("group", ["model", "features", "task", "text", "selection", "solver", "trainer"])
+def test_presets_are_read_as_hydra_reads_them(group):
+    """Its YAML differs from the standard's: 1e-3 is a number there."""
+    for option in presets.options(group):
+        text = (files("moodbag.conf") / group / f"{option}.yaml").read_text("utf-8")
+        assert OmegaConf.to_container(OmegaConf.create(text)) == (yaml.safe_load(text) or {})

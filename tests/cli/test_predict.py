@@ -201,8 +201,8 @@ def test_explain_presence_escape_codes_and_refusals(moodbag, runs):
     )
     assert {row["label"] for row in found} == {"glad", "sad"}
     # Hangul's letters merge, so the whole chunk is shown as one word.
-    out = moodbag("explain", runs["max_label"], "--", "-happy&amp;\x1b[2J\u1100\u1161")
-    assert "happy&amp;" in out and "\x1b" not in out
+    out = moodbag("explain", runs["max_label"], "--", "-happy&amp;\x9b2J\u1100\u1161\x1b[2J")
+    assert "happy&amp;" in out and "\x1b" not in out and "\x9b" not in out
     assert "calm, glad, sad" in moodbag("explain", runs["max_label"], "x", "--label", "joy", status=1)
     assert "empty" in moodbag("explain", runs["max_label"], " ", status=1)
 

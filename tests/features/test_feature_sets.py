@@ -6,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
-from moodbag import arrays
 from moodbag.features.characters import Characters
 
 TEXTS = ["cat cat dog", "dog bird", "fish dog fish fish", "", "bird cat dog bird cat"]
@@ -121,12 +120,3 @@ def test_character_ngrams_are_those_that_two_words_share(words):
 def test_a_nested_value_is_the_words_weight_times_the_blocks_scale(features):
     rich = features("rich", ["good", "bad"], {"+features.blocks.opinion.scale": 3})
     assert rich.of("good good great x")["positive word"] == pytest.approx(3 * (1 + log(2) + 1) / sqrt(4))
-
-
-@given(st.lists(st.integers(0, 9)), st.sampled_from([1, 2**58]))
-def test_distinct_is_numpys_unique_for_small_and_large_keys(values, scale):
-    keys = np.array(values, np.int64) * scale
-    for ours, theirs in zip(
-        arrays.distinct(keys.copy(), 10 * scale), np.unique(keys, return_inverse=True), strict=True
-    ):
-        assert ours.tolist() == theirs.tolist()

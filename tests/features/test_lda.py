@@ -22,7 +22,7 @@ def encode(documents):
 
 
 def fit(seed):
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(7)
     documents = [rng.choice(theme, 8).tolist() + NOISE for theme in [FOOD, SPORT] * 50]
     return Lda(topics=2, iterations=50).fit(*encode([[], *documents, ["once"]]), seed)
 

@@ -10,6 +10,7 @@ from sklearn.svm import LinearSVC
 from sklearn.utils.class_weight import compute_sample_weight
 
 from moodbag import Classifier
+from moodbag.models import solvers
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -44,8 +45,11 @@ def objectives(loss, c, x, y, w, costs):
     return [v @ v / 2 + c * costs @ LOSSES[loss]((2 * y - 1) * (x @ v)) for v in (w, theirs)]
 
 
-@pytest.fixture
-def check(matrix_of):
+@pytest.fixture(params=["as chosen", "as on a GPU or on nested features"])
+def check(matrix_of, request, monkeypatch):
+    if request.param != "as chosen":
+        monkeypatch.setattr(solvers, "suits", lambda *_: False)
+
     def check(loss, c, texts, y, weights=None, **options):
         model = ours(loss, c, **options).fit(texts, y, weights)
         costs = compute_sample_weight(options.get("class_weight"), y) * (1 if weights is None else weights)

@@ -18,7 +18,7 @@ def test_held_out_margins_come_from_a_model_that_never_saw_those_rows(reviews, f
     texts, y = reviews[0][:200], reviews[1][:200]
     overrides = {} if selection == "none" else {"selection.k": 50}
     train, val = corpus_from(texts[:140], y[:140])[0], corpus_from(texts[140:], y[140:])[0]
-    fit = fitting.fit(recipe("nb", features, selection, **overrides), train, val)
+    fit = fitting.fit(recipe("nb", features, selection, **overrides), train, val, validate=True)
     alone = Classifier("nb", features, selection=selection, calibrate=False, overrides=overrides)
     held = alone.fit(texts[:140], y[:140]).decision_function(texts[140:])
     np.testing.assert_allclose(np.diff(fit.held_margins)[:, 0], held, atol=1e-4)
@@ -31,7 +31,7 @@ def test_random_labels_are_not_predicted_out_of_fold(reviews, model):
     """Not by selected features, log-count ratios or copies of a text, each of which would leak."""
     texts, y = reviews[0][:200] * 2, np.tile(np.random.default_rng(0).integers(2, size=200), 2)
     leaky = recipe(model, "unigram_bigram", "chi2", selection__k=300, model__c=1)
-    fit = fitting.fit(leaky, corpus_from(texts, y)[0])
+    fit = fitting.fit(leaky, corpus_from(texts, y)[0], validate=True)
     assert sorted(fit.held_rows) == list(range(400))
     assert (fit.held_margins.argmax(1) == y[fit.held_rows]).mean() < 0.62
     assert (fit.margins.argmax(1) == y).mean() > 0.75
@@ -41,7 +41,9 @@ def test_a_memo_changes_no_result(reviews):
     memo = fitting.Memo()
     for rows, features in [(slice(100), "ngram"), (slice(100), "unigram"), (slice(100, 200), "ngram")]:
         corpus = corpus_from(reviews[0][rows], reviews[1][rows])[0]
-        shared, alone = (fitting.fit(recipe("nb", features), corpus, memo=m) for m in (memo, None))
+        shared, alone = (
+            fitting.fit(recipe("nb", features), corpus, validate=True, memo=m) for m in (memo, None)
+        )
         assert (shared.held_margins == alone.held_margins).all() and (shared.margins == alone.margins).all()
 
 
@@ -49,7 +51,10 @@ def test_a_memo_changes_no_result(reviews):
 def test_the_chosen_c_is_the_best_tried_and_the_refit_is_a_fresh_fits_equal(reviews, model):
     texts, y = reviews[0][:600], reviews[1][:600]
     fit = fitting.fit(
-        recipe(model), corpus_from(texts[:400], y[:400])[0], corpus_from(texts[400:], y[400:])[0]
+        recipe(model),
+        corpus_from(texts[:400], y[:400])[0],
+        corpus_from(texts[400:], y[400:])[0],
+        validate=True,
     )
     assert len(fit.path) > 2 and dict(fit.path)[fit.c] == max(dict(fit.path).values())
     fresh = Classifier(model, "ngram", c=fit.c, calibrate=False).fit(texts, y).decision_function(texts)

@@ -85,8 +85,8 @@ def test_a_checkpoint_of_a_first_stage_on_other_data_is_not_read(train, monkeypa
 def test_a_killed_run_goes_on_to_the_same_model(train, folder, posts_file, tmp_path, capsys):
     settings = ["model=svm", "features=ngram", "model.c=3", "trainer.checkpoint_seconds=0"]
     killer = (
-        "import os, sys; from moodbag.models.dual import DualAscent as D; step = D.iterate\n"
-        "D.iterate = lambda s, b: os.kill(os.getpid(), 9) if s.final and s.steps == 2 else step(s, b)\n"
+        "import os, sys; from moodbag.models.coordinate import CoordinateAscent as D; step = D.iterate\n"
+        "D.iterate = lambda s, b: os.kill(os.getpid(), 9) if s.final and s.steps == 1 else step(s, b)\n"
         "from moodbag.commands.train import main; main(sys.argv[1:])"
     )
     data = ["data=file", f"data.train={posts_file}", f"data.val={posts_file}", f"out={tmp_path / 'killed'}"]

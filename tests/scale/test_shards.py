@@ -7,7 +7,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from moodbag import Classifier, MoodbagError
 from moodbag.features.bags import Bags
 from moodbag.features.encoded import Encoded, Nested
-from moodbag.models import dual, newton, resident
+from moodbag.fitting.datasets import Datasets
+from moodbag.models import dual, newton, resident, solvers, store
 from moodbag.models.matrix import CPU, Matrix, Rows, deal
 from moodbag.models.shards import Shard, Sharded
 from moodbag.models.training import GPU_WORK, Hardware
@@ -33,13 +34,40 @@ def check(operator, dense):
 
 
 @pytest.mark.parametrize("on_disk", [False, True])
-def test_shards_multiply_as_the_whole_matrix(matrix, on_disk, tmp_path):
+def test_shards_multiply_as_the_whole_matrix(matrix, on_disk, tmp_path, monkeypatch):
     encoded, dense = matrix
-    shards = [Shard(rows, Rows(encoded.take(rows), rows, CPU)) for rows in deal(50, 7, 0)]
-    for shard in shards if on_disk else []:
-        shard.mine.spill(tmp_path)
+    monkeypatch.setattr(store, "LEAST_FILE_BYTES", 300)
+    kept = store.Store(0 if on_disk else 1e9, tmp_path)
+    shards = [Shard(rows, Rows(encoded.take(rows), rows, CPU, kept.keep)) for rows in deal(50, 7, 0)]
     check(Sharded(shards), dense)
+    assert (kept.spilled > 16 * encoded.entries) == on_disk
     assert not list(tmp_path.iterdir())
+
+
+def test_a_folder_that_cannot_hold_shards_is_named(matrix, tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(MoodbagError, match=r"Cannot keep shards in .*file"):
+        store.Store(0, tmp_path / "file").keep(matrix[0].flat)
+
+
+@pytest.mark.parametrize(("height", "count"), [(3, 5), (50, 7), (70_001, 4)])
+def test_every_row_is_dealt_once_and_sorted_rows_are_mixed(height, count):
+    hands = deal(height, count, 0)
+    assert sorted(np.concatenate(hands)) == list(range(height))
+    assert all(len(hand) and (np.diff(hand) > 0).all() for hand in hands)
+    assert height < 100 or all(abs((hand < height / 2).mean() - 0.5) < 0.05 for hand in hands)
+
+
+@pytest.mark.parametrize("model", ["svm", "sigmoid", "nbsvm"])
+def test_flat_shards_solve_to_the_optimum_of_the_whole(posts, model, monkeypatch):
+    def margins(overrides):
+        exact = {"solver.tolerance": 1e-5, "solver.held_out_tolerance": 1e-5}
+        fitted = Classifier(model, "ngram", c=1, overrides=exact | overrides).fit(*posts)
+        return fitted.decision_function(posts[0])
+
+    whole = margins({})
+    monkeypatch.setattr(Datasets, "_sample", lambda self, rows: rows)
+    np.testing.assert_allclose(margins(SHARDED | {"trainer.memory_gb": 0}), whole, atol=0.02)
 
 
 def test_long_bags_cut_for_a_gpu_multiply_the_same(matrix, monkeypatch):
@@ -104,6 +132,7 @@ def test_on_a_gpus_schedule_no_inner_loop_reads_a_value(posts, monkeypatch, mode
         return done
 
     monkeypatch.setattr(newton, "ASKED", ())
+    monkeypatch.setattr(solvers, "suits", lambda *_: False)
     monkeypatch.setattr(solver, "iterate", counted)
     found = Classifier(model, "ngram", c=3.0, calibrate=False).fit(*posts).decision_function(posts[0])
     assert 1 <= max(counts) <= 6  # all between inner loops, the shortest of which has 11 turns

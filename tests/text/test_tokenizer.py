@@ -1,18 +1,26 @@
 import time
 from itertools import pairwise
+from unittest.mock import patch
 
 import polars as pl
 import pytest
+import regex
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from moodbag.text import tokenizer
+from moodbag.text.chunks import fingerprints
+from moodbag.text.markup import blank_tags
 from moodbag.text.pipeline import TextPipeline
-from moodbag.text.tokenizer import locate, tokenize
+from moodbag.text.scanner import EMOTICONS, Respelling
+from moodbag.text.tokenizer import locate, normalise, tokenize
+from moodbag.threads import own_threads
 
-BATCH = 200  # texts, enough to take the Arrow path
+BATCH = 200
 FRAGMENTS = [
     *"aBdDpPo3 _'’.,:;=()<>/\\-^*@#&|!\t\n\r\x00\x1c\x1f\x85\xa0\xad\u200b\u200d\u2028\u3000\ufe0f\u0301",
     *"İßΣςﬁ…™½①日本語ก😂❤🏽🇫🇷é٣",
+    *["1.5", ":-", ":d", "^_^", "https://", "ooo", "ééé", "\u200d😂", "🇫", "-.-", ">.<", "</3", "://", "٣٣٣"],
     *["http://", "www.", "<b>", "</b>", "<br/>", "<!--", "-->", "&amp;", "&lt;", "&#10;", "&nbsp;", "n't"],
 ]
 texts = st.lists(st.sampled_from(FRAGMENTS), max_size=14).map("".join)
@@ -22,11 +30,6 @@ def alone(text, html=True):
     return tokenize(pl.Series([text]), html).lists()[0]
 
 
-def in_batch(text, html=True):
-    return tokenize(pl.Series([text] + [""] * BATCH), html).lists()[0]
-
-
-@pytest.mark.parametrize("cut", [alone, in_batch])
 @pytest.mark.parametrize(
     ("text", "tokens"),
     [
@@ -49,16 +52,59 @@ def in_batch(text, html=True):
         (" \t\n", ""),
     ],
 )
-def test_tokens(cut, text, tokens):
-    assert cut(text) == tokens.split()
+def test_tokens(text, tokens):
+    assert alone(text) == tokens.split()
 
 
-@settings(max_examples=150)
-@given(st.lists(texts | st.text(st.characters(max_codepoint=0x52F)), min_size=1, max_size=8), st.booleans())
-def test_a_text_has_the_same_tokens_alone_in_a_batch_and_located(some, html):
-    batch = tokenize(pl.Series(some + [""] * BATCH), html).lists()[: len(some)]
-    assert batch == [alone(text, html) for text in some]
-    assert batch == [locate(text, html).lists()[0] for text in some]
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}_]--[{UNSPACED}]]"
+LINK = r"""(?:https?://|www\.)\S*[^\s.,!?:;()"'<>]"""
+GRAMMAR = [
+    LINK,
+    r"[0-9]+(?:[.,:][0-9]+)+",
+    rf"[@#]?{LETTER}+(?:'{LETTER}+)*",
+    r"://|\.{2,}",
+    *EMOTICONS,
+    r"\p{Regional_Indicator}{2}|\p{Extended_Pictographic}(?:\u200d\p{Extended_Pictographic})*",
+    r"[^\s\p{Cc}\p{Cf}]\p{M}*",
+]
+TOKEN = regex.compile("|".join(GRAMMAR), regex.V1)
+
+
+def by_regex(text, html):
+    chunks = regex.findall(r"[^\x00- ]+", blank_tags(text) if html else text)
+    return [token for chunk in chunks for token in TOKEN.findall(normalise(chunk, html)[0])]
+
+
+def respelled(token):
+    if regex.fullmatch(LINK, token):
+        return "URL"
+    return "PERSON" if regex.fullmatch("@.+", token) else regex.sub(r"(\D)\1\1+", r"\1\1", token)
+
+
+@settings(max_examples=300)
+@given(st.lists(texts | st.text(st.characters(codec="utf-8")), max_size=8), st.booleans())
+def test_the_scanner_finds_what_its_grammar_does_as_a_regular_expression(some, html):
+    column, expected = pl.Series(some, dtype=pl.String), [by_regex(text, html) for text in some]
+    assert tokenize(column, html).lists() == expected
+    assert [locate(text, html).lists()[0] for text in some] == expected
+    every_step, short = Respelling(True, True, True), [list(map(respelled, tokens)) for tokens in expected]
+    assert tokenize(column, html, every_step).lists() == short
+    assert [every_step.words(tokens) for tokens in expected] == short
+
+
+@given(st.lists(texts, min_size=1, max_size=30), st.integers(1, 40))
+def test_pieces_and_batches_of_any_size_give_the_same_ids(some, size):
+    whole = tokenize(pl.Series(some))
+    with patch.multiple(tokenizer, PIECE_BYTES=(size, 3 * size), BATCH_BYTES=size), own_threads(3):
+        parted = tokenize(pl.Series(some))
+    assert (parted.words, parted.lists()) == (whole.words, whole.lists())
+
+
+def test_words_that_differ_in_one_late_letter_or_in_length_are_told_apart():
+    words = [stem + last for size in range(40) for stem in ["ab" * size, "é" * size] for last in "xy"][2:]
+    assert tokenize(pl.Series([" ".join(words)])).words == words
+    assert len(set(fingerprints([*words, ""]))) == len(words) + 1
 
 
 def test_a_slice_or_a_column_in_pieces_has_the_same_tokens():

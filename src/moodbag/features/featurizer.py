@@ -156,7 +156,8 @@ class Featurizer:
             np.concatenate([np.empty(0, np.int32), *(f for _, f in fits)]),
         )
         many = len(tokens) * max(1, targets.shape[1] / 10) >= self.many_rows
-        wanted = having >= (1 + many if isinstance(self.min_df, str) else self.min_df)
+        least = 1 + many if isinstance(self.min_df, str) else self.min_df
+        wanted = having >= (least if selection or least > 1 else 0)
         if selection:
             wanted[wanted] = selection.choose(_counts(tokens, found, self._among(wanted)), targets)
         columns, having = self._among(wanted), having.compress(wanted)

@@ -2,13 +2,16 @@
 
 from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
 from safetensors import SafetensorError, safe_open
 from tokenizers import Tokenizer
 
 from moodbag.errors import MoodbagError
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 
 def file(model: str, name: str) -> Path:
@@ -61,13 +64,15 @@ def vectors(model: str, pieces: int, dimensions: int) -> np.ndarray:
 
 @lru_cache(maxsize=2)
 def _components(path: Path, modified: int, pieces: int, dimensions: int) -> np.ndarray:
+    import torch  # prediction needs only the tokenizer
+
     table = _embeddings(path, pieces).float()
     table = table - table.mean(0)
     table = table @ torch.linalg.eigh(table.T @ table).eigenvectors.flip(1)[:, :dimensions]
     return (table / table.square().sum(1).mean().sqrt()).numpy()
 
 
-def _embeddings(path: Path, pieces: int) -> torch.Tensor:
+def _embeddings(path: Path, pieces: int) -> "Tensor":
     """Architectures name it differently, but it is the matrix with a row a piece (and perhaps some padding)."""
     try:
         with safe_open(path, "pt") as weights:

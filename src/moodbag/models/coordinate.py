@@ -20,11 +20,13 @@ from moodbag.features.bags import Bags
 from moodbag.models import sweeps
 from moodbag.models.data import Batch
 from moodbag.models.losses import Hinge, Logistic, SquaredHinge
-from moodbag.models.module import ConvexModule
+from moodbag.models.matrix import Flat
+from moodbag.models.module import ConvexModule, Objective
 from moodbag.threads import in_threads
 
 KINDS = {Hinge: sweeps.HINGE, SquaredHinge: sweeps.SQUARED_HINGE, Logistic: sweeps.LOGISTIC}
 DAMPING = {sweeps.HINGE: 0.006, sweeps.SQUARED_HINGE: 0.001, sweeps.LOGISTIC: 0.001}  # times the mean |x|^2
+MOST_REACH = {sweeps.HINGE: 1000, sweeps.SQUARED_HINGE: 100_000, sweeps.LOGISTIC: 100}
 MOST_DAMPING = 0.1
 MASS_ROWS = 40_000  # enough to tell the frequent features
 MOST_SWEEPS = 10  # in one step. The first steps make one, so that curves show them.
@@ -34,6 +36,12 @@ HOPEFUL = (
 REST = 6  # a row rests if the square of its margin's room is so many times the gap per cost
 
 _ROWS = np.empty(0, np.float32)
+
+
+def suits(objective: Objective, flat: Flat) -> bool:
+    """The sweeps needed grow with c |x|^2, and past a point the other solvers are quicker."""
+    kind = KINDS.get(type(objective.loss))
+    return kind is not None and objective.c * flat.square_norm <= MOST_REACH[kind]
 
 
 @dataclass(eq=False)
@@ -66,7 +74,7 @@ class CoordinateAscent(ConvexModule):
         mass = self._transposed(sampled, squared=True)
         targets = self._by_output(batch.targets)
         bases = self._by_output(batch.offsets) if isinstance(batch.offsets, Tensor) else _ROWS[None]
-        duals = self.start and self.start.duals
+        duals = self.start.duals if self.start else None
         shares = np.zeros_like(targets) if duals is None else self._by_output(duals).copy()
         order = np.concatenate([np.arange(len(bags), dtype=np.int32) for bags in flat.runs])
 
@@ -140,13 +148,11 @@ class CoordinateAscent(ConvexModule):
         def visit(run: int) -> tuple[float, float]:
             bags, rows = runs[run]
             if random:
-                sweeps.shuffle(order := output.order[rows][: output.awake[run]], random.integers(2**63))
+                sweeps.shuffle(order := output.order[rows][: output.awake[run]], int(random.integers(2**63)))
             else:
                 order = output.order[rows]
                 order[:] = np.arange(len(order), dtype=np.int32)
-            each_row = (
-                values[rows] for values in (output.targets, output.costs, output.bases, output.shares)
-            )
+            each_row = output.targets[rows], output.costs[rows], output.bases[rows], output.shares[rows]
             output.awake[run], losses, gaps = sweeps.sweep(
                 bags.ids, bags.values, bags.offsets, order, *each_row, pairs, self.kind, bool(random), rest
             )

@@ -1,4 +1,4 @@
-"""Block dual ascent for the hinge loss.
+"""Block dual ascent for the hinge loss, on any operator and device.
 
 The dual of f is D(A) = sum_i y_i a_i - |V|^2 / 2, with V = X' A and each y_i a_i in [0, c cost_i]. All rows of a
 block step at once, which fails as it stands: they share the bias and the frequent features, and overshoot
@@ -60,7 +60,7 @@ class DualAscent(ConvexModule):
         bound = signs * self.costs[block.rows]
         duals = torch.zeros_like(bound)
         if self.start is not None and self.start.duals is not None:
-            duals = bound * self.start.duals.to(self.device)[block.rows]
+            duals = self.costs[block.rows] * self.start.duals.to(self.device)[block.rows]
             block.add(self.image, block.transposed(duals))
         return _Part(block, signs - batch.part(block).offsets, bound.clamp(max=0), bound.clamp(min=0), duals)
 
@@ -91,17 +91,17 @@ class DualAscent(ConvexModule):
         # A check is a quarter of an epoch, and the gap seldom shrinks more than threefold in one.
         wait = math.log(max(self.readings["gap"].item() / self.tolerance, 1), 3)
         self.next_check.fill_(min(self.steps + int(wait), self.max_steps))
-        shares = self._shares()
+        shares = self._shares().abs()
         usage = 2 * (shares.square().sum() / shares.sum().clamp(min=1e-30)).item()
         if usage and not 0.5 < usage / self.damped < 2:
             self.usage.fill_(min(1, math.sqrt(usage * self.damped)))
         return done
 
     def _shares(self) -> Tensor:
-        """Each dual as a share of its range."""
+        """Each dual over its row's cost."""
         duals = torch.zeros_like(self.data.train.targets)
         for part in self.parts:
-            duals[part.block.rows] = part.duals.abs()
+            duals[part.block.rows] = part.duals
         return duals / self.costs.clamp(min=1e-30)
 
     def state(self) -> list[Tensor]:

@@ -34,6 +34,13 @@ class Flat:
         columns = np.arange(runs[0].width + 1, dtype=np.int32)
         return cls([run.flat for run in runs], rows, columns, np.ones((1, len(columns)), np.float32))
 
+    @cached_property
+    def square_norm(self) -> float:
+        """The mean |x|^2 of the bags, without the scales."""
+        return sum(float(np.einsum("i,i", bags.values, bags.values)) for bags in self.runs) / sum(
+            map(len, self.runs)
+        )
+
 
 class Operator(ABC):
     """A matrix X whose last column is all ones, so that the last row of a table is the bias.

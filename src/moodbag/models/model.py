@@ -14,6 +14,7 @@ from moodbag.corpus.tasks import Task
 from moodbag.errors import MoodbagError
 from moodbag.features.featurizer import Featurizer
 from moodbag.models.data import Batch
+from moodbag.models.matrix import Flat
 from moodbag.models.module import BagModule, Solution
 from moodbag.models.prior import Prior
 from moodbag.models.solvers import Solver
@@ -31,7 +32,7 @@ class Setting:
     c: float | None = None
     start: Solution | None = None
     final: bool = True
-    flat: bool = False  # the matrix is flat bags, on one CPU
+    flat: Flat | None = None
 
 
 @dataclass(kw_only=True)

@@ -20,7 +20,7 @@ class Solution:
     """Where a solver ended, and where the next may start."""
 
     table: Tensor  # [features + 1, outputs]
-    duals: Tensor | None = None  # [rows, outputs], as shares of each row's cost
+    duals: Tensor | None = None  # [rows, outputs], each over its row's cost: W = X' (cost duals)
     steps: int = 0
     converged: bool = True
 

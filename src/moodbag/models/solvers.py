@@ -4,9 +4,10 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields
 
 from moodbag.errors import MoodbagError
-from moodbag.models.coordinate import KINDS, CoordinateAscent
+from moodbag.models.coordinate import CoordinateAscent, suits
 from moodbag.models.dual import DualAscent
 from moodbag.models.losses import Hinge
+from moodbag.models.matrix import Flat
 from moodbag.models.minibatch import MiniBatch
 from moodbag.models.module import BagModule, ConvexModule, Objective, Solution
 from moodbag.models.newton import Newton
@@ -23,9 +24,9 @@ class Solver(ABC):
 
     @abstractmethod
     def module(
-        self, objective: Objective, start: Solution | None, seed: int, final: bool, flat: bool
+        self, objective: Objective, start: Solution | None, seed: int, final: bool, flat: Flat | None
     ) -> BagModule:
-        """`final` is false for a solve that only gives held-out margins; `flat`, if the matrix has a `Flat`."""
+        """`final` is false for a solve that only gives held-out margins; `flat` is the matrix, if it is so."""
 
 
 @dataclass(frozen=True)
@@ -37,10 +38,10 @@ class Exact(Solver):
     max_steps: int = 2000
 
     def module(
-        self, objective: Objective, start: Solution | None, seed: int, final: bool, flat: bool
+        self, objective: Objective, start: Solution | None, seed: int, final: bool, flat: Flat | None
     ) -> BagModule:
         method: type[ConvexModule] = DualAscent if isinstance(objective.loss, Hinge) else Newton
-        if flat and type(objective.loss) in KINDS:
+        if flat and suits(objective, flat):
             method = CoordinateAscent
         return method(
             objective, self.tolerance if final else self.held_out_tolerance, self.max_steps, start, final
@@ -57,7 +58,7 @@ class Adagrad(Solver):
     max_steps: int = 50
 
     def module(
-        self, objective: Objective, start: Solution | None, seed: int, final: bool, flat: bool
+        self, objective: Objective, start: Solution | None, seed: int, final: bool, flat: Flat | None
     ) -> BagModule:
         epochs = max(start.steps, 1) if final and start else self.max_steps
         return MiniBatch(objective, self.rate, self.batch_size, self.patience, epochs, seed)

@@ -13,6 +13,7 @@ from moodbag.compiled import (
     inner,
     kernel,
     prefetch,
+    wide,
 )
 
 HINGE, SQUARED_HINGE, LOGISTIC = range(3)
@@ -71,7 +72,7 @@ def sweep(
     bias, bias_follows = np.float64(pairs[-1, 0]), np.float64(pairs[-1, 1])
     kept, losses, gaps, last = 0, 0.0, 0.0, len(order) - 1
     for place in range(len(order)):
-        later = np.int64(order[at(min(place + 2 * _AHEAD, last))])
+        later = wide(order[at(min(place + 2 * _AHEAD, last))])
         prefetch(offsets, later)
         prefetch(targets, later)
         prefetch(costs, later)
@@ -86,7 +87,7 @@ def sweep(
         dot = square = np.float32(0)
         for entry in range(start, end):
             feature, value = at(ids[at(entry)]), values[at(entry)]
-            prefetch(pairs, 2 * np.int64(ids[at(min(entry + to_next, len(ids) - 1))]))
+            prefetch(pairs, 2 * wide(ids[at(min(entry + to_next, len(ids) - 1))]))
             dot += value * pairs[feature, 0]
             square += value * value * pairs[feature, 1]
         cost, share = np.float64(costs[row]), np.float64(shares[row])

@@ -6,10 +6,21 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from moodbag.arrays import offsets_of
-from moodbag.compiled import Bytes, BytesOut, Ints, Longs, LongsOut, at, eight_bytes, inner, kernel
+from moodbag.compiled import (
+    Bytes,
+    BytesOut,
+    Ints,
+    Longs,
+    LongsOut,
+    at,
+    eight_bytes,
+    inner,
+    kernel,
+    trailing_zeros,
+    wide,
+)
 from moodbag.numbering import SEED, Numbering, mixed
 
 LINE_END = ord("\n")
@@ -112,7 +123,7 @@ def _cut(data: Bytes, offsets: Longs, seed: int, keys: LongsOut, starts: LongsOu
                 # The subtraction borrows first at the first byte that is a space or below.
                 word = _word(data, place)
                 gaps = (word - at(0x2121212121212121)) & ~word & at(0x8080808080808080)
-                length = min(np.int64(trailing_zeros(gaps)) >> 3, end - place)
+                length = min(wide(trailing_zeros(gaps)) >> 3, end - place)
                 code, place = _absorb(code, word, length), place + length
             if place > start:
                 keys[at(count)], starts[at(count)] = code >> at(1), start

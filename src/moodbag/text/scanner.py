@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import regex
 
-from moodbag.compiled import Bytes, BytesOut, Ints, IntsOut, Longs, LongsOut, at, inner, kernel
+from moodbag.compiled import Bytes, BytesOut, Ints, IntsOut, Longs, LongsOut, at, inner, kernel, wide
 from moodbag.text.chunks import LINE_END, Lines
 
 # The scanner never backtracks, and of regular expressions knows only sets, ?, +, ^, \b and \B.
@@ -62,7 +62,7 @@ def _among(characters: bytes) -> np.ndarray:
 
 
 _SIGN_PROGRAM, _LINK_PROGRAM = _program(_SIGNS), _program(_LINK_STARTS)
-_OPENS_LINK = _LINK_PROGRAM[:, 0, :-1].any(0)
+_OPENS_LINK = _LINK_PROGRAM[:, 0, :-1].max(0)
 _NUMERAL, _IN_NUMBER, _TAGGING = _among(b"0123456789"), _among(b".,:"), _among(b"@#")
 _AFTER_LINK = _among(b""".,!?:;()"'<>""")
 _URL, _PERSON, _JOINER = (np.frombuffer(text.encode(), np.uint8) for text in ("URL", "PERSON", "\u200d"))
@@ -109,7 +109,7 @@ def scan(data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> tuple[np.nda
 @inner
 def _character(data: Bytes, kinds: Bytes, place: int) -> tuple[int, int]:
     """The classes of the character at this place, and the place after it."""
-    point = np.int64(data[at(place)])
+    point = wide(data[at(place)])
     if point < 0x80:
         return kinds[at(point)], place + 1
     size = 2 + (point >= 0xE0) + (point >= 0xF0)
@@ -252,7 +252,7 @@ def _respell(
 ) -> None:
     filled = 0
     for token in range(len(starts)):
-        place, end = np.int64(starts[token]), np.int64(ends[token])
+        place, end = wide(starts[token]), wide(ends[token])
         if links and end > place and _link(data, kinds, place) == end:
             filled = _copy(_URL, 0, len(_URL), out, filled)
         elif mentions and end > place + 1 and data[at(place)] == _AT_SIGN:

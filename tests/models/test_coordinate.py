@@ -1,0 +1,67 @@
+"""What is particular to coordinate ascent. test_optimum.py holds its optimum against scikit-learn's."""
+
+import numpy as np
+import pytest
+
+from moodbag import Classifier
+from moodbag.models import coordinate, solvers
+from moodbag.threads import own_threads
+
+EXACT = {"solver.tolerance": 1e-6}
+
+
+@pytest.fixture
+def steps(monkeypatch):
+    taken, iterate = [], coordinate.CoordinateAscent.iterate
+    monkeypatch.setattr(
+        coordinate.CoordinateAscent, "iterate", lambda *given: taken.append(1) or iterate(*given)
+    )
+    return taken
+
+
+def votes(reviews):
+    texts = reviews[0][:300]
+    counts = np.random.default_rng(0).integers(1, 6, (300, 3))
+    counts[:, 0] += 8 * reviews[1][:300]
+    return texts, counts
+
+
+@pytest.mark.parametrize(
+    ("model", "features", "overrides"),
+    [
+        ("sigmoid", "ngram", {"+model.vote_shares": True, "task.min_share": 0.3}),
+        ("svm", "ngram", {"+model.blocks": ["bigrams"]}),
+        ("nbsvm", "unigram_bigram", {}),
+        ("svm", "synset_lexicon", {"model.class_weight": "balanced"}),
+    ],
+)
+def test_soft_targets_scales_and_left_out_blocks_give_the_other_solvers_optimum(
+    reviews, monkeypatch, steps, model, features, overrides
+):
+    texts, counts = votes(reviews)
+    estimator = Classifier(model, features, c=0.5, calibrate=False, overrides=EXACT | overrides)
+    found, taken = estimator.fit(texts, counts).decision_function(texts), len(steps)
+    monkeypatch.setattr(solvers, "suits", lambda *_: False)
+    np.testing.assert_allclose(found, estimator.fit(texts, counts).decision_function(texts), atol=0.01)
+    assert 0 < taken == len(steps)
+
+
+def test_any_number_of_threads_gives_the_same_bits(reviews, steps):
+    def weights(count):
+        with own_threads(count):
+            return Classifier("svm", "ngram", c=1).fit(*votes(reviews)).predictor_.scorer.weights
+
+    assert (weights(1) == weights(3)).all() and steps
+
+
+@pytest.mark.parametrize("model", ["svm", "maxent"])
+def test_a_path_over_c_may_change_its_solver_on_the_way(reviews, monkeypatch, steps, model):
+    """Each solve starts from the last one's duals."""
+    texts, y = reviews[0][:300], reviews[1][:300]
+    overrides = {"solver.tolerance": 1e-5, "solver.held_out_tolerance": 1e-5}
+    expected = Classifier(model, "ngram", overrides=overrides).fit(texts, y)
+    turns = iter([True, False, False, True] * 100)
+    monkeypatch.setattr(solvers, "suits", lambda *_: next(turns))
+    found = Classifier(model, "ngram", overrides=overrides).fit(texts, y)
+    assert found.c_ == expected.c_ and found.notes_ == []
+    np.testing.assert_allclose(found.predict_proba(texts), expected.predict_proba(texts), atol=0.01)

@@ -1,0 +1,41 @@
+import os
+import subprocess
+import sys
+import time
+
+import pytest
+
+from moodbag.threads import in_threads, own_threads, thread_count
+
+
+@pytest.mark.parametrize("count", [1, 2, 5])
+def test_results_come_in_order_and_work_starts_no_further_threads(count):
+    def work(item):
+        time.sleep(item % 3 / 1000)
+        return item, thread_count()
+
+    with own_threads(count):
+        assert list(in_threads(work, range(40))) == [(item, 1) for item in range(40)]
+        assert thread_count() == count
+
+
+def test_after_an_error_no_work_goes_on():
+    running = set()
+
+    def work(item):
+        running.add(item)
+        time.sleep(0.02 * (item > 0))
+        running.remove(item)
+        return 1 / item
+
+    with own_threads(3), pytest.raises(ZeroDivisionError):
+        list(in_threads(work, range(20)))
+    assert not running
+
+
+def test_without_torch_the_usual_variable_limits_the_threads():
+    code = (
+        "import sys; from moodbag.threads import thread_count; print(thread_count(), 'torch' in sys.modules)"
+    )
+    said = subprocess.check_output([sys.executable, "-c", code], env=os.environ | {"OMP_NUM_THREADS": "3"})
+    assert said.split() == [b"3", b"False"]
