@@ -61,6 +61,11 @@ def distinct(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return numbering.keys, numbers
 
 
+def first_appearances(numbers: np.ndarray) -> np.ndarray:
+    """A mask of the places where a numbering met a new key."""
+    return numbers > np.maximum.accumulate(np.append(np.int32(-1), numbers[:-1]))
+
+
 @inner
 def mixed(bits: Any) -> Any:
     """SplitMix64's finaliser: every bit changes about half of the result's."""

@@ -13,9 +13,8 @@ import yaml
 
 from moodbag import fitting, induction, inspection, noise, parts
 from moodbag.corpus.arff import write_matrix
-from moodbag.corpus.corpus import Corpus
+from moodbag.corpus.corpus import Corpus, text_keys
 from moodbag.corpus.source import Source, Splits
-from moodbag.corpus.splits import text_keys
 from moodbag.corpus.tasks import Task
 from moodbag.corpus.writers import write
 from moodbag.cross_validation import cross_validate, pool
@@ -73,7 +72,11 @@ class Record:
 
 def load(config: dict[str, Any]) -> Data:
     source = parts.build(config["data"])
-    return Data(source, source.load(config["seed"]))
+    return Data(source, source.load(config["seed"], shows_training_rows(config)))
+
+
+def shows_training_rows(config: dict[str, Any]) -> bool:
+    return bool(config["cv"] or config["noisy_labels"])
 
 
 def train(

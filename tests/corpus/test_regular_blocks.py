@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from moodbag.corpus import delimited
 from moodbag.corpus.files import Layout
+from moodbag.errors import MoodbagError
 
 CELLS = st.text('ab ,;\t|"#\\\ufeff\0é\x85', max_size=4)
 
@@ -17,6 +18,19 @@ def read(lines, many):
         return pl.concat(
             frame for frame, _ in delimited.read(iter([lines]), "a.csv", ["text", "label"], Layout())
         )
+
+
+@given(st.lists(st.tuples(CELLS, CELLS).map(",".join), min_size=1, max_size=3), st.integers(0, 3))
+def test_carelessly_written_lines_among_regular_ones_are_read_as_the_standard_parser_does(careless, gap):
+    lines = ["text,label", *["a,b"] * 12, *(line for odd in careless for line in [odd, *["c,d"] * gap])]
+
+    def outcome(many):
+        try:
+            return read(lines.copy(), many).rows()
+        except MoodbagError as error:
+            return str(error)
+
+    assert outcome(1) == outcome(10**9)
 
 
 @given(st.lists(st.tuples(CELLS, CELLS), min_size=1, max_size=4), st.sampled_from(",;\t|"), st.booleans())

@@ -7,7 +7,7 @@ from itertools import chain
 import polars as pl
 
 from moodbag.collecting.bluesky import Bluesky, Page, RefusedError
-from moodbag.corpus.splits import text_keys
+from moodbag.corpus.corpus import text_keys
 from moodbag.journal import Journal, Record, replaced_durably
 
 LATEST_PAGES = 5

@@ -96,7 +96,7 @@ class _Shared:
         self._loaded: dict[str, run.Data] = {}
 
     def data(self, config: dict[str, Any]) -> run.Data:
-        key = repr((config["data"], config["seed"]))
+        key = repr((config["data"], config["seed"], run.shows_training_rows(config)))
         if key not in self._loaded:
             if len(self._loaded) == DATA_KEPT:
                 del self._loaded[next(iter(self._loaded))]

@@ -11,6 +11,7 @@ import hydra
 from hydra.core.global_hydra import GlobalHydra
 
 from moodbag.commands.failures import exit_on_user_error
+from moodbag.commands.imports import preload
 from moodbag.commands.overrides import command_line, parse, quoted
 from moodbag.commands.plans import plans, repeatable
 from moodbag.errors import MoodbagError
@@ -58,6 +59,7 @@ def _train(program: str, arguments: list[str], multirun: bool) -> None:
     # The imports take seconds, and a typing error or a taken folder should not wait for them.
     if multirun or len(jobs) > 1:
         with claim(first.out, SWEEP_FILES) as folder:
+            preload("moodbag.commands.sweep")
             from moodbag.commands.sweep import sweep
 
             summary = sweep(jobs, folder, program, command_line(sweep_program, repeatable(arguments)))
@@ -66,6 +68,7 @@ def _train(program: str, arguments: list[str], multirun: bool) -> None:
             raise MoodbagError(f"{len(summary.failed)} of {len(jobs)} jobs failed.{failures}")
     else:
         with claim(first.out, RUN_FILES) as folder:
+            preload("moodbag.run")
             from moodbag.evaluation.terminal import show_run
             from moodbag.run import load, train
 

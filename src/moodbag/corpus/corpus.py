@@ -1,6 +1,7 @@
 """Texts with what is known about each."""
 
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -9,6 +10,14 @@ import polars as pl
 from moodbag.errors import MoodbagError
 
 Kind = Literal["label", "labels", "votes"]
+
+SPACES = " \t\r\n\u00a0\u2009\u202f\u3000"
+
+
+def text_keys(texts: pl.Series) -> pl.Series:
+    """UInt64 [rows], equal for texts that are equal but for case and spacing. Never store them."""
+    key = pl.col("text").str.to_lowercase().str.replace_many(list(SPACES), [""]).hash()
+    return texts.to_frame("text").lazy().select(key).collect(engine="streaming").to_series()
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +36,11 @@ class Corpus:
 
     def __len__(self) -> int:
         return len(self.texts)
+
+    @cached_property
+    def keys(self) -> np.ndarray:
+        """`text_keys`, as int64 from zero up."""
+        return (text_keys(self.texts).to_numpy() >> 1).view(np.int64)
 
     def shares(self) -> np.ndarray:
         """Each label's share of its row's votes."""

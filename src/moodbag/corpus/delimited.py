@@ -66,11 +66,26 @@ def _frame(rows: list[list[str]], names: list[str], name: str, start: int, mark:
 
 
 def _regular(lines: list[str], mark: str, names: list[str]) -> pl.DataFrame | None:
-    """Where each line is one whole, well-quoted row, the parsers agree, and Polars' is ten times faster."""
+    """Where each line is one whole, well-quoted row, the parsers agree, and Polars' is ten times faster.
+
+    A few other lines are written anew, if each is a whole row to the standard parser.
+    """
+    if len(lines) < MANY_LINES or not 1 < len(names) <= 50:
+        return None
     cell = rf'(?:"(?:[^"]|"")*"|(?:[^ "\x{ord(mark):02x}\x{{feff}}][^"\x{ord(mark):02x}]*)?)'
     row = rf"^{cell}(?:\x{ord(mark):02x}{cell}){{{len(names) - 1}}}$"
-    if len(lines) < MANY_LINES or not 1 < len(names) <= 50 or not pl.Series(lines).str.contains(row).all():
-        return None
+    if others := (~pl.Series(lines, dtype=pl.String).str.contains(row)).arg_true().to_list():
+        if len(others) > len(lines) // 4 + 1:
+            return None
+        lines = lines.copy()
+        for at in others:
+            try:
+                cells = next(csv.reader([lines[at]], delimiter=mark, skipinitialspace=True, strict=True))
+            except csv.Error:
+                return None
+            if len(cells) != len(names):
+                return None
+            lines[at] = mark.join('"' + cell.replace('"', '""') + '"' for cell in cells)
     block, schema = "\n".join([*lines, ""]).encode(), dict.fromkeys(names, pl.String)
     return pl.read_csv(block, has_header=False, separator=mark, schema=schema).fill_null("")
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import polars as pl
 
+from moodbag.corpus.corpus import text_keys
 from moodbag.corpus.rows import Rows
-from moodbag.corpus.splits import text_keys
 from moodbag.errors import MoodbagError
 
 # Matched first and kept, so that neither the ":/" nor an "=D" of a link is a marker.

@@ -20,7 +20,7 @@ MARKS = dict.fromkeys(["true", "yes", "y", "x"], "1") | dict.fromkeys(["false", 
 @dataclass(frozen=True)
 class Rows:
     cells: pl.DataFrame  # by role: file, row, text, query, "label:NAME", "time:NAME", ...
-    columns: pl.DataFrame  # as the files have them
+    columns: pl.DataFrame | None  # as the files have them
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -32,7 +32,9 @@ class Rows:
         if count == len(self):
             raise MoodbagError(f"{holder} has only rows {why}. Check the file and the data options.")
         notes.append(f"{holder}: left out {count:,} of {len(self):,} rows {why}.")
-        return Rows(self.cells.filter(~unwanted), self.columns.filter(~unwanted))
+        return Rows(
+            self.cells.filter(~unwanted), None if self.columns is None else self.columns.filter(~unwanted)
+        )
 
     def place(self, role: str) -> Callable[[int], str]:
         name = role.partition(":")[2]

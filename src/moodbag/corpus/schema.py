@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import chain, pairwise
 from pathlib import Path
@@ -49,10 +50,15 @@ class Schema(Fields):
         others = " For vote counts, 'data.votes=[a,b]'; without a header, 'data.columns=[text,label]'."
         return super().advice(key, likely) + (others if key == "label" else "")
 
-    def corpus(self, paths: Any, known: tuple[str, ...] | None = None) -> tuple[Corpus, list[str]]:
-        """Training rows, or with `known` labels, rows to score a model on; and notes for the user."""
+    def corpus(
+        self, paths: Any, known: tuple[str, ...] | None = None, whole: bool = True
+    ) -> tuple[Corpus, list[str]]:
+        """Training rows, or with `known` labels, rows to score a model on; and notes for the user.
+
+        Rows that no file will show again need not be `whole`, with all their columns.
+        """
         holder, notes = ", ".join(listed(paths)), list[str]()
-        rows = self._rows(matching(paths), holder, notes, training=known is None)
+        rows = self._rows(matching(paths), holder, notes, known is None, whole)
         roles = [role for role in rows.cells.columns if role.startswith("label:")]
         if self.markers and not roles:
             rows = label_by_markers(rows, self.markers, self.unmarked, self.reposts, holder, notes)
@@ -72,20 +78,23 @@ class Schema(Fields):
     def _label_columns(self) -> list[str]:
         return listed(self.votes) or listed(self.label) or ["label"]
 
-    def _rows(self, paths: list[Path], holder: str, notes: list[str], training: bool) -> Rows:
+    def _rows(self, paths: list[Path], holder: str, notes: list[str], training: bool, whole: bool) -> Rows:
         wanted = listed(self.text) + ([] if self.markers else self._label_columns())
         cells, columns = [], []
         for path in paths:
             for chunk, following in pairwise(chain(chunks(path, wanted, self), [None])):
                 if chunk and chunk.frame.width:
                     frame, roles = self._roles(chunk, str(path), training, following is None, notes)
-                    columns.append(frame)
+                    columns.extend([frame] * whole)
                     cells.append(roles)
                     if following and len(cells).bit_count() == 1:  # at each doubling, to stay linear
                         self._refuse_ids(cells, holder)
         if not sum(map(len, cells)):
             raise MoodbagError(f"{holder} is empty: it has no rows of data. Check that it was saved whole.")
-        rows = Rows(pl.concat(cells, how="diagonal", rechunk=True), pl.concat(columns, how="diagonal"))
+        rows = Rows(
+            pl.concat(cells, how="diagonal", rechunk=True),
+            pl.concat(columns, how="diagonal") if whole else None,
+        )
         for name, allowed in self._filters().items():
             kept = passes(rows.cells[f"filter:{name}"], allowed)
             rows = rows.without(~kept, f"that fail data.filter on {name}", holder, notes)
@@ -113,9 +122,9 @@ class Schema(Fields):
     ) -> tuple[pl.DataFrame, pl.DataFrame]:
         """The chunk's rows of data: as they are, and by role."""
         frame = chunk.frame
-        filled = frame.select(pl.any_horizontal(pl.all().str.contains(r"\S").fill_null(False))).to_series()
+        filled = ~_in_every_column(frame, lambda cells: ~cells.str.contains(r"\S").fill_null(False))
         if len(frame) and not chunk.own_names:
-            filled &= ~pl.select(pl.all_horizontal(map(_is_own_name, frame))).to_series()
+            filled &= ~_in_every_column(frame, _is_own_name)
             last = filled.arg_true().last() if is_last else None
             if isinstance(last, int) and TOTALS.fullmatch(" ".join(filter(None, frame.row(last))).strip()):
                 filled[last] = False
@@ -136,7 +145,7 @@ class Schema(Fields):
             for name in self._label_columns():
                 own = "label" if chunk.own_names and not self._is_table() else name
                 roles[f"label:{name}"] = self.cells(frame, own, "votes" if self.votes else "label", holder)
-        place = {"file": pl.lit(holder), "row": pl.int_range(pl.len()) + chunk.first_row}
+        place = {"file": pl.lit(holder, pl.Categorical), "row": pl.int_range(pl.len()) + chunk.first_row}
         return frame.filter(filled), pl.DataFrame(roles).with_columns(**place).filter(filled)
 
     def _is_table(self) -> bool:
@@ -221,6 +230,15 @@ class Schema(Fields):
         if (role := f"group:{self.group}") in rows.cells.columns:
             extras["groups"] = value_keys(rows.cells[role]).replace("", None)
         return extras
+
+
+def _in_every_column(frame: pl.DataFrame, test: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """The rows whose cells all pass. Mostly the first column leaves none, and the others are not looked at."""
+    passed = test(frame.to_series())
+    for cells in frame.get_columns()[1:]:
+        if passed.any():
+            passed &= test(cells)
+    return passed
 
 
 def _is_own_name(cells: pl.Series) -> pl.Series:

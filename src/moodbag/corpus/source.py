@@ -17,9 +17,10 @@ from moodbag.corpus.header import fold
 from moodbag.corpus.named import NamedSet
 from moodbag.corpus.readers import chunks
 from moodbag.corpus.schema import Schema
-from moodbag.corpus.splits import split_off, subsample, text_keys
+from moodbag.corpus.splits import split_off, subsample
 from moodbag.corpus.tasks import Task
 from moodbag.errors import MoodbagError
+from moodbag.numbering import Numbering
 
 Paths = str | list[str] | None
 
@@ -47,10 +48,12 @@ class Source(Schema):
     extra_labels: str | list[str] | None = None
     min_share: float = 0.0  # for the task's config to read
 
-    def load(self, seed: int) -> Splits:
+    def load(self, seed: int, shows_training_rows: bool = True) -> Splits:
         if (train_paths := self._paths("train")) is None:
             raise MoodbagError("No training file is named. Add data.train=posts.csv.")
-        train, notes = self._schema(train_paths).corpus(train_paths)
+        train, notes = self._schema(train_paths).corpus(
+            train_paths, whole=shows_training_rows or self._paths("test") is None
+        )
         if len(train.labels) < (1 if train.kind == "labels" else 2):
             raise MoodbagError(
                 f"{', '.join(listed(train_paths))} has a single class, {', '.join(train.labels) or 'none'}. "
@@ -155,16 +158,17 @@ def _with_fields_of(train: Corpus, other: Corpus) -> Corpus:
 
 def _duplicates(train: Corpus, others: dict[str, Corpus | None]) -> list[str]:
     notes = []
-    keys = text_keys(train.texts)
+    known = Numbering(len(train))
+    numbers = known.add(train.keys)
     for name, other in others.items():
-        if other is not None and (seen := text_keys(other.texts).is_in(keys.implode()).sum()):
+        if other is not None and (seen := np.count_nonzero(known.find(other.keys) >= 0)):
             notes.append(
                 f"{seen:,} of {len(other):,} {name} rows also occur in training, which flatters their scores."
             )
-    repeated = keys.is_duplicated().arg_true().to_numpy()
+    repeated = np.flatnonzero((np.bincount(numbers) > 1)[numbers])
     copies = train.take(repeated)
     targets = Task().resolve(train).targets(copies)
-    frame = pl.DataFrame({"key": keys[repeated], "labels": np.packbits(targets, axis=1)})
+    frame = pl.DataFrame({"key": numbers[repeated], "labels": np.packbits(targets, axis=1)})
     conflicts = frame.filter(pl.col("labels").n_unique().over("key") > 1)
     if len(conflicts):
         notes.append(

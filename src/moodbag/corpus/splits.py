@@ -13,14 +13,7 @@ import polars as pl
 from moodbag.corpus.corpus import Corpus
 from moodbag.corpus.tasks import Task
 from moodbag.errors import MoodbagError
-
-SPACES = " \t\r\n\u00a0\u2009\u202f\u3000"
-
-
-def text_keys(texts: pl.Series) -> pl.Series:
-    """UInt64 [rows], equal for texts that are equal but for case and spacing. Never store them."""
-    key = pl.col("text").str.to_lowercase().str.replace_many(list(SPACES), [""]).hash()
-    return texts.to_frame("text").lazy().select(key).collect(engine="streaming").to_series()
+from moodbag.numbering import Numbering, first_appearances
 
 
 def split_off(corpus: Corpus, share: float, seed: int) -> tuple[np.ndarray, np.ndarray]:
@@ -134,10 +127,10 @@ def _spread(strata: np.ndarray, sizes: np.ndarray, seed: int) -> np.ndarray:
 
 def _roots(corpus: Corpus) -> np.ndarray:
     """The first row of each row's unit: connected components, by hooking and pointer jumping."""
-    roots = _first_alike(text_keys(corpus.texts))
+    roots = _first_alike(corpus.keys)
     if corpus.groups is None:
         return roots
-    mates = _first_alike(corpus.groups)
+    mates = _first_alike(corpus.groups.rank("dense").cast(pl.Int64).fill_null(-1).to_numpy())
     while (roots != (others := roots[mates])).any():
         np.minimum.at(roots, np.maximum(roots, others), np.minimum(roots, others))
         while (roots != (jumped := roots[roots])).any():
@@ -145,10 +138,11 @@ def _roots(corpus: Corpus) -> np.ndarray:
     return roots
 
 
-def _first_alike(keys: pl.Series) -> np.ndarray:
-    row, key = pl.col("index").cast(pl.Int64), pl.col("key")
-    first = pl.when(key.is_null()).then(row).otherwise(row.min().over(key))
-    return keys.to_frame("key").with_row_index().select(first).to_series().to_numpy(writable=True)
+def _first_alike(keys: np.ndarray) -> np.ndarray:
+    """For each row, the first with its key. Rows with the key -1 stand alone."""
+    numbers = Numbering(len(keys)).add(keys)
+    firsts = np.append(np.flatnonzero(first_appearances(numbers)), 0)
+    return np.where(numbers < 0, np.arange(len(keys)), firsts[numbers])
 
 
 def _too_small(corpus: Corpus) -> MoodbagError:

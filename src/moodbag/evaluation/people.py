@@ -6,8 +6,7 @@ from hashlib import blake2b
 
 import numpy as np
 
-from moodbag.corpus.corpus import Corpus
-from moodbag.corpus.splits import text_keys
+from moodbag.corpus.corpus import Corpus, text_keys
 from moodbag.errors import MoodbagError
 from moodbag.evaluation.metrics import figures
 from moodbag.evaluation.scored import Scored

@@ -92,6 +92,8 @@ class Datasets:
         def align() -> list[tuple[np.ndarray, np.ndarray]]:
             pairs = []
             featurizers = (self.folds[0].train.featurizer, self.everything.featurizer)
+            if featurizers[0] is featurizers[1]:
+                return [(ids := np.arange(block.width), ids) for block in featurizers[0].columns]
             for blocks in zip(*(featurizer.columns for featurizer in featurizers), strict=True):
                 old, new = (block.names().hash().to_frame("name").with_row_index("id") for block in blocks)
                 shared = old.join(new, on="name", maintain_order="left")

@@ -9,7 +9,7 @@ from itertools import compress, count
 import numpy as np
 
 from moodbag.arrays import gathered, mapped, offsets_of, owners, renumbering
-from moodbag.numbering import distinct
+from moodbag.numbering import distinct, first_appearances
 from moodbag.text.chunks import fingerprints
 
 
@@ -69,8 +69,7 @@ class Tokens:
     def rewrite(self, words: list[str]) -> "Tokens":
         """With `words[i]` for each `self.words[i]`. An empty string drops the token."""
         ids = distinct(fingerprints(words))[1]
-        is_first = ids > np.maximum.accumulate(np.append(np.int32(-1), ids[:-1]))
-        merged = list(compress(words, is_first.tolist()))
+        merged = list(compress(words, first_appearances(ids).tolist()))
         tokens = replace(self, words=merged, ids=mapped(ids, self.ids))
         return tokens.keep(tokens.ids != merged.index("")) if "" in merged else tokens
 
