@@ -3,9 +3,8 @@
     python -m benchmarks.out_of_core --data DIR
 
 The corpus is the tenfold set twice over, and the features are words, bigrams, synsets, lexicons and
-character n-grams. The
-cap is RLIMIT_DATA: it covers all private memory, touched or not, and leaves out mapped files, whose pages the
-system may drop.
+character n-grams. The cap is RLIMIT_DATA: it covers all private memory, touched or not, and leaves out mapped
+files, whose pages the system may drop.
 """
 
 import argparse
@@ -14,14 +13,16 @@ import resource
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 from unittest.mock import patch
 
 from benchmarks.corpora import tenfold_folder
 from benchmarks.measuring import measure, table, timed
 
 SIDES = {
-    "shards on disk, under a 3 GB cap": (3e9, {"trainer.memory_gb": 0, "trainer.sample_mb": 15}),
-    "wholly in memory": (0, {"trainer.sample_mb": 1e6}),
+    "shards on disk, under a 3 GB cap": (3e9, {"trainer.memory_gb": 0}),
+    "shards in memory": (0, {}),
+    "in memory, with the vocabulary of all rows": (0, {"trainer.sample_mb": 1e6}),
 }
 FEATURES = {
     "features.keep_words": True,
@@ -38,7 +39,7 @@ def work(folder: Path, cap: float, settings: dict[str, float]) -> list[str]:
     import polars as pl
 
     from moodbag import Classifier
-    from moodbag.models import matrix
+    from moodbag.models.store import Store
 
     def read(name: str) -> tuple[pl.Series, pl.Series]:
         file = folder / "sentiment140" / name
@@ -46,19 +47,24 @@ def work(folder: Path, cap: float, settings: dict[str, float]) -> list[str]:
         return frame[:, 1].fill_null(""), frame[:, 0] == "4"
 
     texts, labels = (pl.concat([column, column]) for column in read("train.csv"))
-    sizes, build = [], matrix.Rows.__init__
+    sizes, keep = [], Store.keep
 
-    def measured(rows: matrix.Rows, *arguments) -> None:
-        build(rows, *arguments)
-        sizes.append(rows.nbytes)
+    def measured(store: Store, bags: Any) -> Any:
+        sizes.append(bags.nbytes)
+        return keep(store, bags)
 
     model = Classifier(
         "svm", "synset_lexicon", c=0.1, calibrate=False, trainer="cpu", overrides=FEATURES | settings
     )
-    with patch.object(matrix.Rows, "__init__", measured):
+    with patch.object(Store, "keep", measured):
         seconds, _ = timed(model.fit, texts, labels)
     accuracy = model.score(*read("test_emoticon.csv"))
-    return [f"{len(texts):,}", f"{sum(sizes) / 1e9:.1f}", f"{seconds:.0f}", f"{100 * accuracy:.2f}"]
+    return [
+        f"{len(texts):,}",
+        f"{sum(sizes) / 1e9:.1f}" if sizes else "",
+        f"{seconds:.0f}",
+        f"{100 * accuracy:.2f}",
+    ]
 
 
 if __name__ == "__main__":
@@ -79,4 +85,4 @@ if __name__ == "__main__":
                 [sys.executable, "-m", "benchmarks.out_of_core", "--data", options.data, "--side", side], out
             )
             rows.append([side, *json.loads(out.read_text())])
-    print(table(["run", "rows", "features, GB", "seconds", "test accuracy, %"], rows))
+    print(table(["run", "rows", "shards, GB", "seconds", "test accuracy, %"], rows))

@@ -1,8 +1,12 @@
+import gc
+from weakref import ref
+
 import numpy as np
 import pytest
 
 from moodbag import Classifier, fitting, presets
 from moodbag.corpus.columns import corpus_from
+from moodbag.models.matrix import Matrix
 
 
 def recipe(model, features="ngram", selection="none", **overrides):
@@ -71,3 +75,17 @@ def test_rows_sorted_by_class_train_as_well_as_shuffled_ones(reviews, solver):
         for order in (np.argsort(y[:1500]), np.random.default_rng(0).permutation(1500))
     ]
     assert min(scores) > 0.65 and abs(scores[0] - scores[1]) < 0.015
+
+
+@pytest.mark.parametrize("model", ["nb", "svm", "best"])
+def test_a_fit_frees_its_bags_without_the_garbage_collector(reviews, monkeypatch, model):
+    made, build = [], Matrix.__init__
+    monkeypatch.setattr(
+        Matrix, "__init__", lambda self, *given: made.append(ref(self)) or build(self, *given)
+    )
+    gc.disable()
+    try:
+        Classifier(model, "ngram", c=1).fit(reviews[0][:100], reviews[1][:100])
+        assert made and not any(matrix() for matrix in made)
+    finally:
+        gc.enable()

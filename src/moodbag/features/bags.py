@@ -63,6 +63,10 @@ class Bags:
     def lengths(self) -> np.ndarray:
         return self.offsets[1:] - self.offsets[:-1]
 
+    @property
+    def nbytes(self) -> int:
+        return self.ids.nbytes + self.values.nbytes + self.offsets.nbytes
+
     def frequencies(self) -> np.ndarray:
         """In how many rows each id occurs."""
         return frequencies(self.ids, self.offsets, self.width)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import repeat
+from itertools import count
 from typing import Any, Protocol
 
 import numpy as np
@@ -117,7 +117,7 @@ class BagDataModule(LightningDataModule):
         self.train, self.held_out = train.batch, held_out and held_out.batch
 
     def train_dataloader(self) -> Iterator[Batch]:
-        return repeat(self.train)
+        return (self.train for _ in count())
 
     def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:
         return batch

@@ -24,7 +24,7 @@ class Store:
 
     def keep(self, bags: Bags) -> Bags:
         with self._lock:
-            self.room -= bags.ids.nbytes + bags.values.nbytes + bags.offsets.nbytes
+            self.room -= bags.nbytes
             if self.room >= 0:
                 return bags
             try:

@@ -59,6 +59,7 @@ class Hardware:
         return torch.device("cuda", 0) if wanted and torch.cuda.is_available() else CPU
 
     def solve(self, module: BagModule, data: BagDataModule, watchers: list[Watcher]) -> Solution:
+        """The arguments are used up."""
         device = data.train.matrix.device
         with quietly(), torch.enable_grad():
             trainer = Trainer(
@@ -78,7 +79,12 @@ class Hardware:
                 if trainer.interrupted:  # Lightning answers Ctrl-C with exit(1), which would end a notebook
                     raise KeyboardInterrupt from None
                 raise
-        return module.solution()
+        solution = module.solution()
+        # These and the trainer refer to each other, so their arrays would else wait for the garbage collector.
+        vars(module).clear()
+        vars(data).clear()
+        watchers.clear()
+        return solution
 
 
 class _AfterStep(Callback):
