@@ -31,8 +31,7 @@ HEAD = ["cell", "data", "side", "rows", "time", "peak MB", "accuracy, %", "speed
 
 
 class Bench:
-    def __init__(self, folders: Folders, repeats: int, quick: bool, warm: bool) -> None:
-        self.warm = warm
+    def __init__(self, folders: Folders, repeats: int, quick: bool) -> None:
         self.folders, self.repeats, self.quick, self.failed = folders, repeats, quick, False
         self.runs: dict[str, list[Figures | None]] = {}  # by side; None is a failure
 
@@ -80,7 +79,7 @@ class Bench:
         if len(runs) > turn or None in runs or (runs and is_peer and runs[0]["fit"] > SLOW):
             return
         try:
-            runs.append(side.measure(self.folders, self.warm))
+            runs.append(side.measure(self.folders))
         except subprocess.CalledProcessError:  # its traceback is on standard error
             runs.append(None)
             self.failed = True
@@ -128,7 +127,6 @@ def parse() -> argparse.Namespace:
     )
     add("--only", nargs="+", choices=names, metavar="SUITE_OR_CELL", help="default: all suites")
     add("--repeats", type=int, default=1, help=f"the median is shown; a peer over {SLOW} s runs once")
-    add("--cold-memory", action="store_true", help="do not have the host map memory before each side starts")
     add("--out", type=Path, help="also write the tables to this file")
     add(
         "--quick",
@@ -166,12 +164,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         if options.quick:
             shrink(data, data := Path(scratch))
-        bench = Bench(
-            Folders(data, nltk, tenfold_folder(data)),
-            options.repeats,
-            options.quick,
-            not (options.cold_memory or options.quick),
-        )
+        bench = Bench(Folders(data, nltk, tenfold_folder(data)), options.repeats, options.quick)
         for block in report(bench, options.only or [*SUITES, *SCRIPTS]):
             print(block, flush=True)
             written.append(block)

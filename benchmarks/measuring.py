@@ -20,15 +20,6 @@ def peak(usage: resource.struct_rusage | None = None) -> float:
     return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
 
 
-def warm_memory() -> None:
-    """Have another process use and free 2 GB.
-
-    A virtual machine's host may take back pages that have been free for two seconds, and then the first touch of
-    one costs ten times as much. Without this, that falls on whichever side has the slower imports.
-    """
-    subprocess.run([sys.executable, "-c", "b'x' * 2_000_000_000"], check=True)
-
-
 def measure(
     command: Sequence[object], out: Path, env: Mapping[str, str] | None = None
 ) -> tuple[float, float]:

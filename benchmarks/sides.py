@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.corpora import Folders
-from benchmarks.measuring import measure, warm_memory
+from benchmarks.measuring import measure
 
 Figures = dict[str, Any]
 
@@ -22,10 +22,10 @@ class InProcess:
     options: dict[str, Any]
     env: dict[str, str] = field(default_factory=dict)
 
-    def measure(self, folders: Folders, warm: bool) -> Figures:
+    def measure(self, folders: Folders) -> Figures:
         with tempfile.TemporaryDirectory() as out:
             library = self.name.partition(",")[0]
-            job = json.dumps([library, self.corpus, self.options, astuple(folders), out, warm], default=str)
+            job = json.dumps([library, self.corpus, self.options, astuple(folders), out], default=str)
             measure([sys.executable, "-m", "benchmarks.worker", job], Path(out, "log"), self.env)
             return json.loads(Path(out, "metrics.json").read_text())
 
@@ -38,12 +38,10 @@ class WholeProcess:
     corpus: str
     arguments: tuple[str, ...]
 
-    def measure(self, folders: Folders, warm: bool) -> Figures:
+    def measure(self, folders: Folders) -> Figures:
         with tempfile.TemporaryDirectory() as scratch:
             out = Path(scratch, "run")
             arguments = [argument.format(out=out, tenfold=folders.tenfold) for argument in self.arguments]
-            if warm:
-                warm_memory()
             seconds, megabytes = measure([sys.executable, *arguments], Path(scratch, "log"))
             scores = json.loads((out / "metrics.json").read_text()) if out.exists() else {}
         return {"fit": seconds, "memory": megabytes, "test/accuracy": scores.get("test/accuracy")}

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.corpora import CORPORA, Folders, columns
-from benchmarks.measuring import peak, timed, warm_memory
+from benchmarks.measuring import peak, timed
 from benchmarks.online import FastText, VowpalWabbit
 
 SINGLE_TEXTS = 200
@@ -64,15 +64,11 @@ LIBRARIES: dict[str, Callable[..., Any]] = {
 }
 
 
-def work(
-    library: str, corpus: str, options: dict[str, Any], folders: Folders, out: Path, warm: bool
-) -> dict[str, float]:
+def work(library: str, corpus: str, options: dict[str, Any], folders: Folders, out: Path) -> dict[str, float]:
     (texts, labels), (test, truth) = (columns(CORPORA[corpus](folders, part)) for part in ("train", "test"))
     if isinstance(labels[0], list):
         labels = np.array(labels, np.int8)
     model = LIBRARIES[library](folders, out, **options)
-    if warm:
-        warm_memory()
     baseline = peak()
     figures = {"rows": len(texts), "fit": timed(model.fit, texts, labels)[0], "memory": peak() - baseline}
     figures["solve"] = getattr(model, "solving", None)
@@ -88,6 +84,6 @@ def work(
 
 
 if __name__ == "__main__":
-    library, corpus, options, paths, out, warm = json.loads(sys.argv[1])
-    figures = work(library, corpus, options, Folders(*map(Path, paths)), Path(out), warm)
+    library, corpus, options, paths, out = json.loads(sys.argv[1])
+    figures = work(library, corpus, options, Folders(*map(Path, paths)), Path(out))
     Path(out, "metrics.json").write_text(json.dumps(figures))
