@@ -40,7 +40,9 @@ class Cell:
     ours: Side
     peers: list[Side]
     target: Target | None = None
-    phase: str = "fit"  # or predict (all test rows), one (a single text) or solve (fit without featurising)
+    phase: str = (
+        "fit"  # or predict (test rows), predict all (training rows), one (text) or solve (no featurising)
+    )
 
 
 # Each peer's fastest setting within 0.2 points of its usual accuracy, on a random tenth of the training tweets
@@ -106,6 +108,7 @@ SUITES: dict[str, list[Cell]] = {
     "online": [
         Cell("fit-online", ours("tweets"), online("tweets"), ONLINE),
         Cell("predict-fasttext", ours("tweets"), [fasttext("tweets")], Target(5), "predict"),
+        Cell("predict-fasttext-large", ours("tweets"), [fasttext("tweets")], Target(5), "predict all"),
         Cell("predict-online", ours("tweets"), online("tweets"), None, "predict"),
     ],
     "tenfold": [

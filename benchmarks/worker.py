@@ -1,7 +1,7 @@
 """One side on one corpus, in a process of its own. Takes JSON as its argument, and writes metrics.json.
 
 The clock and the memory's baseline start once the libraries are imported and the texts are in a list. The side
-fits, predicts all test rows in one call, then some of them one a call.
+fits, predicts all test rows in one call, then (the tweets) all training rows, then some test rows one a call.
 """
 
 import json
@@ -75,6 +75,8 @@ def work(library: str, corpus: str, options: dict[str, Any], folders: Folders, o
     if from_files := isinstance(model, VowpalWabbit):
         model.save()
     figures["predict"], decided = timed(model.predict, test)
+    if (corpus, options.get("features", "ngram")) == ("tweets", "ngram"):
+        figures["predict all"] = timed(model.predict, texts)[0]
     if not from_files:
         figures["one"] = statistics.median(timed(model.predict, [text])[0] for text in test[:SINGLE_TEXTS])
     return figures | {

@@ -25,6 +25,10 @@ class Numbering:
         numbering.add(keys)
         return numbering
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process has another seed."""
+        return Numbering.of, (self.keys,)
+
     def __len__(self) -> int:
         return self._size
 

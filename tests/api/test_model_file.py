@@ -49,6 +49,17 @@ def test_a_fresh_process_needs_the_file_alone(posts, vectors, tmp_path):
     assert not HEAVY & set(modules)
 
 
+def test_a_model_pickled_after_use_answers_the_same_in_another_process(posts):
+    """Its indexes were built under this process's hash seed."""
+    model = Classifier(c=1).fit(*posts(45))
+    expected = model.predict_proba(TEXTS).tolist()
+    code = (
+        "import pickle, sys; m, texts = pickle.load(sys.stdin.buffer); print(m.predict_proba(texts).tolist())"
+    )
+    said = subprocess.check_output([sys.executable, "-c", code], input=pickle.dumps((model, TEXTS)))
+    assert json.loads(said) == expected
+
+
 @pytest.mark.parametrize("options", [{}, {"model": "svm", "features": "ngram", "solver": "adagrad"}])
 def test_the_same_seed_gives_the_same_bytes(posts, tmp_path, options):
     def saved(seed):

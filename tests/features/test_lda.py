@@ -10,6 +10,7 @@ from scipy.special import gammaln
 from moodbag.errors import MoodbagError
 from moodbag.features import gibbs
 from moodbag.features.lda import Lda
+from moodbag.threads import own_threads
 
 FOOD, SPORT = ["bread", "soup", "#cheese", "चाय"], ["goal", "team", "match", "coach"]
 NOISE = ["the", "not", "URL", "@someone", "42", ":)", "!", "x", "http://a.b"]
@@ -98,6 +99,19 @@ def test_every_one_of_many_topics_can_be_drawn():
     size = 4000
     chances, _ = gibbs.sample(np.arange(size, dtype=np.int32), np.arange(size + 1), size, 37, 3, 0)
     np.testing.assert_allclose(np.bincount(chances.argmax(1), minlength=37), size / 37, rtol=0.4)
+
+
+def test_a_halved_corpus_gives_the_planted_topics_on_any_number_of_threads(monkeypatch):
+    monkeypatch.setattr(gibbs, "MANY_TOKENS", 0)
+    rng = np.random.default_rng(7)
+    ids = np.concatenate([2 * rng.integers(4, size=8) + row % 2 for row in range(100)]).astype(np.int32)
+    found = []
+    for count in (1, 2):
+        with own_threads(count):
+            found.append(gibbs.sample(ids, np.arange(101) * 8, 8, 2, 50, 0)[0])
+    assert np.array_equal(*found)
+    assert found[0].argmax(1).tolist() in ([0, 1] * 4, [1, 0] * 4)
+    assert found[0].max(1).sum() > 1.98
 
 
 def test_alpha_is_that_of_the_documents_topics():

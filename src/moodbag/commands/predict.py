@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
+from moodbag.commands.imports import preload
 from moodbag.corpus.batches import Flags, named_chunks
 from moodbag.corpus.files import matching
 from moodbag.corpus.header import fold
@@ -42,10 +43,11 @@ def main(arguments: list[str]) -> None:
     if options.format == "parquet" and not options.out and sys.stdout.isatty():
         raise MoodbagError("Parquet is not for a terminal. Name a file with --out.")
 
-    from moodbag.predictor import Predictor  # torch takes a second, and a typing error should not wait for it
+    preload("moodbag.predictor")  # only now: a typing error should not wait for it
+    from moodbag.predictor import Predictor
 
     predictor = Predictor.load(options.run)
-    gc.freeze()  # or the collector walks torch's many objects again and again as rows come and go
+    gc.freeze()  # or the collector walks the model's many objects again and again as rows come and go
     if sys.platform != "win32":
         signal.siginterrupt(
             signal.SIGINT, True

@@ -12,7 +12,7 @@ from moodbag.compiled import Ints, Longs, LongsOut, at, kernel
 from moodbag.features.blocks import PIECE_TOKENS, CountedBlock, Hits
 from moodbag.numbering import Numbering
 from moodbag.parts import fitted, register
-from moodbag.text.chunks import fingerprints
+from moodbag.text.chunks import WordIndex
 from moodbag.text.tokens import Tokens
 from moodbag.threads import in_threads, pieces
 
@@ -28,8 +28,8 @@ class Bigrams(CountedBlock):
         return len(self.pairs_)
 
     @cached_property
-    def _index(self) -> Numbering:
-        return Numbering.of(fingerprints(self.words_))
+    def _index(self) -> WordIndex:
+        return WordIndex(self.words_)
 
     @cached_property
     def _numbering(self) -> Numbering:

@@ -2,11 +2,14 @@
 
 Each token in turn draws its topic k in proportion to (n_dk + alpha_k) (n_wk + ETA) / (n_k + ETA words), where the
 counts leave that token out. Alpha follows the counts by Minka's fixed point.
+
+A large corpus is cut in two halves of documents and two of words. Two threads then sample at once without sharing
+a count, but for n_k, of which each has a copy. The halves are the same on any number of cores, and so is the result.
 """
 
 import numpy as np
 
-from moodbag.arrays import owners
+from moodbag.arrays import offsets_of, owners
 from moodbag.compiled import (
     FloatRowsOut,
     Floats,
@@ -18,9 +21,11 @@ from moodbag.compiled import (
     prefetch,
     summing_kernel,
 )
+from moodbag.threads import cut, in_threads
 
 ETA, FIRST_ALPHA, LEAST_ALPHA = 0.01, 0.1, 1e-5
 ALPHA_EVERY = 10  # sweeps
+MANY_TOKENS = 50_000  # from which a corpus is halved
 _LANES = 32  # rows are padded to a multiple of this, which the processor takes without a remainder
 
 
@@ -29,23 +34,27 @@ def sample(
 ) -> tuple[np.ndarray, np.ndarray]:
     """p(word | topic) [words, topics] and alpha [topics], for the documents `ids[offsets[d]:offsets[d + 1]]`."""
     random, width = np.random.default_rng(seed), -(-topics // _LANES) * _LANES
+    ids = ids[
+        np.argsort(owners(offsets) * np.int64(words) + ids)
+    ]  # a document's half of the words is one run
     assigned = random.integers(topics, size=len(ids), dtype=np.int32)
     counts, alpha = np.zeros((words, width), np.float32), np.zeros(width, np.float32)
     np.add.at(counts.ravel(), ids * np.int64(width) + assigned, np.float32(1))
-    alpha[:topics], scratch = FIRST_ALPHA, np.zeros((4, width), np.float32)
-    totals = np.bincount(assigned, minlength=width).astype(np.int32)
+    alpha[:topics], totals = FIRST_ALPHA, np.bincount(assigned, minlength=width).astype(np.int32)
+    halves = 1 + (len(ids) >= MANY_TOKENS)
+    documents, vocabulary = cut(offsets, halves), cut(offsets_of(np.bincount(ids, minlength=words)), halves)
+
+    def sample_block(block: tuple[slice, slice]) -> np.ndarray:
+        (rows, wanted), own = block, totals.copy()
+        ends, scratch = offsets[rows.start : rows.stop + 1], np.zeros((4, width), np.float32)
+        _sweep(ids, ends, wanted.start, wanted.stop, draws, topics, alpha, assigned, counts, own, *scratch)
+        return own - totals
+
     for sweep in range(1, sweeps + 1):
-        _sweep(
-            ids,
-            offsets,
-            random.random(len(ids), np.float32),
-            topics,
-            alpha,
-            assigned,
-            counts,
-            totals,
-            *scratch,
-        )
+        draws = random.random(len(ids), np.float32)
+        for turn in range(halves):
+            blocks = zip(documents, [*vocabulary, slice(0, 0)][:halves][:: 1 - 2 * turn], strict=False)
+            totals += sum(list(in_threads(sample_block, blocks)))
         if sweep % ALPHA_EVERY == 0:
             alpha[:topics] = fitted_alpha(alpha[:topics], assigned, offsets)
     smoothed = counts[:, :topics].astype(np.float64) + ETA
@@ -76,6 +85,8 @@ def fitted_alpha(alpha: np.ndarray, assigned: np.ndarray, offsets: np.ndarray, s
 def _sweep(
     ids: Ints,
     offsets: Longs,
+    first_word: int,
+    end_word: int,
     draws: Floats,
     topics: int,
     alpha: Floats,
@@ -100,6 +111,8 @@ def _sweep(
         for token in range(start, end):
             for line in range(0, width, 16):
                 prefetch(counts, ids[at(min(token + 4, len(ids) - 1))] * width + line)
+            if not first_word <= ids[at(token)] < end_word:
+                continue
             word, old, total = at(ids[at(token)]), at(assigned[at(token)]), np.float32(0)
             for topic in range(width):
                 chances[topic] = (counts[word, topic] + eta) * weights[topic]

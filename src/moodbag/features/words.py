@@ -11,9 +11,8 @@ import polars as pl
 
 from moodbag.arrays import mapped, offsets_of, owners, spread, spread_offsets
 from moodbag.features.blocks import CountedBlock, Hits
-from moodbag.numbering import Numbering
 from moodbag.parts import fitted, register
-from moodbag.text.chunks import fingerprints
+from moodbag.text.chunks import WordIndex
 from moodbag.text.negation import is_not
 from moodbag.text.tokens import Tokens, intern
 
@@ -84,8 +83,8 @@ class Words(Vocabulary, CountedBlock):
     names_: list[str] = fitted()
 
     @cached_property
-    def _word_index(self) -> Numbering:
-        return Numbering.of(fingerprints(self.names_))
+    def _word_index(self) -> WordIndex:
+        return WordIndex(self.names_)
 
     def fit(self, tokens: Tokens) -> Hits:
         if not self.resources:

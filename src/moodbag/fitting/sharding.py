@@ -52,11 +52,11 @@ class Sharder:
         ready, rest = is_sampled.nonzero()[0], (~is_sampled).nonzero()[0]
         first = -(-count * len(ready) // len(rows))
         shards = self._shards(fitted.encoded.take, ready, first, self.team)
+        featurizer = fitted.featurizer
+        del fitted  # its bags are in the shards now
         if len(rest):
-            shards += self._shards(
-                self._encoder(fitted.featurizer, rows[rest]), rest, count - first, self.team
-            )
-        return self._joined(fitted.featurizer, shards, self.team)
+            shards += self._shards(self._encoder(featurizer, rows[rest]), rest, count - first, self.team)
+        return self._joined(featurizer, shards, self.team)
 
     def held_out(self, featurizer: Featurizer, rows: np.ndarray) -> ShardedDataset:
         """Every process has all of these."""

@@ -56,7 +56,19 @@ class Lines:
         return strings
 
 
+class WordIndex:
+    """Finds fingerprints among those of some distinct words."""
+
+    def __init__(self, words: list[str]) -> None:
+        self._words, self.find = words, Numbering.of(fingerprints(words)).find
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process has other fingerprints."""
+        return WordIndex, (self._words,)
+
+
 def fingerprints(words: list[str]) -> np.ndarray:
+    """They hold in this process only."""
     lines = Lines.of(words)
     _fingerprint(lines.data, lines.offsets, SEED, keys := np.empty(len(lines), np.int64))
     return keys

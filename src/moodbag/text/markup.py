@@ -2,6 +2,7 @@
 
 import html
 import re
+import string
 from functools import lru_cache
 from html.entities import html5
 
@@ -27,7 +28,7 @@ TAG = re.compile(
     )>""",
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )
-TAG_START = re.compile(rb"<[a-zA-Z/!]")  # a text without it has no tag
+TAG_STARTS = string.ascii_letters + "/!"  # what can follow a tag's <
 # Only with the semicolon: html.unescape alone reads "cats&notes" as "cats¬es".
 _ENTITY = re.compile(r"(&(?:amp;)?(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[a-zA-Z][a-zA-Z0-9]{1,31});)")
 

@@ -15,7 +15,7 @@ import regex
 
 from moodbag.arrays import gather, offsets_of, spread, spread_offsets
 from moodbag.text.chunks import Lines, split
-from moodbag.text.markup import TAG_START, blank_tags, decode_entities
+from moodbag.text.markup import TAG_STARTS, blank_tags, decode_entities
 from moodbag.text.places import as_written
 from moodbag.text.scanner import Respelling, meet, scan
 from moodbag.text.tokens import Tokens, intern
@@ -25,6 +25,7 @@ PIECE_BYTES = (100_000, 8_000_000)  # for a thread. Larger pieces share more of 
 BATCH_BYTES = 250_000  # what is made for each chunk of a batch stays in the cache
 
 _AS_WRITTEN = Respelling()
+_AFTER_BRACKET = np.isin(np.arange(256), list(TAG_STARTS.encode()))
 _CHUNK = re.compile(r"[^\x00- ]+")
 _PLAIN_FORMS = str.maketrans("’‘ʼ´“”™", "''''\"\" ")
 # Variation selectors, skin tones, soft hyphens, joiners inside words, and marks stacked past any language's need.
@@ -136,10 +137,9 @@ def _utf8(texts: pl.Series) -> tuple[np.ndarray, np.ndarray]:
 
 def _without_tags(texts: pl.Series) -> tuple[np.ndarray, np.ndarray]:
     data, offsets = _utf8(texts)
-    places = [tag.start() for tag in TAG_START.finditer(data.data, offsets[0], offsets[-1])]
-    if not places:
+    places = offsets[0] + (data[offsets[0] : offsets[-1]][:-1] == ord("<")).nonzero()[0]
+    if not len(rows := _owners(places[_AFTER_BRACKET[data[places + 1]]], offsets)):
         return data, offsets
-    rows = _owners(np.array(places), offsets)
     return _utf8(texts.clone().scatter(rows, [blank_tags(text) for text in texts[rows]]))
 
 

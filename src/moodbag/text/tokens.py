@@ -41,12 +41,10 @@ class Tokens:
     def lengths(self) -> np.ndarray:
         return self.offsets[1:] - self.offsets[:-1]
 
-    @property
+    @cached_property
     def keys(self) -> np.ndarray:
-        """The fingerprint of each word. Unlike `cached_property`, this holds no lock that threads would share."""
-        if "_keys" not in vars(self):
-            vars(self)["_keys"] = fingerprints(self.words)
-        return vars(self)["_keys"]
+        """The fingerprint of each word."""
+        return fingerprints(self.words)
 
     def counts(self) -> np.ndarray:
         return np.bincount(self.ids, minlength=len(self.words))
