@@ -1,9 +1,9 @@
 """Time moodbag beside scikit-learn, fastText and Vowpal Wabbit, and print a Markdown table for each suite.
 
 Every side runs in a fresh process with an empty cache, and starts from a list of raw strings after its imports.
-Memory is the fit's peak above that point; in the suite `process` time and memory are the whole process's.
-"Speed" is the fastest peer's time over moodbag's. Accuracy is on test rows; with several labels a text, it is
-the mean over the labels. Cells that share a side share its measurement.
+Memory is the fit's peak above that point; in the suite `process` and with --commands, time and memory are the whole
+process's. "Speed" is the fastest peer's time over moodbag's. Accuracy is on test rows; with several labels a text,
+it is the mean over the labels. Cells that share a side share its measurement.
 """
 
 import argparse
@@ -15,7 +15,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.cells import SUITES, Cell
+from benchmarks.cells import SIZES, SUITES, WIDE_SUITES, Cell, resized, through_commands
 from benchmarks.corpora import Folders, shrink, tenfold_folder
 from benchmarks.measuring import measure, table
 from benchmarks.sides import Figures, Side
@@ -127,6 +127,12 @@ def parse() -> argparse.Namespace:
     )
     add("--only", nargs="+", choices=names, metavar="SUITE_OR_CELL", help="default: all suites")
     add("--repeats", type=int, default=1, help=f"the median is shown; a peer over {SLOW} s runs once")
+    add("--tweets", choices=SIZES, default="42k", help="how many the suites features and models run on")
+    add(
+        "--commands",
+        action="store_true",
+        help=f"run {', '.join(WIDE_SUITES)} through train.py and moodbag predict",
+    )
     add("--out", type=Path, help="also write the tables to this file")
     add(
         "--quick",
@@ -141,11 +147,14 @@ def parse() -> argparse.Namespace:
     return options
 
 
-def report(bench: Bench, only: list[str]) -> Iterator[str]:
+def report(bench: Bench, only: list[str], tweets: str, commands: bool) -> Iterator[str]:
     if bench.quick:
         yield "A quick run on a twentieth of the rows. The targets are set for all of them.\n"
     for name, cells in SUITES.items():
         if chosen := [cell for cell in cells if name in only or cell.name in only]:
+            chosen = [resized(cell, SIZES[tweets]) for cell in chosen]
+            if commands and name in WIDE_SUITES:
+                chosen = [each for cell in chosen for each in through_commands(cell)]
             yield f"## {name}\n"
             yield from bench.suite(name, chosen)
     for name, when_quick in SCRIPTS.items():
@@ -165,7 +174,7 @@ def main() -> None:
         if options.quick:
             shrink(data, data := Path(scratch))
         bench = Bench(Folders(data, nltk, tenfold_folder(data)), options.repeats, options.quick)
-        for block in report(bench, options.only or [*SUITES, *SCRIPTS]):
+        for block in report(bench, options.only or [*SUITES, *SCRIPTS], options.tweets, options.commands):
             print(block, flush=True)
             written.append(block)
             if options.out:

@@ -11,7 +11,6 @@ from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
 
-import nltk
 import Stemmer
 import symspellpy
 from nltk.corpus import wordnet
@@ -29,7 +28,6 @@ def install(archives: Path, folder: Path) -> None:
     for kind, name in (("corpora", "wordnet"), ("taggers", "averaged_perceptron_tagger_eng")):
         with zipfile.ZipFile(archives / f"{name}.zip") as archive:
             archive.extractall(folder / kind)
-    nltk.data.path.insert(0, str(folder))
 
 
 def words(text: str) -> list[str]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from benchmarks.measuring import verdict
-from benchmarks.sides import Figures, InProcess, Side, WholeProcess
+from benchmarks.sides import Commands, Figures, InProcess, Side, WholeProcess
 
 
 @dataclass(frozen=True)
@@ -87,6 +87,23 @@ def alike(name: str, corpus: str, model: str, features: str, target: Target | No
     return Cell(name, ours(corpus, model, features, **options), [usual(corpus, model, features)], target)
 
 
+def through_commands(cell: Cell) -> list[Cell]:
+    """The cell's training as whole processes, and its prediction."""
+    ours, *peers = (Commands(**vars(side)) for side in (cell.ours, *cell.peers))
+    return [
+        Cell(f"train-{cell.name}", ours, peers, cell.target),
+        Cell(f"predict-{cell.name}", ours, peers, cell.target and WIDE, "predict all"),
+    ]
+
+
+def resized(cell: Cell, corpus: str) -> Cell:
+    """On another number of tweets, if it ran on the usual one. Below 40,000 rows there is no target."""
+    if cell.ours.corpus != "tweets/4":
+        return cell
+    ours, *peers = (replace(side, corpus=corpus) for side in (cell.ours, *cell.peers))
+    return replace(cell, ours=ours, peers=peers, target=None if corpus == "tweets/33" else cell.target)
+
+
 def train_py(corpus: str, arguments: str) -> WholeProcess:
     return WholeProcess("train.py", corpus, ("train.py", *arguments.split(), "trainer=cpu", "out='{out}'"))
 
@@ -94,9 +111,12 @@ def train_py(corpus: str, arguments: str) -> WholeProcess:
 LIBRARIES = (
     "import torch, lightning, torchmetrics, torch.utils.tensorboard, hydra, polars, pyarrow, symspellpy"
 )
-TENFOLD_RUN = "data=sentiment140 data.root='{tenfold}' model=svm features=ngram model.c=0.3 calibrate=false"
+SQUARED = {"model.squared": True}  # the peer's loss
 CORE, ONLINE, WIDE = Target(4, points=0.2, memory=1), Target(2, points=0), Target(3)
 FEATURES = ["bow", "synset", "lexicon", "synset_lexicon_lda", "unigram", "bigram", "negate", "stem", "pos"]
+
+WIDE_SUITES = ("features", "models", "shapes")
+SIZES = {"5k": "tweets/33", "42k": "tweets/4", "169k": "tweets", "1.7M": "tenfold"}
 
 SUITES: dict[str, list[Cell]] = {
     "core": [
@@ -117,21 +137,12 @@ SUITES: dict[str, list[Cell]] = {
     ],
     "process": [
         Cell(
-            "train-embedded",
+            "make-train",
             train_py("polarity", "model=svm features=synset_lexicon"),
             [WholeProcess("its libraries' imports", "", ("-c", LIBRARIES))],
             Target(1 / 2, grace=5),
         ),
-        Cell(
-            "train-tenfold",
-            train_py("tenfold", TENFOLD_RUN),
-            [
-                WholeProcess(
-                    "scikit-learn script", "tenfold", ("-m", "benchmarks.usual", "{tenfold}", "{out}")
-                )
-            ],
-            Target(4, memory=0.5),
-        ),
+        through_commands(alike("tenfold", "tenfold", "svm", "ngram", Target(4, memory=0.5)))[0],
     ],
     "features": [
         alike("synset_lexicon", "tweets/4", "svm", "synset_lexicon", Target(5)),
@@ -146,8 +157,8 @@ SUITES: dict[str, list[Cell]] = {
         alike("topic_votes-lda", "tweets/4", "topic_votes", "lda", WIDE),
     ],
     "shapes": [
-        alike("max_label", "reactions", "svm", "ngram", WIDE),
-        alike("presence", "reactions presence", "svm", "ngram", WIDE),
+        alike("max_label", "reactions", "svm", "ngram", WIDE, overrides=SQUARED),
+        alike("presence", "reactions presence", "svm", "ngram", WIDE, overrides=SQUARED),
         alike("28-labels", "goemotions", "sigmoid", "ngram", WIDE),
         alike("long-documents", "movie_reviews", "svm", "ngram", None),
         alike("5000-rows", "tweets/33", "svm", "ngram", None),

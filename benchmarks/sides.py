@@ -4,13 +4,15 @@ import json
 import sys
 import tempfile
 from dataclasses import astuple, dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from benchmarks.corpora import Folders
-from benchmarks.measuring import measure
+from benchmarks.corpora import Folders, records
+from benchmarks.measuring import MOODBAG, measure
 
 Figures = dict[str, Any]
+SCRIPT = [sys.executable, "-m", "benchmarks.script"]
 
 
 @dataclass(frozen=True)
@@ -31,8 +33,49 @@ class InProcess:
 
 
 @dataclass(frozen=True)
+class Commands(InProcess):
+    """The same work as two whole processes, from CSV files: training, then labelling the training file."""
+
+    def measure(self, folders: Folders) -> Figures:
+        files = _files(self.corpus, folders).name
+        with tempfile.TemporaryDirectory() as scratch:
+            run, log = Path(scratch, "run"), Path(scratch, "log")
+            train, predict = (
+                [*SCRIPT, "train", files, run, json.dumps(self.options)],
+                [*SCRIPT, "predict", files, run],
+            )
+            if self.name.startswith("moodbag"):
+                train = [sys.executable, "train.py", *self._arguments(files), f"out='{run}'"]
+                predict = [*MOODBAG, "predict", run, Path(files, "train.csv")]
+            seconds, megabytes = measure(train, log)
+            accuracy = json.loads((run / "metrics.json").read_text())["test/accuracy"]
+            figures = {"fit": seconds, "memory": megabytes, "predict all": measure(predict, log)[0]}
+            return figures | {
+                "rows": sum(1 for _ in records(log)) - self.name.startswith("moodbag"),
+                "test/accuracy": accuracy,
+            }
+
+    def _arguments(self, files: str) -> list[str]:
+        options, (_, *labels) = dict(self.options), next(records(Path(files, "train.csv")))
+        keys = {"model.c": options.pop("c"), **options.pop("overrides", {})}
+        keys |= {f"data.{part}": f"'{Path(files, part)}.csv'" for part in ("train", "test")}
+        keys["data.label"] = f"[{','.join(labels)}]"
+        return ["data=file", *(f"{key}={value}" for key, value in (options | keys).items())]
+
+
+@cache
+def _files(corpus: str, folders: Folders) -> tempfile.TemporaryDirectory[str]:
+    folder = tempfile.TemporaryDirectory()
+    measure(
+        [*SCRIPT, "files", corpus, json.dumps(astuple(folders), default=str), folder.name],
+        Path(folder.name, "log"),
+    )
+    return folder
+
+
+@dataclass(frozen=True)
 class WholeProcess:
-    """Python with these arguments, in which {tenfold} is that set's folder and {out} a fresh one."""
+    """Python with these arguments, in which {out} is a fresh folder."""
 
     name: str
     corpus: str
@@ -41,7 +84,7 @@ class WholeProcess:
     def measure(self, folders: Folders) -> Figures:
         with tempfile.TemporaryDirectory() as scratch:
             out = Path(scratch, "run")
-            arguments = [argument.format(out=out, tenfold=folders.tenfold) for argument in self.arguments]
+            arguments = [argument.format(out=out) for argument in self.arguments]
             seconds, megabytes = measure([sys.executable, *arguments], Path(scratch, "log"))
             scores = json.loads((out / "metrics.json").read_text()) if out.exists() else {}
         return {"fit": seconds, "memory": megabytes, "test/accuracy": scores.get("test/accuracy")}

@@ -1,12 +1,5 @@
-"""What a scikit-learn user would write for each of moodbag's feature sets and models.
+"""What a scikit-learn user would write for each of moodbag's feature sets and models."""
 
-    python -m benchmarks.usual DATA OUT
-
-is that user's whole script for the tweets: read, fit, score, and save the model, predictions and a report.
-"""
-
-import json
-import sys
 import time
 from collections.abc import Callable
 from functools import partial
@@ -19,14 +12,12 @@ from sklearn.base import BaseEstimator
 from sklearn.dummy import DummyClassifier
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer, TfidfVectorizer
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
-from sklearn.metrics import classification_report
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_union
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import LinearSVC
 
-from benchmarks.corpora import columns, tweets, write
 from benchmarks.measuring import ROOT
 
 
@@ -59,6 +50,12 @@ class Topics(BaseEstimator):
     def transform(self, texts: list[str]) -> np.ndarray:
         documents = [self.model_.make_doc(self._content(text)) for text in texts]
         return np.array(self.model_.infer(documents, iterations=20, workers=2)[0])
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"model_": self.model_.saves(full=False)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, model_=state["lda"].loads(state["model_"]))
 
     def _content(self, text: str) -> list[str]:
         """Never empty, or tomotopy would drop the row."""
@@ -155,21 +152,34 @@ MODELS: dict[str, Callable[[float, Any], Any]] = {
 }
 
 
-def with_nltk(archives: Path, folder: Path) -> dict[str, Callable[[], Any]]:
+class Analyzer(partial):
+    """What a function of `analyzers` makes. A saved model makes it again, as its user's module would."""
+
+    def __new__(cls, make: Callable[..., Any], *options: bool) -> Self:
+        self = super().__new__(cls, make(*options))
+        self.recipe = make, *options
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Analyzer, self.recipe
+
+
+def with_nltk(folder: Path) -> dict[str, Callable[[], Any]]:
     """The feature sets that need more than scikit-learn. Calling one loads its resources, and is timed."""
+    import nltk
     import tomotopy
 
     from benchmarks import analyzers
 
-    def weighted(**resources: bool) -> TfidfVectorizer:
-        return TfidfVectorizer(analyzer=analyzers.spelled(**resources))
+    def weighted(synsets: bool = False, lexicons: bool = False) -> TfidfVectorizer:
+        return TfidfVectorizer(analyzer=Analyzer(analyzers.spelled, synsets, lexicons))
 
-    analyzers.install(archives, folder)
+    nltk.data.path.insert(0, str(folder))
     topics = partial(Topics, tomotopy.LDAModel, analyzers.words)
     return {
-        "negate": lambda: PRESENT(analyzer=analyzers.negate()),
-        "stem": lambda: PRESENT(analyzer=analyzers.stem()),
-        "pos": lambda: PRESENT(analyzer=analyzers.pos()),
+        "negate": lambda: PRESENT(analyzer=Analyzer(analyzers.negate)),
+        "stem": lambda: PRESENT(analyzer=Analyzer(analyzers.stem)),
+        "pos": lambda: PRESENT(analyzer=Analyzer(analyzers.pos)),
         "bow": weighted,
         "synset": partial(weighted, synsets=True),
         "lexicon": partial(weighted, lexicons=True),
@@ -196,18 +206,3 @@ class Usual:
 
     def predict(self, texts: list[str]) -> np.ndarray:
         return self.model.predict(self.features.transform(texts))
-
-
-def script(data: Path, out: Path) -> None:
-    texts, labels = columns(tweets(data, "train"))
-    fitted = Usual(ngram, "svm", 0.3).fit(texts, labels)
-    test, truth = columns(tweets(data, "test"))
-    decided = fitted.predict(test)
-    write(out / "predictions.csv", zip(test, truth, decided, strict=True))
-    joblib.dump((fitted.features, fitted.model), out / "model.joblib")
-    (out / "report.txt").write_text(classification_report(truth, decided))
-    (out / "metrics.json").write_text(json.dumps({"test/accuracy": np.mean(decided == truth)}))
-
-
-if __name__ == "__main__":
-    script(*map(Path, sys.argv[1:]))

@@ -53,7 +53,12 @@ def _time_solving(model: Any) -> None:
 def scikit_learn(folders: Folders, out: Path, model: str, features: str, c: float) -> Any:
     from benchmarks import usual
 
-    return usual.Usual(usual.PLAIN.get(features) or usual.with_nltk(folders.nltk, out)[features], model, c)
+    if features in usual.PLAIN:
+        return usual.Usual(usual.PLAIN[features], model, c)
+    from benchmarks import analyzers
+
+    analyzers.install(folders.nltk, out)
+    return usual.Usual(usual.with_nltk(out)[features], model, c)
 
 
 LIBRARIES: dict[str, Callable[..., Any]] = {

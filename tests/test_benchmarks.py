@@ -43,3 +43,11 @@ def test_a_target_names_what_was_missed(monkeypatch, seconds, accuracy, megabyte
     ours = {"fit": seconds, "test/accuracy": accuracy, "memory": megabytes}
     peer = {"fit": 8.0, "test/accuracy": 0.8, "memory": 100}
     assert Target(4, grace=1, points=0.2, memory=0.5).judge("fit", ours, peer) == result
+
+
+def test_a_cell_runs_through_the_commands_of_both_sides(tmp_path):
+    command = [sys.executable, "-m", "benchmarks", "--data", tmp_path, "--only", "embedded", "--commands"]
+    lines = subprocess.check_output(command, cwd=ROOT, text=True).splitlines()
+    rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines if "polarity" in line]
+    assert [row[0] for row in rows] == ["train-embedded", "", "predict-embedded", ""]
+    assert all(row[3] == "8,529" and 72 < float(row[6]) < 85 for row in rows)

@@ -11,7 +11,7 @@ __all__ = ["Classifier", "MoodbagError"]
 
 
 def __getattr__(name: str) -> Any:
-    """Import torch only when it is needed, so that `moodbag --help` answers at once."""
+    """Import the libraries only when they are needed, so that `moodbag --help` answers at once."""
     if name == "Classifier":
         from moodbag.classifier import Classifier
 

@@ -82,6 +82,11 @@ def test_row_weights(check, reviews, loss):
     check(loss, 1, reviews[0][:ROWS], reviews[1][:ROWS], weights, class_weight={0: 2})
 
 
+def test_heavy_row_weights(check, reviews):
+    weights = np.random.default_rng(0).choice([1, 5000], ROWS)
+    check("logistic", 1, reviews[0][:ROWS], reviews[1][:ROWS], weights, features="unigram")
+
+
 def awkward(kind, texts, y):
     if kind == "long":
         return [" ".join(texts[row : row + 80 : 2]) for row in range(0, 2800, 47)], np.arange(60) % 2

@@ -172,7 +172,7 @@ class Learner:
                     f"{prefix}val", {self.recipe.metric: figure} | ({"c": setting.c} if setting.c else {})
                 )
 
-        module = self.model.module(replace(setting, flat=train.batch.matrix.flat))
+        module = self.model.module(replace(setting, batch=train.batch))
         save = self.checkpoints.attach(module, *self.data.identity, train.targets, train.costs)
         watchers = [save, *([watch] if curve and self.monitor.logger else [])]
         return self.recipe.hardware.solve(module, BagDataModule(train, held), watchers)

@@ -20,7 +20,6 @@ from moodbag.features.bags import Bags
 from moodbag.models import sweeps
 from moodbag.models.data import Batch
 from moodbag.models.losses import Hinge, Logistic, SquaredHinge
-from moodbag.models.matrix import Flat
 from moodbag.models.module import ConvexModule, Objective
 from moodbag.threads import in_threads
 
@@ -29,6 +28,7 @@ DAMPING = {sweeps.HINGE: 0.006, sweeps.SQUARED_HINGE: 0.001, sweeps.LOGISTIC: 0.
 MOST_REACH = {sweeps.HINGE: 1000, sweeps.SQUARED_HINGE: 100_000, sweeps.LOGISTIC: 100}
 MOST_DAMPING = 0.1
 MASS_ROWS = 40_000  # enough to tell the frequent features
+DAMPED_ROWS = 500_000  # more damp no further, or a step would be lost in float32
 MOST_SWEEPS = 10  # in one step. The first steps make one, so that curves show them.
 HOPEFUL = (
     2.5  # a sweep sees each row before it moves, so its gap overstates the final one about so many times
@@ -38,10 +38,12 @@ REST = 6  # a row rests if the square of its margin's room is so many times the 
 _ROWS = np.empty(0, np.float32)
 
 
-def suits(objective: Objective, flat: Flat) -> bool:
-    """The sweeps needed grow with c |x|^2, and past a point the other solvers are quicker."""
-    kind = KINDS.get(type(objective.loss))
-    return kind is not None and objective.c * flat.square_norm <= MOST_REACH[kind]
+def suits(objective: Objective, batch: Batch) -> bool:
+    """The sweeps needed grow with c cost |x|^2, and past a point the other solvers are quicker."""
+    kind, flat = KINDS.get(type(objective.loss)), batch.matrix.flat
+    if kind is None or flat is None:
+        return False
+    return objective.c * float(batch.costs.square().mean().sqrt()) * flat.square_norm <= MOST_REACH[kind]
 
 
 @dataclass(eq=False)
@@ -69,9 +71,7 @@ class CoordinateAscent(ConvexModule):
         self.ends = offsets_of([len(bags) for bags in flat.runs])
         self.layer.table.data = self.table.T.contiguous().T
         costs = self._by_output(self.objective.c * batch.costs)
-        step, sampled = 1 + batch.matrix.height // MASS_ROWS, np.zeros_like(costs[0])
-        sampled[::step] = step * costs[:, ::step].mean(0)
-        mass = self._transposed(sampled, squared=True)
+        mass = self._mass(costs)
         targets = self._by_output(batch.targets)
         bases = self._by_output(batch.offsets) if isinstance(batch.offsets, Tensor) else _ROWS[None]
         duals = self.start.duals if self.start else None
@@ -84,19 +84,8 @@ class CoordinateAscent(ConvexModule):
             follow = self._follow(mass * scales * scales, float(targets[index].mean()))
             theta, awake = self.table.numpy()[:, index], np.diff(self.ends)
             figures = np.array([0, np.inf, cost.sum() + 1e-30, 0])
-            return _Output(
-                targets[index],
-                cost,
-                base,
-                scales,
-                theta,
-                image,
-                follow,
-                shares[index],
-                order.copy(),
-                awake,
-                figures,
-            )
+            given = targets[index], cost, base, scales
+            return _Output(*given, theta, image, follow, shares[index], order.copy(), awake, figures)
 
         self.outputs, self.shares = list(in_threads(output, range(len(targets)))), shares
 
@@ -113,6 +102,13 @@ class CoordinateAscent(ConvexModule):
         for bags, rows in self._runs():
             sweeps.scatter(bags.ids, bags.values, bags.offsets, weights[rows], squared, sums)
         return sums.take(self.flat.columns)
+
+    def _mass(self, costs: np.ndarray) -> np.ndarray:
+        """Roughly c sum_i cost_i x_ij^2."""
+        height = costs.shape[1]
+        step, sampled = 1 + height // MASS_ROWS, np.zeros_like(costs[0])
+        sampled[::step] = step * min(1, DAMPED_ROWS / height) * costs[:, ::step].mean(0)
+        return self._transposed(sampled, squared=True)
 
     def _follow(self, mass: np.ndarray, frequency: float) -> np.ndarray:
         damping = min(DAMPING[self.kind] * float(mass[:-1].sum() / max(mass[-1], 1e-30)), MOST_DAMPING)
@@ -161,10 +157,10 @@ class CoordinateAscent(ConvexModule):
         visits = map(visit, random.permutation(len(runs))) if random else in_threads(visit, range(len(runs)))
         losses, gaps = np.sum(list(visits), 0)
         square, distance = sweeps.settle(*weights, pairs)
-        output.figures[:2] = value, gap = losses + square / 2 if sees_all else value, gaps + distance / 2
-        return gap / max(
-            float(self.allowance(torch.tensor(value), torch.tensor(square - output.theta[-1] ** 2))), 1e-30
-        )
+        value, gap = losses + square / 2 if sees_all else value, gaps + distance / 2
+        output.figures[:2] = value, gap
+        allowed = self.allowance(torch.tensor(value), torch.tensor(square - output.theta[-1] ** 2))
+        return gap / max(float(allowed), 1e-30)
 
     def state(self) -> list[Tensor]:
         changing = ((each.theta, each.image, each.order, each.awake, each.figures) for each in self.outputs)

@@ -87,10 +87,10 @@ class Linear(Model):
         return Prior([*pieces, Piece(1)], None if setting.base is None else self._mean(setting, batch))
 
     def module(self, setting: Setting) -> BagModule:
-        assert setting.c is not None
+        assert setting.c is not None and setting.batch is not None
         loss = self.loss or (Softmax() if setting.task.exclusive else Logistic())
         objective = Objective(loss.binary() if _is_binary(setting.task, setting.labels) else loss, setting.c)
-        return setting.solver.module(objective, setting.start, setting.seed, setting.final, setting.flat)
+        return setting.solver.module(objective, setting.start, setting.seed, setting.final, setting.batch)
 
     @staticmethod
     def _counts(batch: Batch) -> Tensor:

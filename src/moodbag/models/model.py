@@ -14,7 +14,6 @@ from moodbag.corpus.tasks import Task
 from moodbag.errors import MoodbagError
 from moodbag.features.featurizer import Featurizer
 from moodbag.models.data import Batch
-from moodbag.models.matrix import Flat
 from moodbag.models.module import BagModule, Solution
 from moodbag.models.prior import Prior
 from moodbag.models.solvers import Solver
@@ -32,7 +31,7 @@ class Setting:
     c: float | None = None
     start: Solution | None = None
     final: bool = True
-    flat: Flat | None = None
+    batch: Batch | None = None  # the rows to solve on
 
 
 @dataclass(kw_only=True)

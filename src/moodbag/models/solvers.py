@@ -5,9 +5,9 @@ from dataclasses import dataclass, fields
 
 from moodbag.errors import MoodbagError
 from moodbag.models.coordinate import CoordinateAscent, suits
+from moodbag.models.data import Batch
 from moodbag.models.dual import DualAscent
 from moodbag.models.losses import Hinge
-from moodbag.models.matrix import Flat
 from moodbag.models.minibatch import MiniBatch
 from moodbag.models.module import BagModule, ConvexModule, Objective, Solution
 from moodbag.models.newton import Newton
@@ -24,9 +24,9 @@ class Solver(ABC):
 
     @abstractmethod
     def module(
-        self, objective: Objective, start: Solution | None, seed: int, final: bool, flat: Flat | None
+        self, objective: Objective, start: Solution | None, seed: int, final: bool, batch: Batch
     ) -> BagModule:
-        """`final` is false for a solve that only gives held-out margins; `flat` is the matrix, if it is so."""
+        """`final` is false for a solve that only gives held-out margins."""
 
 
 @dataclass(frozen=True)
@@ -38,10 +38,10 @@ class Exact(Solver):
     max_steps: int = 2000
 
     def module(
-        self, objective: Objective, start: Solution | None, seed: int, final: bool, flat: Flat | None
+        self, objective: Objective, start: Solution | None, seed: int, final: bool, batch: Batch
     ) -> BagModule:
         method: type[ConvexModule] = DualAscent if isinstance(objective.loss, Hinge) else Newton
-        if flat and suits(objective, flat):
+        if suits(objective, batch):
             method = CoordinateAscent
         return method(
             objective, self.tolerance if final else self.held_out_tolerance, self.max_steps, start, final
@@ -58,7 +58,7 @@ class Adagrad(Solver):
     max_steps: int = 50
 
     def module(
-        self, objective: Objective, start: Solution | None, seed: int, final: bool, flat: Flat | None
+        self, objective: Objective, start: Solution | None, seed: int, final: bool, batch: Batch
     ) -> BagModule:
         epochs = max(start.steps, 1) if final and start else self.max_steps
         return MiniBatch(objective, self.rate, self.batch_size, self.patience, epochs, seed)

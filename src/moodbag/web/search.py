@@ -13,7 +13,6 @@ from fastapi import HTTPException
 from moodbag.errors import MoodbagError
 from moodbag.journal import Record
 from moodbag.predictor import Predictor
-from moodbag.threads import own_threads
 from moodbag.web.batching import margins_of
 from moodbag.web.posts import Posts, dates_of, parse_dates
 from moodbag.web.schemas import Found, Post, Share, Timeline
@@ -112,8 +111,7 @@ def summarise(predictor: Predictor, posts: pl.DataFrame, query: str) -> Found:
 
 
 def _margins(predictor: Predictor, texts: pl.Series, topic: str) -> np.ndarray:
-    with own_threads(pl.thread_pool_size()):  # the server keeps torch on one thread
-        return margins_of(predictor, texts, pl.repeat(topic, len(texts), eager=True) if topic else None)
+    return margins_of(predictor, texts, pl.repeat(topic, len(texts), eager=True) if topic else None)
 
 
 def _timeline(dates: pl.Series, decided: np.ndarray) -> Timeline | None:
