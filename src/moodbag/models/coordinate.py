@@ -28,7 +28,7 @@ DAMPING = {sweeps.HINGE: 0.006, sweeps.SQUARED_HINGE: 0.001, sweeps.LOGISTIC: 0.
 MOST_REACH = {sweeps.HINGE: 1000, sweeps.SQUARED_HINGE: 100_000, sweeps.LOGISTIC: 100}
 MOST_DAMPING = 0.1
 MASS_ROWS = 40_000  # enough to tell the frequent features
-DAMPED_ROWS = 500_000  # more damp no further, or a step would be lost in float32
+DAMPED_ROWS = 2_000_000  # more damp no further, or a step would be lost in float32
 MOST_SWEEPS = 10  # in one step. The first steps make one, so that curves show them.
 HOPEFUL = (
     2.5  # a sweep sees each row before it moves, so its gap overstates the final one about so many times
