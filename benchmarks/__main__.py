@@ -1,6 +1,6 @@
 """Time moodbag beside scikit-learn, fastText and Vowpal Wabbit, and print a Markdown table for each suite.
 
-Every side runs in a fresh process with an empty cache, and starts from a list of raw strings after its imports.
+Every side runs in a fresh process with no cached features, and starts from a list of raw strings after its imports.
 Memory is the fit's peak above that point; in the suite `process` and with --commands, time and memory are the whole
 process's. "Speed" is the fastest peer's time over moodbag's. Accuracy is on test rows; with several labels a text,
 it is the mean over the labels. Cells that share a side share its measurement.

@@ -83,7 +83,7 @@ def online(corpus: str) -> list[Side]:
 
 
 def alike(name: str, corpus: str, model: str, features: str, target: Target | None, **options: Any) -> Cell:
-    """The same features and model on both sides."""
+    """The same features and kind of model on both sides. Each side's SVM has its own default loss."""
     return Cell(name, ours(corpus, model, features, **options), [usual(corpus, model, features)], target)
 
 
@@ -137,7 +137,7 @@ SUITES: dict[str, list[Cell]] = {
     ],
     "process": [
         Cell(
-            "make-train",
+            "train-shipped",
             train_py("polarity", "model=svm features=synset_lexicon"),
             [WholeProcess("its libraries' imports", "", ("-c", LIBRARIES))],
             Target(1 / 2, grace=5),

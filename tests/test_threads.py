@@ -39,3 +39,13 @@ def test_without_torch_the_usual_variable_limits_the_threads():
     )
     said = subprocess.check_output([sys.executable, "-c", code], env=os.environ | {"OMP_NUM_THREADS": "3"})
     assert said.split() == [b"3", b"False"]
+
+
+def test_the_first_items_error_is_raised_though_a_later_one_fails_sooner():
+    def work(item):
+        time.sleep(0.05 * (item == 0))
+        raise ValueError(item)
+
+    for _ in range(5):
+        with own_threads(2), pytest.raises(ValueError, match="0"):
+            list(in_threads(lambda item: work(item) if item != 1 else time.sleep(0.01), range(4)))

@@ -5,6 +5,7 @@ A kernel checks no bounds and allocates nothing: the Python function beside it m
 
 import inspect
 from collections.abc import Callable
+from pickle import UnpicklingError
 from typing import Annotated, Any, TypeVar, get_args
 
 import numba
@@ -14,6 +15,11 @@ from numba import types
 from numba.core import cgutils
 from numba.cpython.unsafe import numbers
 from numba.extending import intrinsic
+
+from moodbag.errors import MoodbagError
+
+if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+    raise MoodbagError("moodbag's loops run only when compiled. Unset NUMBA_DISABLE_JIT.")
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -29,6 +35,7 @@ BytesOut = Annotated[np.ndarray, types.uint8[::1]]
 IntsOut = Annotated[np.ndarray, types.int32[::1]]
 LongsOut = Annotated[np.ndarray, types.int64[::1]]
 FloatsOut = Annotated[np.ndarray, types.float32[::1]]
+DoublesOut = Annotated[np.ndarray, types.float64[::1]]
 FloatRowsOut = Annotated[np.ndarray, types.float32[:, ::1]]
 
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
@@ -48,7 +55,12 @@ def kernel(function: F, **options: Any) -> F:
         compiled = _njit(cache=True, nogil=True, **_OPTIONS, **options)(function)
     except RuntimeError:  # no folder can be written, so each process compiles for itself
         compiled = _njit(nogil=True, **_OPTIONS, **options)(function)
-    compiled.compile(tuple(_SCALARS.get(kind) or get_args(kind)[1] for kind in kinds))
+    signature = tuple(_SCALARS.get(kind) or get_args(kind)[1] for kind in kinds)
+    try:
+        compiled.compile(signature)
+    except (EOFError, UnpicklingError):  # the cache is damaged
+        compiled.recompile()
+        compiled.compile(signature)
     compiled.disable_compile()
     return compiled
 

@@ -13,7 +13,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cache
 from itertools import islice, pairwise
-from threading import local
+from threading import local, main_thread
 from typing import TypeVar
 
 import numpy as np
@@ -70,7 +70,7 @@ def own_threads(count: int | None = None) -> Iterator[None]:
 def in_threads(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """`map`, never far ahead of its consumer. The work itself starts no further threads."""
     items, count = list(items), thread_count()
-    if count == 1 or len(items) < 2:
+    if count == 1 or len(items) < 2 or not main_thread().is_alive():  # pools close with the main thread
         yield from map(work, items)
         return
     pool, waiting = _pool(count - 1, os.getpid()), iter(items)
@@ -93,6 +93,8 @@ def _done_here(work: Callable[[T], R], item: T) -> Future[R]:
     before, _here.count = _here.count, 1
     try:
         future.set_result(work(item))
+    except Exception as error:  # it is raised in its turn
+        future.set_exception(error)
     finally:
         _here.count = before
     return future

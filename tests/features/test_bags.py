@@ -1,6 +1,7 @@
 """The compiled loops beside plain Python and NumPy."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,8 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from moodbag.arrays import gathered, mapped, offsets_of
+from moodbag.errors import MoodbagError
 from moodbag.features.bags import Bags, frequencies
+from moodbag.features.blocks import Hits
 from moodbag.numbering import Numbering
+from moodbag.text.tokens import Tokens
 
 WIDTH = 12
 rows = st.lists(st.lists(st.integers(-1, WIDTH - 1), max_size=9), max_size=8)
@@ -85,3 +89,23 @@ def test_an_id_out_of_range_is_an_error_and_not_a_stray_read():
         mapped(np.zeros(WIDTH, np.int32), ids)
     with pytest.raises(ValueError, match="does not fit"):
         Bags.dense(np.eye(3)).times(np.ones((2, 1)))
+
+
+def test_bags_take_arrays_of_any_type_and_layout():
+    bags = Bags(np.arange(6)[::2], np.array([1.0, 2.0, 3.0]), np.array([0, 1, 3], np.int32), 5)
+    assert dense(bags.take(np.array([1]))).tolist() == [[0, 0, 2, 0, 3]]
+    assert bags.is_sound()
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [{"width": 1}, {"ids": [-1, 1]}, {"values": [1]}, {"offsets": [0, 1, 3]}, {"offsets": [0, 3, 2]}],
+    ids=str,
+)
+def test_bags_that_would_lead_a_kernel_astray_are_not_sound(fault):
+    assert not replace(Bags.dense(np.eye(2)), **fault).is_sound()
+
+
+def test_hits_with_too_few_ids_are_refused():
+    with pytest.raises(MoodbagError, match="an id for each"):
+        Hits(None, np.zeros(1, int)).offsets(Tokens(["a"], np.zeros(3, np.int32), np.array([0, 3])))

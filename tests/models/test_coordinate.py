@@ -65,3 +65,35 @@ def test_a_path_over_c_may_change_its_solver_on_the_way(reviews, monkeypatch, st
     found = Classifier(model, "ngram", overrides=overrides).fit(texts, y)
     assert found.c_ == expected.c_ and found.notes_ == []
     np.testing.assert_allclose(found.predict_proba(texts), expected.predict_proba(texts), atol=0.01)
+
+
+def test_a_solve_that_diverges_is_finished_by_another_solver(reviews, monkeypatch, steps):
+    """Too much damping does to a few hundred rows what a large c does to many thousands."""
+    texts, y = reviews[0][:400], reviews[1][:400]
+    estimator = Classifier("svm", "unigram", c=3, calibrate=False, overrides={"solver.tolerance": 1e-4})
+    expected = estimator.fit(texts, y).decision_function(texts)
+    monkeypatch.setattr(coordinate.CoordinateAscent, "_follow", lambda _, mass, __: 1 / (1 + 1e3 * mass))
+    steps.clear()
+    np.testing.assert_allclose(estimator.fit(texts, y).decision_function(texts), expected, atol=0.05)
+    assert coordinate.FIRST_STEPS < len(steps) < 100 and estimator.notes_ == []
+
+
+def test_a_few_heavy_rows_that_contradict_each_other_do_not_stall_the_fit(reviews, steps):
+    texts, y = reviews[0][:2000], reviews[1][:2000]
+    weights = np.r_[1e4, 1e4, np.ones(1998), 1e4, 1e4]
+    model = Classifier("svm", "ngram", c=1, calibrate=False, overrides={"model.squared": True})
+    assert model.fit(texts + texts[:2], np.r_[y, 1 - y[:2]], weights).notes_ == []
+    assert 0 < len(steps) < 100
+
+
+def test_a_long_solve_proves_its_gap_from_the_duals_and_not_from_a_running_sum(reviews, monkeypatch):
+    texts, y = reviews[0][:300], reviews[1][:300]
+    estimator = Classifier("svm", "ngram", c=3, calibrate=False, overrides=EXACT)
+    expected, iterate = estimator.fit(texts, y).decision_function(texts), coordinate.CoordinateAscent.iterate
+
+    def drifting(self, batch):
+        self.outputs[0].image[:50] += 0.5 * (self.steps == coordinate.FIRST_STEPS)
+        return iterate(self, batch)
+
+    monkeypatch.setattr(coordinate.CoordinateAscent, "iterate", drifting)
+    np.testing.assert_allclose(estimator.fit(texts, y).decision_function(texts), expected, atol=0.01)

@@ -21,6 +21,15 @@ class Bags:
     offsets: np.ndarray  # int64 [rows + 1]
     width: int
 
+    def __post_init__(self) -> None:
+        for name, kind in (("ids", np.int32), ("values", np.float32), ("offsets", np.int64)):
+            object.__setattr__(self, name, np.ascontiguousarray(getattr(self, name), kind))
+
+    def is_sound(self) -> bool:
+        """Whether the kernels, which check nothing, may read it."""
+        ends = self.offsets[0] == 0 and self.offsets[-1] == len(self.ids) == len(self.values)
+        return bool(ends and (self.lengths >= 0).all() and (self.ids.view(np.uint32) < self.width).all())
+
     @classmethod
     def counted(cls, ids: np.ndarray, offsets: np.ndarray, width: int) -> "Bags":
         """How often each id occurs in each row, in order of first appearance. The id -1 is skipped.
@@ -29,7 +38,10 @@ class Bags:
         """
         if ids.max(initial=-1) >= width:
             raise IndexError(f"An id is not below {width}.")
-        offsets = np.atleast_2d(offsets)
+        ids, offsets = (
+            np.ascontiguousarray(ids, np.int32),
+            np.ascontiguousarray(np.atleast_2d(offsets), np.int64),
+        )
         longest = int((offsets[:, 1:] - offsets[:, :-1]).sum(0).max(initial=0))
         slots = np.full(1 << max(12, (4 * min(longest, width)).bit_length()), -1, np.int64)
         found, counts = np.empty(len(ids) + 1, np.int32), np.empty(len(ids) + 1, np.float32)

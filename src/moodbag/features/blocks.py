@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from moodbag.errors import MoodbagError
 from moodbag.text.tokens import Tokens
 
 PIECE_TOKENS = (25_000, 100_000)  # enough to be worth a thread, few enough to stay in the cache
@@ -28,6 +29,8 @@ class Hits:
 
     def offsets(self, tokens: Tokens) -> np.ndarray:
         """Where each document's hits start, and where the last one's end."""
+        if len(self.ids) != len(tokens.ids if self.positions is None else self.positions):
+            raise MoodbagError("A block's hits must have an id for each position, or else for each token.")
         if self.positions is None:
             return tokens.offsets
         return self.positions.searchsorted(tokens.offsets.astype(self.positions.dtype))

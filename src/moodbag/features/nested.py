@@ -55,7 +55,7 @@ class NestedBlock(Block):
         return in_scope(tokens) if self.negated else None
 
     def encode(self, tokens: Tokens, words: Bags, parts: Bags) -> Nested:
-        if len(parts) != words.width or not ((parts.ids >= 0) & (parts.ids < parts.width)).all():
+        if len(parts) != words.width or not parts.is_sound():
             raise MoodbagError(f"{type(self).__name__} must give one bag a word, with ids below its width.")
         seen = self.seen(tokens)
         return Nested(

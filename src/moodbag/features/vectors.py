@@ -85,7 +85,7 @@ class Vectors(NestedBlock):
         rows = np.concatenate([old[owners(old_offsets)], new[owners(new_offsets)]])
         order, ids = rows.argsort(kind="stable"), np.concatenate([self.word_pieces_[entries], pieces])
         offsets = rows[order].searchsorted(np.arange(len(words) + 1))
-        bags = Bags.counted(ids[order].astype(np.int32), offsets, self.width)
+        bags = Bags.counted(ids[order], offsets, self.width)
         bags.values[:] /= np.sqrt(bags.row_sums(bags.values)).repeat(bags.lengths)
         return bags
 

@@ -175,7 +175,12 @@ class Learner:
         module = self.model.module(replace(setting, batch=train.batch))
         save = self.checkpoints.attach(module, *self.data.identity, train.targets, train.costs)
         watchers = [save, *([watch] if curve and self.monitor.logger else [])]
-        return self.recipe.hardware.solve(module, BagDataModule(train, held), watchers)
+        solution = self.recipe.hardware.solve(module, BagDataModule(train, held), watchers)
+        return (
+            self._solve(replace(setting, start=solution), train, held, curve)
+            if solution.stalled
+            else solution
+        )
 
     def _table(self, examples: Examples, theta: Tensor) -> Tensor:
         theta = self.model.finish(theta.to(examples.device), examples.prior)

@@ -6,7 +6,8 @@ follows V only by the share e_j = 1 / (1 + damping c sum_i cost_i x_ij^2) in one
 
     sum_i c cost_i (loss(m_i) + loss*(-share_i) + share_i m_i) + |W - V|^2 / 2.
 
-Each output is a problem of its own, and a thread takes one at a time.
+Each output is a problem of its own, and a thread takes one at a time. With large costs a single sweep is too rough
+a step for the damping, and the gap may stall or grow. The solver then says so, and another goes on from there.
 """
 
 from dataclasses import dataclass
@@ -29,7 +30,9 @@ MOST_REACH = {sweeps.HINGE: 1000, sweeps.SQUARED_HINGE: 100_000, sweeps.LOGISTIC
 MOST_DAMPING = 0.1
 MASS_ROWS = 40_000  # enough to tell the frequent features
 DAMPED_ROWS = 2_000_000  # more damp no further, or a step would be lost in float32
-MOST_SWEEPS = 10  # in one step. The first steps make one, so that curves show them.
+FIRST_STEPS = 8  # are one sweep each, which mostly suffices
+LATER_SWEEPS = 5  # in each further step, before all rows are looked at
+PATIENCE = 12  # such steps, in which the gap must halve
 HOPEFUL = (
     2.5  # a sweep sees each row before it moves, so its gap overstates the final one about so many times
 )
@@ -61,6 +64,7 @@ class _Output:
     order: np.ndarray  # for each run, its rows that are not resting come first
     awake: np.ndarray  # how many those are
     figures: np.ndarray  # f, its gap, the sum of the costs, and whether the gap is proven small
+    mark: np.ndarray  # the gap when it last halved, and the step
 
 
 class CoordinateAscent(ConvexModule):
@@ -83,9 +87,9 @@ class CoordinateAscent(ConvexModule):
             image = np.zeros_like(mass) if duals is None else scales * self._transposed(cost * shares[index])
             follow = self._follow(mass * scales * scales, float(targets[index].mean()))
             theta, awake = self.table.numpy()[:, index], np.diff(self.ends)
-            figures = np.array([0, np.inf, cost.sum() + 1e-30, 0])
+            figures, mark = np.array([0, np.inf, cost.sum() + 1e-30, 0]), np.array([np.inf, 0])
             given = targets[index], cost, base, scales
-            return _Output(*given, theta, image, follow, shares[index], order.copy(), awake, figures)
+            return _Output(*given, theta, image, follow, shares[index], order.copy(), awake, figures, mark)
 
         self.outputs, self.shares = list(in_threads(output, range(len(targets)))), shares
 
@@ -98,10 +102,10 @@ class CoordinateAscent(ConvexModule):
         return list(zip(self.flat.runs, map(slice, self.ends[:-1], self.ends[1:]), strict=True))
 
     def _transposed(self, weights: np.ndarray, squared: bool = False) -> np.ndarray:
-        sums = np.zeros(self.flat.runs[0].width + 1, np.float32)
+        sums = np.zeros(self.flat.runs[0].width + 1)
         for bags, rows in self._runs():
             sweeps.scatter(bags.ids, bags.values, bags.offsets, weights[rows], squared, sums)
-        return sums.take(self.flat.columns)
+        return sums.take(self.flat.columns).astype(np.float32)
 
     def _mass(self, costs: np.ndarray) -> np.ndarray:
         """Roughly c sum_i cost_i x_ij^2."""
@@ -124,13 +128,24 @@ class CoordinateAscent(ConvexModule):
 
     def _improve(self, output: _Output) -> None:
         pairs = np.zeros((self.flat.runs[0].width + 1, 2), np.float32)
-        for turn in range(min(1 + self.steps // 8, MOST_SWEEPS)):
-            if self._sweep(output, pairs, np.random.default_rng([self.steps, turn])) < HOPEFUL:
+        is_late = self.steps > FIRST_STEPS
+        for turn in range(LATER_SWEEPS if is_late else 1):
+            if is_hopeful := self._sweep(output, pairs, np.random.default_rng([self.steps, turn])) < HOPEFUL:
                 break
-        else:
-            if self.steps % 8:  # now and then, resting rows are looked at in any case
-                return
-        output.figures[3] = self._sweep(output, pairs, None) <= 1
+        if is_late:  # by now, rounding may have led V astray
+            output.image[:] = output.scales * self._transposed(output.costs * output.shares)
+        if is_late or is_hopeful:
+            output.figures[3] = self._sweep(output, pairs, None) <= 1
+        if is_late and output.figures[1] <= output.mark[0] / 2:
+            output.mark[:] = output.figures[1], self.steps
+
+    @property
+    def stalled(self) -> bool:
+        return self.steps > FIRST_STEPS and any(
+            self.steps - output.mark[1] >= PATIENCE or not output.figures[1] <= 10 * output.mark[0]
+            for output in self.outputs
+            if not output.figures[3]
+        )
 
     def _sweep(self, output: _Output, pairs: np.ndarray, random: np.random.Generator | None) -> float:
         """Move the rows that are awake in a random order, or look at all. Returns the gap over the allowed."""
@@ -163,7 +178,9 @@ class CoordinateAscent(ConvexModule):
         return gap / max(float(allowed), 1e-30)
 
     def state(self) -> list[Tensor]:
-        changing = ((each.theta, each.image, each.order, each.awake, each.figures) for each in self.outputs)
+        changing = (
+            (each.theta, each.image, each.order, each.awake, each.figures, each.mark) for each in self.outputs
+        )
         return [torch.from_numpy(array) for arrays in (*changing, [self.shares]) for array in arrays]
 
     def on_train_end(self) -> None:

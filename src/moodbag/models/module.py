@@ -23,6 +23,7 @@ class Solution:
     duals: Tensor | None = None  # [rows, outputs], each over its row's cost: W = X' (cost duals)
     steps: int = 0
     converged: bool = True
+    stalled: bool = False  # another kind of solver should go on from here
 
 
 @dataclass(frozen=True)
@@ -73,8 +74,12 @@ class BagModule(LightningModule, ABC):
         return self.layer(matrix)
 
     @property
+    def stalled(self) -> bool:
+        return False
+
+    @property
     def finished(self) -> bool:
-        return self.converged or self.steps >= self.max_steps
+        return self.converged or self.stalled or self.steps >= self.max_steps
 
     def training_step(self, batch: Batch) -> None:
         if self.saved:
@@ -106,7 +111,7 @@ class BagModule(LightningModule, ABC):
 
     def solution(self) -> Solution:
         duals = None if self.duals is None else self.duals.cpu()
-        return Solution(self.table.cpu(), duals, self.steps, self.converged)
+        return Solution(self.table.cpu(), duals, self.steps, self.converged, self.stalled)
 
 
 class ClosedForm(BagModule):

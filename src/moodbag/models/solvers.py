@@ -41,7 +41,7 @@ class Exact(Solver):
         self, objective: Objective, start: Solution | None, seed: int, final: bool, batch: Batch
     ) -> BagModule:
         method: type[ConvexModule] = DualAscent if isinstance(objective.loss, Hinge) else Newton
-        if suits(objective, batch):
+        if suits(objective, batch) and not (start and start.stalled):
             method = CoordinateAscent
         return method(
             objective, self.tolerance if final else self.held_out_tolerance, self.max_steps, start, final

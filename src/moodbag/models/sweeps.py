@@ -3,6 +3,7 @@
 import numpy as np
 
 from moodbag.compiled import (
+    DoublesOut,
     FloatRowsOut,
     Floats,
     FloatsOut,
@@ -121,7 +122,7 @@ def shuffle(order: IntsOut, seed: int) -> None:
 
 @kernel
 def scatter(
-    ids: Ints, values: Floats, offsets: Longs, weights: Floats, squared: bool, sums: FloatsOut
+    ids: Ints, values: Floats, offsets: Longs, weights: Floats, squared: bool, sums: DoublesOut
 ) -> None:
     """sums += X' weights, the bias last."""
     total = 0.0
