@@ -33,7 +33,7 @@ def test_help_lists_every_command_and_imports_no_library():
 def test_predicting_imports_nothing_that_training_needs(runs, task):
     out, modules = imported("predict", runs[task])
     assert out.splitlines()[1].startswith("a happy day,")
-    assert "torch" in modules and not modules & HEAVY
+    assert "numba" in modules and not modules & {"torch", *HEAVY}
 
 
 @pytest.mark.parametrize("name", ["train", "evaluate", "predict", "explain", "people"])

@@ -22,6 +22,7 @@ def visit(browser, request):
         page.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))
         page.on("request", lambda asked: asked.url.startswith(home) or faults.append(asked.url))
         page.goto(home + path)
+        expect(page.locator("[autofocus]:not(:focus)")).to_have_count(0)  # a browser focuses after loading
         return page
 
     yield open_page
