@@ -45,8 +45,9 @@ def opinion_words() -> tuple[frozenset[str], frozenset[str]]:
 def read_words(path: str | Path) -> frozenset[str]:
     """A list of words, between line ends or commas. A line that starts with "; " or "# " is a comment."""
     lines = (line.strip() for line in as_token(read_text(path)).split("\n"))
-    entries = (entry for line in lines if not _is_comment(line) for entry in _entries(line))
-    words = frozenset(entries) - {""}
+    words = frozenset(entry for line in lines for entry in ([line] if line.isalpha() else _entries(line))) - {
+        ""
+    }
     if not words:
         raise MoodbagError(f"{path} holds no words. Write one word on each line.")
     return words
@@ -81,7 +82,7 @@ def _is_comment(line: str) -> bool:
 
 
 def _entries(line: str) -> list[str]:
-    return [entry.strip().strip('"') for entry in line.split(",")]
+    return [] if _is_comment(line) else [entry.strip().strip('"') for entry in line.split(",")]
 
 
 def _shipped_words(name: str) -> frozenset[str]:
