@@ -22,6 +22,8 @@ from moodbag.text.tokens import Tokens
 from moodbag.threads import in_threads, pieces
 
 B = TypeVar("B", bound=Block)
+# For each counted block, the column of each feature or -1; and how many columns there are.
+_Columns = tuple[list[np.ndarray], int]
 
 
 @register("featurizer")
@@ -68,7 +70,7 @@ class Featurizer:
         return [*self._counted, *self._dense, *self.nested]
 
     @cached_property
-    def _every_column(self) -> "_Columns":
+    def _every_column(self) -> _Columns:
         return self._among(np.ones(sum(block.width for block in self._counted), bool))
 
     def names(self, brief: bool = False) -> pl.Series:
@@ -135,7 +137,7 @@ class Featurizer:
             first_column += block.width
         return tokens, Hits(np.concatenate(positions), np.concatenate(ids), amounts=np.concatenate(amounts))
 
-    def _among(self, wanted: np.ndarray) -> "_Columns":
+    def _among(self, wanted: np.ndarray) -> _Columns:
         ends = offsets_of([block.width for block in self._counted])
         return np.split(renumbering(wanted), ends[1:-1])[: len(ends) - 1], int(np.count_nonzero(wanted))
 
@@ -146,15 +148,12 @@ class Featurizer:
 
         def fit(block: CountedBlock) -> tuple[Hits, np.ndarray]:
             hits = block.fit(tokens)
-            return hits, frequencies(
-                np.ascontiguousarray(hits.ids, np.int32), hits.offsets(tokens), block.width
-            )
+            ids = np.ascontiguousarray(hits.ids, np.int32)
+            return hits, frequencies(ids, hits.offsets(tokens), block.width)
 
         fits = list(in_threads(fit, self._counted))
-        found, having = (
-            [hits for hits, _ in fits],
-            np.concatenate([np.empty(0, np.int32), *(f for _, f in fits)]),
-        )
+        found = [hits for hits, _ in fits]
+        having = np.concatenate([np.empty(0, np.int32), *(counts for _, counts in fits)])
         many = len(tokens) * max(1, targets.shape[1] / 10) >= self.many_rows
         least = 1 + many if isinstance(self.min_df, str) else self.min_df
         wanted = having >= (least if selection or least > 1 else 0)
@@ -172,11 +171,6 @@ class Featurizer:
         for block in self._dense:
             bags = bags.beside(Bags.dense(block.values(tokens)))
         return bags
-
-
-_Columns = tuple[
-    list[np.ndarray], int
-]  # for each block, the column of each feature or -1; and how many there are
 
 
 def _counts(
