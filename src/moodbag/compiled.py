@@ -100,8 +100,7 @@ def _eight_bytes(typing: Any, array: Any, index: Any) -> Any:
     return types.uint64(array, types.int64), generate
 
 
-prefetch: Any = (
-    _prefetch  # (array, index): start to fetch that item of the flattened array, which need not exist
-)
+# (array, index): start to fetch that item of the flattened array, which need not exist
+prefetch: Any = _prefetch
 eight_bytes: Any = _eight_bytes  # (array, index): from that byte on, the first one lowest
 trailing_zeros: Any = numbers.trailing_zeros

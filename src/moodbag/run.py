@@ -13,7 +13,7 @@ import yaml
 
 from moodbag import fitting, induction, inspection, noise, parts
 from moodbag.corpus.arff import write_matrix
-from moodbag.corpus.corpus import Corpus, text_keys
+from moodbag.corpus.corpus import Corpus
 from moodbag.corpus.source import Source, Splits
 from moodbag.corpus.tasks import Task
 from moodbag.corpus.writers import write
@@ -209,14 +209,11 @@ def _unseen(train: Corpus, val: Corpus | None) -> list[str]:
 
 def _first_stage(model: TwoStage, splits: Splits, seed: int) -> list[str]:
     """The first stage's own data passes through no split of this run, so it may hold the held-out texts."""
-    texts = model.first_rows(splits.train, seed).texts
-    notes, keys = (
-        [f"The first stage learns from {len(texts):,} rows of other data."],
-        text_keys(texts).implode(),
-    )
+    first = model.first_rows(splits.train, seed)
+    notes = [f"The first stage learns from {len(first):,} rows of other data."]
     named = {"training": splits.train, "validation": splits.val, "test": splits.test} | splits.extra_tests
     for name, corpus in named.items():
-        if corpus is not None and (seen := text_keys(corpus.texts).is_in(keys).sum()):
+        if corpus is not None and (seen := np.isin(corpus.keys, first.keys).sum()):
             notes.append(
                 f"{seen:,} of {len(corpus):,} {name} rows also occur in the first stage's data, "
                 "which flatters their scores when they are held out."

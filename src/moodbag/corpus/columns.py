@@ -1,9 +1,8 @@
 """Python values to `Corpus`: lists, generators, and NumPy, pandas and Polars columns."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Set
 from datetime import date
-from itertools import chain, count
+from itertools import chain
 from numbers import Number
 from typing import Any
 
@@ -140,9 +139,8 @@ def _label_sets(rows: list[Any]) -> Labelling:
 
 def _marked(values: list[Any], rows: np.ndarray, size: int, kind: Kind) -> Labelling:
     """One vote in `rows[i]` for `values[i]`."""
-    index: defaultdict[Any, int] = defaultdict(count().__next__)
     try:
-        ids, distinct = np.fromiter(map(index.__getitem__, values), np.intp, len(values)), list(index)
+        distinct = set(values)
     except TypeError as error:
         raise MoodbagError(f"Labels must be strings, whole numbers or booleans ({error}).") from error
     if any(map(_is_missing, distinct)):
@@ -152,7 +150,7 @@ def _marked(values: list[Any], rows: np.ndarray, size: int, kind: Kind) -> Label
     classes = _in_order(distinct)
     codes = {value: code for code, value in enumerate(classes)}
     votes = np.zeros((size, len(classes)), np.float32)
-    votes[rows, np.array([codes[value] for value in distinct], np.intp)[ids]] = 1
+    votes[rows, np.fromiter(map(codes.__getitem__, values), np.intp, len(values))] = 1
     return votes, classes, kind
 
 

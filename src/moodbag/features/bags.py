@@ -114,10 +114,7 @@ class Bags:
 
     def keep(self, columns: np.ndarray) -> "Bags":
         """Only the columns where the mask is true, renumbered."""
-        return self.renumbered(renumbering(columns), int(columns.sum()))
-
-    def renumbered(self, new_ids: np.ndarray, width: int) -> "Bags":
-        ids = mapped(new_ids, self.ids)
+        ids, width = mapped(renumbering(columns), self.ids), int(columns.sum())
         kept = (ids >= 0).nonzero()[0]
         return Bags(ids.take(kept), self.values.take(kept), kept.searchsorted(self.offsets), width)
 
@@ -151,5 +148,5 @@ class Bags:
 def frequencies(ids: np.ndarray, offsets: np.ndarray, width: int) -> np.ndarray:
     """In how many of the rows `ids[offsets[r]:offsets[r + 1]]` each id occurs. The id -1 is skipped."""
     tally = np.zeros(2 * (width + 1), np.int32)
-    loops.tally(ids, offsets, tally)
+    loops.tally(np.ascontiguousarray(ids, np.int32), offsets, tally)
     return tally[:-2:2].copy()

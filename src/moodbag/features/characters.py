@@ -49,6 +49,10 @@ class Characters(NestedBlock):
     def _numbering(self) -> Numbering:
         return Numbering.of(self.keys_)
 
+    @cached_property
+    def _letters(self) -> Numbering:
+        return Numbering.of(self.alphabet_.astype(np.int64))
+
     def names(self) -> pl.Series:
         radix = len(self.alphabet_) + 1
         digits = self.keys_[:, None] // radix ** np.arange(self.longest)[::-1] % radix
@@ -57,6 +61,8 @@ class Characters(NestedBlock):
         return "[" + grams.str.strip_chars_start("\x01") + "]"
 
     def fit(self, words: list[str], frequencies: np.ndarray, documents: int) -> Bags:
+        for name in ("_numbering", "_letters"):
+            vars(self).pop(name, None)
         points = _code_points(words)
         counts = np.bincount(points, minlength=SPACE + 1)
         common = np.argsort(-counts, kind="stable")[: min(MAX_ALPHABET, (counts > 0).sum())]
@@ -69,7 +75,6 @@ class Characters(NestedBlock):
         having = np.bincount(grams.ids, frequencies.repeat(grams.lengths), self.width).clip(max=documents)
         self.idf_ = (1 + np.log((1 + documents) / (1 + having))).astype(np.float32)
         self.idf_ /= self.idf_.max(initial=1)
-        vars(self).pop("_numbering", None)
         return self._weigh(grams)
 
     def parts(self, words: list[str]) -> Bags:
@@ -82,7 +87,7 @@ class Characters(NestedBlock):
 
     def _grams(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The key of each n-gram, and each word's offset among them."""
-        digits = Numbering.of(self.alphabet_.astype(np.int64)).find(points.astype(np.int64)) + 1
+        digits = self._letters.find(points.astype(np.int64)) + 1
         starts = np.append((points == SPACE).nonzero()[0][::2], len(points))
         keys, offsets = (
             np.empty(len(points) * (self.longest - self.shortest + 1), np.int64),

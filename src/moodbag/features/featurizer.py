@@ -148,8 +148,7 @@ class Featurizer:
 
         def fit(block: CountedBlock) -> tuple[Hits, np.ndarray]:
             hits = block.fit(tokens)
-            ids = np.ascontiguousarray(hits.ids, np.int32)
-            return hits, frequencies(ids, hits.offsets(tokens), block.width)
+            return hits, frequencies(hits.ids, hits.offsets(tokens), block.width)
 
         fits = list(in_threads(fit, self._counted))
         found = [hits for hits, _ in fits]

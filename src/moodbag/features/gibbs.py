@@ -34,15 +34,17 @@ def sample(
 ) -> tuple[np.ndarray, np.ndarray]:
     """p(word | topic) [words, topics] and alpha [topics], for the documents `ids[offsets[d]:offsets[d + 1]]`."""
     random, width = np.random.default_rng(seed), -(-topics // _LANES) * _LANES
-    ids = ids[
-        np.argsort(owners(offsets) * np.int64(words) + ids)
-    ]  # a document's half of the words is one run
+    # Sorted, so that a document's half of the words is one run.
+    ids = ids[np.argsort(owners(offsets) * np.int64(words) + ids)]
     assigned = random.integers(topics, size=len(ids), dtype=np.int32)
     counts, alpha = np.zeros((words, width), np.float32), np.zeros(width, np.float32)
     np.add.at(counts.ravel(), ids * np.int64(width) + assigned, np.float32(1))
     alpha[:topics], totals = FIRST_ALPHA, np.bincount(assigned, minlength=width).astype(np.int32)
     halves = 1 + (len(ids) >= MANY_TOKENS)
     documents, vocabulary = cut(offsets, halves), cut(offsets_of(np.bincount(ids, minlength=words)), halves)
+    if len(vocabulary) < halves:  # one word has most of the tokens
+        vocabulary.append(slice(0, 0))
+    turns = [list(zip(documents, order, strict=False)) for order in (vocabulary, vocabulary[::-1])[:halves]]
 
     def sample_block(block: tuple[slice, slice]) -> np.ndarray:
         (rows, wanted), own = block, totals.copy()
@@ -52,8 +54,7 @@ def sample(
 
     for sweep in range(1, sweeps + 1):
         draws = random.random(len(ids), np.float32)
-        for turn in range(halves):
-            blocks = zip(documents, [*vocabulary, slice(0, 0)][:halves][:: 1 - 2 * turn], strict=False)
+        for blocks in turns:
             totals += sum(list(in_threads(sample_block, blocks)))
         if sweep % ALPHA_EVERY == 0:
             alpha[:topics] = fitted_alpha(alpha[:topics], assigned, offsets)
@@ -71,8 +72,9 @@ def fitted_alpha(alpha: np.ndarray, assigned: np.ndarray, offsets: np.ndarray, s
     sizes, topics = np.divmod(cells, len(alpha))
     lengths = np.bincount(np.diff(offsets))
     longer = (lengths.sum() - lengths.cumsum())[:-1]
-    cell = np.arange(len(sizes)).repeat(sizes)
-    below = np.arange(len(cell)) - (sizes.cumsum() - sizes)[cell]
+    starts = offsets_of(sizes)
+    cell = owners(starts)
+    below = np.arange(len(cell)) - starts[cell]
     for _ in range(steps):
         gains = np.bincount(topics[cell], having[cell] / (alpha[topics[cell]] + below), len(alpha))
         alpha = np.maximum(

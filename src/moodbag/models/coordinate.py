@@ -11,6 +11,7 @@ a step for the damping, and the gap may stall or grow. The solver then says so, 
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -33,12 +34,13 @@ DAMPED_ROWS = 2_000_000  # more damp no further, or a step would be lost in floa
 FIRST_STEPS = 8  # are one sweep each, which mostly suffices
 LATER_SWEEPS = 5  # in each further step, before all rows are looked at
 PATIENCE = 12  # such steps, in which the gap must halve
-HOPEFUL = (
-    2.5  # a sweep sees each row before it moves, so its gap overstates the final one about so many times
-)
+# A sweep sees each row before it moves, so its gap overstates the final one about so many times.
+HOPEFUL = 2.5
 REST = 6  # a row rests if the square of its margin's room is so many times the gap per cost
 
-_ROWS = np.empty(0, np.float32)
+_NO_BASES = np.empty((1, 0), np.float32)
+# An output's figures: f, its gap, whether that is proven small, and the gap and the step when it last halved.
+_VALUE, _GAP, _PROVEN, _HALVED_GAP, _HALVED_STEP = range(5)
 
 
 def suits(objective: Objective, batch: Batch) -> bool:
@@ -63,8 +65,11 @@ class _Output:
     shares: np.ndarray
     order: np.ndarray  # for each run, its rows that are not resting come first
     awake: np.ndarray  # how many those are
-    figures: np.ndarray  # f, its gap, the sum of the costs, and whether the gap is proven small
-    mark: np.ndarray  # the gap when it last halved, and the step
+    figures: np.ndarray  # one array, so that a checkpoint can restore it
+
+    @cached_property
+    def total_cost(self) -> float:
+        return float(self.costs.sum() + 1e-30)
 
 
 class CoordinateAscent(ConvexModule):
@@ -77,7 +82,7 @@ class CoordinateAscent(ConvexModule):
         costs = self._by_output(self.objective.c * batch.costs)
         mass = self._mass(costs)
         targets = self._by_output(batch.targets)
-        bases = self._by_output(batch.offsets) if isinstance(batch.offsets, Tensor) else _ROWS[None]
+        bases = self._by_output(batch.offsets) if isinstance(batch.offsets, Tensor) else _NO_BASES
         duals = self.start.duals if self.start else None
         shares = np.zeros_like(targets) if duals is None else self._by_output(duals).copy()
         order = np.concatenate([np.arange(len(bags), dtype=np.int32) for bags in flat.runs])
@@ -87,9 +92,9 @@ class CoordinateAscent(ConvexModule):
             image = np.zeros_like(mass) if duals is None else scales * self._transposed(cost * shares[index])
             follow = self._follow(mass * scales * scales, float(targets[index].mean()))
             theta, awake = self.table.numpy()[:, index], np.diff(self.ends)
-            figures, mark = np.array([0, np.inf, cost.sum() + 1e-30, 0]), np.array([np.inf, 0])
+            figures = np.array([0, np.inf, 0, np.inf, 0])
             given = targets[index], cost, base, scales
-            return _Output(*given, theta, image, follow, shares[index], order.copy(), awake, figures, mark)
+            return _Output(*given, theta, image, follow, shares[index], order.copy(), awake, figures)
 
         self.outputs, self.shares = list(in_threads(output, range(len(targets)))), shares
 
@@ -121,10 +126,10 @@ class CoordinateAscent(ConvexModule):
         return 1 / (1 + damping * mass)
 
     def iterate(self, batch: Batch) -> bool:
-        list(in_threads(self._improve, [output for output in self.outputs if not output.figures[3]]))
-        values, gaps, _, proven = np.array([output.figures for output in self.outputs]).T
-        self.read(torch.tensor(values.sum()), torch.tensor(gaps.sum()), batch)
-        return bool(proven.all())
+        list(in_threads(self._improve, [output for output in self.outputs if not output.figures[_PROVEN]]))
+        figures = np.array([output.figures for output in self.outputs]).T
+        self.read(torch.tensor(figures[_VALUE].sum()), torch.tensor(figures[_GAP].sum()), batch)
+        return bool(figures[_PROVEN].all())
 
     def _improve(self, output: _Output) -> None:
         pairs = np.zeros((self.flat.runs[0].width + 1, 2), np.float32)
@@ -135,24 +140,24 @@ class CoordinateAscent(ConvexModule):
         if is_late:  # by now, rounding may have led V astray
             output.image[:] = output.scales * self._transposed(output.costs * output.shares)
         if is_late or is_hopeful:
-            output.figures[3] = self._sweep(output, pairs, None) <= 1
-        if is_late and output.figures[1] <= output.mark[0] / 2:
-            output.mark[:] = output.figures[1], self.steps
+            output.figures[_PROVEN] = self._sweep(output, pairs, None) <= 1
+        if is_late and output.figures[_GAP] <= output.figures[_HALVED_GAP] / 2:
+            output.figures[[_HALVED_GAP, _HALVED_STEP]] = output.figures[_GAP], self.steps
 
     @property
     def stalled(self) -> bool:
         return self.steps > FIRST_STEPS and any(
-            self.steps - output.mark[1] >= PATIENCE or not output.figures[1] <= 10 * output.mark[0]
-            for output in self.outputs
-            if not output.figures[3]
+            self.steps - figures[_HALVED_STEP] >= PATIENCE or not figures[_GAP] <= 10 * figures[_HALVED_GAP]
+            for figures in (output.figures for output in self.outputs)
+            if not figures[_PROVEN]
         )
 
     def _sweep(self, output: _Output, pairs: np.ndarray, random: np.random.Generator | None) -> float:
         """Move the rows that are awake in a random order, or look at all. Returns the gap over the allowed."""
         weights = output.theta, output.image, output.follow, output.scales, self.flat.columns
         sweeps.pair_up(*weights, random is not None, pairs)
-        value, gap, total_cost, _ = output.figures
-        rest = float(np.sqrt(REST * max(gap, 0) / total_cost)) + 1e-6
+        value, gap = output.figures[[_VALUE, _GAP]]
+        rest = float(np.sqrt(REST * max(gap, 0) / output.total_cost)) + 1e-6
         sees_all = not random or output.awake.sum() == len(output.order)
         runs = self._runs()
 
@@ -173,14 +178,12 @@ class CoordinateAscent(ConvexModule):
         losses, gaps = np.sum(list(visits), 0)
         square, distance = sweeps.settle(*weights, pairs)
         value, gap = losses + square / 2 if sees_all else value, gaps + distance / 2
-        output.figures[:2] = value, gap
+        output.figures[[_VALUE, _GAP]] = value, gap
         allowed = self.allowance(torch.tensor(value), torch.tensor(square - output.theta[-1] ** 2))
         return gap / max(float(allowed), 1e-30)
 
     def state(self) -> list[Tensor]:
-        changing = (
-            (each.theta, each.image, each.order, each.awake, each.figures, each.mark) for each in self.outputs
-        )
+        changing = ((each.theta, each.image, each.order, each.awake, each.figures) for each in self.outputs)
         return [torch.from_numpy(array) for arrays in (*changing, [self.shares]) for array in arrays]
 
     def on_train_end(self) -> None:

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from moodbag.arrays import offsets_of
 from moodbag.features.featurizer import Featurizer
 from moodbag.parts import register
+from moodbag.text.tokenizer import byte_offsets
 from moodbag.threads import in_threads, pieces
 
 # Of text. Larger pieces share more of the work on words; a lone one divides its own steps among threads.
@@ -42,7 +42,7 @@ class Table:
 
         if len(texts) < 100:
             return self.featurizer.encode(texts, queries).scores(self.weights)
-        parts = pieces(offsets_of(texts.str.len_bytes().to_numpy()), *PIECE_BYTES)
+        parts = pieces(byte_offsets(texts), *PIECE_BYTES)
         return np.concatenate(list(in_threads(score, parts)))
 
     def shifted(self, offsets: np.ndarray) -> "Table":

@@ -57,7 +57,7 @@ def _composed(chunk: str) -> str:
 def tokenize(texts: pl.Series, html: bool = True, respelling: Respelling = _AS_WRITTEN) -> Tokens:
     parts = [texts]
     if texts.estimated_size() > PIECE_BYTES[0]:
-        parts = [texts[rows] for rows in pieces(_sizes(texts), *PIECE_BYTES)]
+        parts = [texts[rows] for rows in pieces(byte_offsets(texts), *PIECE_BYTES)]
     found = list(in_threads(lambda part: _piece(part, html, respelling), parts))
     firsts = offsets_of([len(piece.tokens) for piece in found])
     written = (batch for piece in found for batch in piece.tokens.batches(BATCH_BYTES))
@@ -106,7 +106,9 @@ def _normalised(chunks: str, html: bool) -> Lines:
 def _piece(texts: pl.Series, html: bool, respelling: Respelling) -> _Piece:
     size = int(texts.estimated_size())
     parts = (
-        [texts[rows] for rows in cut(_sizes(texts), size // BATCH_BYTES)] if size > BATCH_BYTES else [texts]
+        [texts[rows] for rows in cut(byte_offsets(texts), size // BATCH_BYTES)]
+        if size > BATCH_BYTES
+        else [texts]
     )
     expected = int(2 * size**0.72)  # distinct chunks, by Heaps' law
     chunks, batches = split((_without_tags(part) if html else _utf8(part) for part in parts), expected)
@@ -124,7 +126,8 @@ def _piece(texts: pl.Series, html: bool, respelling: Respelling) -> _Piece:
     )
 
 
-def _sizes(texts: pl.Series) -> np.ndarray:
+def byte_offsets(texts: pl.Series) -> np.ndarray:
+    """Where each text would start if all stood end to end, which is what work on them is divided by."""
     return offsets_of(texts.str.len_bytes().to_numpy())
 
 
