@@ -27,5 +27,5 @@ $(BIN)/python:
 # Each stamp stands for an install of the extras that it is named after.
 .venv/.%: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[$*]"
-	$(BIN)/python -c "import moodbag.fitting, moodbag.features.gibbs"  # compiles the kernels
+	$(BIN)/python -c "import moodbag.fitting, moodbag.features.topics.gibbs"  # compiles the kernels
 	touch $@

@@ -26,8 +26,8 @@ SIDES = {
 }
 FEATURES = {
     "features.keep_words": True,
-    "+features.blocks.bigrams": {"_target_": "moodbag.features.bigrams.Bigrams"},
-    "+features.blocks.characters": {"_target_": "moodbag.features.characters.Characters"},
+    "+features.blocks.bigrams": {"_target_": "moodbag.features.words.bigrams.Bigrams"},
+    "+features.blocks.characters": {"_target_": "moodbag.features.words.characters.Characters"},
     "features.unit_length": True,
     "features.min_df": 3,
 }

@@ -15,7 +15,7 @@ defaults:
   - override hydra/job_logging: none
 
 seed: 0
-metric: macro_f1  # what tuning maximises and sweeps rank by: macro_f1, accuracy or macro_recall
+metric: auto  # what tuning maximises and sweeps rank by: accuracy, macro_f1 or macro_recall; auto is macro_f1 for presence, else accuracy
 calibrate: true
 init: null  # a saved model or run to continue from; its features replace `features`
 cv: null  # a number of folds: test figures are then out of fold, over all rows

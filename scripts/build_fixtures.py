@@ -17,8 +17,8 @@ from safetensors.numpy import save_file
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from moodbag import Classifier
-from moodbag.features import keywords, wordnet
-from moodbag.features.wordtable import WordTable
+from moodbag.features.resources import keywords, wordnet
+from moodbag.features.resources.wordtable import WordTable
 from moodbag.storage import FORMAT_VERSION
 from moodbag.text import spelling, tagging
 

@@ -4,7 +4,7 @@ import sys
 
 KERNEL = """
 import numpy as np
-from moodbag.compiled import Longs, kernel
+from moodbag._native.compiled import Longs, kernel
 
 @kernel
 def first(values: Longs) -> int:

@@ -29,7 +29,7 @@ from unittest.mock import patch
 
 import pytest
 
-from moodbag import cli
+from moodbag.commands import cli
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

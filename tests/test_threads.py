@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from moodbag.threads import in_threads, own_threads, thread_count
+from moodbag._native.threads import in_threads, own_threads, thread_count
 
 
 @pytest.mark.parametrize("count", [1, 2, 5])
@@ -34,9 +34,7 @@ def test_after_an_error_no_work_goes_on():
 
 
 def test_without_torch_the_usual_variable_limits_the_threads():
-    code = (
-        "import sys; from moodbag.threads import thread_count; print(thread_count(), 'torch' in sys.modules)"
-    )
+    code = "import sys; from moodbag._native.threads import thread_count; print(thread_count(), 'torch' in sys.modules)"
     said = subprocess.check_output([sys.executable, "-c", code], env=os.environ | {"OMP_NUM_THREADS": "3"})
     assert said.split() == [b"3", b"False"]
 

@@ -6,7 +6,7 @@ defaults:
 vectors: FacebookAI/roberta-base # on the Hugging Face hub, or a folder with tokenizer.json and model.safetensors
 blocks:
   vectors:
-    _target_: moodbag.features.vectors.Vectors
+    _target_: moodbag.features.vectors.pieces.Vectors
     model: ${features.vectors}
     dimensions: 128
     scale: 1.0

@@ -6,4 +6,4 @@ defaults:
 blocks:
   words: null
   bigrams:
-    _target_: moodbag.features.bigrams.Bigrams
+    _target_: moodbag.features.words.bigrams.Bigrams

@@ -8,4 +8,4 @@ unit_length: false
 min_df: 1 # training rows that a feature must occur in
 blocks:
   words:
-    _target_: moodbag.features.words.Words
+    _target_: moodbag.features.words.unigrams.Words

@@ -8,8 +8,8 @@ iterations: 200
 blocks:
   words: null
   topics:
-    _target_: moodbag.features.topics.Topics
+    _target_: moodbag.features.topics.proportions.Topics
     lda:
-      _target_: moodbag.features.lda.Lda
+      _target_: moodbag.features.topics.lda.Lda
       topics: ${features.topics}
       iterations: ${features.iterations}

@@ -11,8 +11,8 @@ blocks:
     keep_words: ${features.keep_words}
     resources:
       inquirer:
-        _target_: moodbag.features.lexicons.Inquirer
+        _target_: moodbag.features.resources.lexicons.Inquirer
         path: ${features.inquirer}
       liwc:
-        _target_: moodbag.features.lexicons.Liwc
+        _target_: moodbag.features.resources.lexicons.Liwc
         path: ${features.liwc}

@@ -8,4 +8,4 @@ blocks:
     keep_words: true
     resources:
       negate:
-        _target_: moodbag.features.words.Negate
+        _target_: moodbag.features.words.unigrams.Negate

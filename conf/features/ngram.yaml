@@ -10,6 +10,6 @@ min_df: auto # 1, or 2 with many_rows or more
 many_rows: 100000
 blocks:
   words:
-    _target_: moodbag.features.words.Words
+    _target_: moodbag.features.words.unigrams.Words
   bigrams:
-    _target_: moodbag.features.bigrams.Bigrams
+    _target_: moodbag.features.words.bigrams.Bigrams

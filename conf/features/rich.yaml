@@ -9,11 +9,11 @@ many_rows: 10000
 liwc: null # your .dic file; by default Empath's categories stand in
 blocks:
   negated:
-    _target_: moodbag.features.context.Negated
+    _target_: moodbag.features.words.context.Negated
   around_query:
-    _target_: moodbag.features.context.AroundQuery
+    _target_: moodbag.features.words.context.AroundQuery
   characters:
-    _target_: moodbag.features.characters.Characters
+    _target_: moodbag.features.words.characters.Characters
     shortest: 3
     longest: 5
     scale: 2.0
@@ -21,9 +21,9 @@ blocks:
     _target_: moodbag.features.nested.Categories
     resources: &opinion
       words:
-        _target_: moodbag.features.keywords.Opinion
+        _target_: moodbag.features.resources.keywords.Opinion
       faces:
-        _target_: moodbag.features.keywords.Faces
+        _target_: moodbag.features.resources.keywords.Faces
   negated_opinion:
     _target_: moodbag.features.nested.Categories
     negated: true
@@ -33,5 +33,5 @@ blocks:
     scale: 0.3
     resources:
       liwc:
-        _target_: moodbag.features.lexicons.Liwc
+        _target_: moodbag.features.resources.lexicons.Liwc
         path: ${features.liwc}

@@ -9,4 +9,4 @@ blocks:
     keep_words: ${features.keep_words}
     resources:
       wordnet:
-        _target_: moodbag.features.wordnet.WordNet
+        _target_: moodbag.features.resources.wordnet.WordNet

@@ -11,4 +11,4 @@ unit_length: false
 min_df: 1
 blocks:
   words:
-    _target_: moodbag.features.words.Words
+    _target_: moodbag.features.words.unigrams.Words

@@ -5,4 +5,4 @@ defaults:
 
 blocks:
   bigrams:
-    _target_: moodbag.features.bigrams.Bigrams
+    _target_: moodbag.features.words.bigrams.Bigrams

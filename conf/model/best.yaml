@@ -2,7 +2,7 @@
 _target_: moodbag.models.blend.Blend
 c: auto # the weight of the loss against the penalty
 class_weight: null # balanced, or a weight for each label
-offsets: true # tune class offsets or per-label thresholds for the metric
+offsets: auto # tune decisions for the metric; auto does, except for accuracy with one label a text
 vote_shares: true # where there are votes, learn from all of them
 members:
   logistic:

@@ -2,7 +2,7 @@
 
 import sys
 
-from moodbag.cli import main
+from moodbag.commands.cli import main
 
 if __name__ == "__main__":
     sys.exit(main())

@@ -9,12 +9,13 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from moodbag.corpus.columns import as_strings, as_texts, corpus_from
-from moodbag.corpus.fields import strip_texts
+from moodbag.corpus.columns import corpus_from, is_matrix, label_layout
 from moodbag.corpus.tasks import Task
 from moodbag.errors import MoodbagError, check_choice
-from moodbag.models.explanation import Explanation
-from moodbag.predictor import Predictor
+from moodbag.io.fields import strip_texts
+from moodbag.io.strings import as_strings, as_texts
+from moodbag.scoring.explanation import Explanation
+from moodbag.scoring.predictor import Predictor
 
 _GROUPS = ("model", "features", "task", "text", "selection", "solver", "trainer")
 # A fit changes the process's logging, warning and thread settings, and puts them back: two at once would not.
@@ -44,7 +45,7 @@ class Classifier:
         selection: str | None = "none",
         solver: str = "exact",
         trainer: str = "auto",
-        metric: str = "macro_f1",
+        metric: str = "auto",
         calibrate: bool = True,
         class_weight: str | Mapping[Any, float] | None = None,
         init: str | os.PathLike[str] | None = None,
@@ -80,16 +81,10 @@ class Classifier:
         corpus, classes = corpus_from(texts, labels, queries, sample_weight, groups, times)
         with _FITTING, torch.inference_mode(False):
             fit = fitting.fit(recipe, corpus)
-        own = classes.tolist()
-        # A table's answers keep the order of its columns.
-        given = labels if isinstance(labels, Mapping) else getattr(labels, "columns", ())
-        order = [own.index(name) for name in given] if len(given) == len(own) else list(range(len(own)))
         fit.predictor.inputs["api"] = {
             "params": self.get_params(),
             "task": fit.task,
-            "classes": [own[column] for column in order],
-            "columns": order,
-            "matrix": len(given) > 0 or _is_matrix(labels, own),
+            **label_layout(labels, classes),
             "c": fit.c,
             "notes": fit.notes,
         }
@@ -123,7 +118,7 @@ class Classifier:
         exclusive = self.predictor_.exclusive
         task = self._api.get("task") or Task("max_label" if exclusive else "presence")
         corpus = task.usable(corpus)[0]
-        if _is_matrix(labels, classes.tolist()) and len(classes) == len(self.classes_):
+        if is_matrix(labels, classes.tolist()) and len(classes) == len(self.classes_):
             classes = self.classes_  # columns without names stand in the order of predict's
         same = np.array([self._matches(label) for label in classes.tolist()], bool)
         if len(same) and not same.any():
@@ -154,7 +149,10 @@ class Classifier:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """From a file that `save` wrote, or from a run folder."""
-        predictor = Predictor.load(path)
+        return cls.from_predictor(Predictor.load(path))
+
+    @classmethod
+    def from_predictor(cls, predictor: Predictor) -> Self:
         return cls(**predictor.inputs.get("api", {}).get("params", {}))._adopt(predictor)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
@@ -227,12 +225,3 @@ class Classifier:
     def _decide(self, texts: Any, queries: Any) -> np.ndarray:
         margins = self._margins(texts, queries)
         return self.predictor_.decide(margins)[:, self._columns]
-
-
-def _is_matrix(labels: Any, classes: list[Any]) -> bool:
-    """Whether these labels are a table of marks or votes whose columns have no names."""
-    if classes != list(range(len(classes))) or hasattr(labels, "columns"):
-        return False
-    if isinstance(labels, list | tuple):
-        return all(isinstance(row, list | tuple | np.ndarray) and len(row) == len(classes) for row in labels)
-    return getattr(labels, "shape", ())[1:] == (len(classes),)

@@ -8,6 +8,7 @@ from importlib.metadata import entry_points
 from typing import Any, TypeVar
 
 from moodbag.errors import MoodbagError
+from moodbag.migrations import current_target
 
 T = TypeVar("T", bound=type)
 
@@ -76,7 +77,7 @@ def build(config: Any, **extra: Any) -> Any:
         return arguments
     name = config["_target_"]
     try:
-        target = pkgutil.resolve_name(name)
+        target = pkgutil.resolve_name(current_target(name))
         signature = inspect.signature(target)
     except (ImportError, AttributeError, ValueError, TypeError) as error:
         raise MoodbagError(

@@ -4,7 +4,7 @@ from safetensors.numpy import save_file
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from moodbag import Classifier
-from moodbag.features import pretrained
+from moodbag.features.vectors import pretrained
 
 MOODS = {
     "negative": ["awful", "gloomy", "miserable", "grieving"],

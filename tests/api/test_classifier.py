@@ -113,7 +113,7 @@ def test_missing_texts_are_empty_and_no_texts_give_no_rows(default_model):
 
 
 def test_a_text_scores_the_same_alone_and_among_many(default_model, posts, monkeypatch):
-    monkeypatch.setattr("moodbag.models.table.PIECE_BYTES", (2000, 6000))
+    monkeypatch.setattr("moodbag.scoring.table.PIECE_BYTES", (2000, 6000))
     texts, queries = [*posts(400, seed=2)[0], "", "not <b>Great</b> :)"], ["day", None] * 201
     alone = [
         default_model.decision_function([t], [q])[0] for t, q in zip(texts[-20:], queries[-20:], strict=True)

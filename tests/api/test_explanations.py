@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from moodbag import Classifier, MoodbagError, presets
-from moodbag.models.explanation import Explanation, Word
+from moodbag.scoring.explanation import Explanation, Word
 
 TEXT = (
     "<b>Not</b> a LOVELY film :( @ann’s grieveing, awful awful day&amp;night… www.a.b 😭 wonderfulll Big Road"

@@ -5,7 +5,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from moodbag import cli
+from moodbag.commands import cli
 
 WORDS = {
     "calm": ["quiet", "gentle", "peaceful", "soft"],

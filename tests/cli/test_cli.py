@@ -6,7 +6,7 @@ from subprocess import PIPE
 
 import pytest
 
-from moodbag import cli
+from moodbag.commands import cli
 
 HEAVY = {"lightning", "torchmetrics", "hydra", "tensorboard", "matplotlib", "pandas", "nltk"}
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from moodbag import Classifier
 from moodbag.commands import predict
-from moodbag.corpus import files
+from moodbag.io import files
 
 TEXTS = ["happy, lovely day", 'a "gloomy" awful road', "quiet café SN-happy", "soft happy awful"]
 FRAME = pl.DataFrame({"id": ["007", "8", "9", "10"], "body": TEXTS})

@@ -6,8 +6,9 @@ import polars as pl
 import pytest
 from sklearn.preprocessing import LabelEncoder, MultiLabelBinarizer
 
-from moodbag.corpus.columns import as_texts, corpus_from
+from moodbag.corpus.columns import corpus_from
 from moodbag.errors import MoodbagError
+from moodbag.io.strings import as_texts
 
 CONTAINERS = [list, tuple, iter, np.array, pd.Series, pl.Series, pd.Categorical, pd.DataFrame]
 

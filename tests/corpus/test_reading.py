@@ -14,10 +14,10 @@ import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from moodbag.corpus import files
-from moodbag.corpus.batches import batches
 from moodbag.corpus.schema import Schema
 from moodbag.errors import MoodbagError
+from moodbag.io import files
+from moodbag.io.batches import batches
 
 CLEAN = 'text,label\n"good, café",pos\nNA,neg\n007,neg\n'
 ROWS = [("good, café", "pos"), ("NA", "neg"), ("007", "neg")]

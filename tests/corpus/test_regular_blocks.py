@@ -6,9 +6,9 @@ import polars as pl
 from hypothesis import given
 from hypothesis import strategies as st
 
-from moodbag.corpus import delimited
-from moodbag.corpus.files import Layout
 from moodbag.errors import MoodbagError
+from moodbag.io import delimited
+from moodbag.io.files import Layout
 
 CELLS = st.text('ab ,;\t|"#\\\ufeff\0é\x85', max_size=4)
 

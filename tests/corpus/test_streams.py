@@ -10,12 +10,12 @@ import polars as pl
 import pytest
 
 from moodbag.corpus.arff import write_matrix, write_texts
-from moodbag.corpus.batches import batches
 from moodbag.corpus.columns import corpus_from
 from moodbag.corpus.schema import Schema
 from moodbag.corpus.tasks import Task
-from moodbag.corpus.writers import write
 from moodbag.errors import MoodbagError
+from moodbag.io.batches import batches
+from moodbag.io.writers import write
 
 
 def texts(source, **options):
@@ -44,7 +44,7 @@ def test_a_pipe_is_answered_while_it_is_open():
 
 
 def test_reading_imports_nothing_heavy():
-    code = "import sys, moodbag.corpus.batches, moodbag.corpus.writers; print(*sys.modules)"
+    code = "import sys, moodbag.io.batches, moodbag.io.writers; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"pandas", "pyarrow", "pooch", "torch", "hydra"} & set(loaded.split())
 

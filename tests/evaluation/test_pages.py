@@ -7,12 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from moodbag.corpus.corpus import Corpus
-from moodbag.evaluation.charts import number_axis, percent_axis
-from moodbag.evaluation.files import predictions
 from moodbag.evaluation.findings import Feature, Findings, Mistake, Span
-from moodbag.evaluation.report import EXCERPT, highlighted, report
 from moodbag.evaluation.scored import Scored
-from moodbag.evaluation.summary import Job, Result, Summary
+from moodbag.reports.charts import number_axis, percent_axis
+from moodbag.reports.files import predictions
+from moodbag.reports.report import EXCERPT, highlighted, report
+from moodbag.reports.summary import Job, Result, Summary
 
 MARKUP = '"><blink onclick="x">é&amp;'
 

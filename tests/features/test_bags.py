@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from moodbag.arrays import gathered, mapped, offsets_of
+from moodbag._native.arrays import gathered, mapped, offsets_of
+from moodbag._native.numbering import Numbering
 from moodbag.errors import MoodbagError
 from moodbag.features.bags import Bags, frequencies
 from moodbag.features.blocks import Hits
-from moodbag.numbering import Numbering
 from moodbag.text.tokens import Tokens
 
 WIDTH = 12

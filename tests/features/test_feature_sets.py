@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
-from moodbag.features.characters import Characters
+from moodbag.features.words.characters import Characters
 
 TEXTS = ["cat cat dog", "dog bird", "fish dog fish fish", "", "bird cat dog bird cat"]
 UNSEEN = ["cat emu cat dog", "emu", "fish fish bird cat"]

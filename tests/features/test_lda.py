@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import gammaln
 
+from moodbag._native.threads import own_threads
 from moodbag.errors import MoodbagError
-from moodbag.features import gibbs
-from moodbag.features.lda import Lda
-from moodbag.threads import own_threads
+from moodbag.features.topics import gibbs
+from moodbag.features.topics.lda import Lda
 
 FOOD, SPORT = ["bread", "soup", "#cheese", "चाय"], ["goal", "team", "match", "coach"]
 NOISE = ["the", "not", "URL", "@someone", "42", ":)", "!", "x", "http://a.b"]

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from moodbag.errors import MoodbagError
-from moodbag.features.lexicons import Inquirer, Liwc
-from moodbag.features.wordtable import WordTable
+from moodbag.features.resources.lexicons import Inquirer, Liwc
+from moodbag.features.resources.wordtable import WordTable
 
 INQUIRER = """Entry,Source,Up,Down,Othtags,Defined
 SULK,x,,Down,Verb,

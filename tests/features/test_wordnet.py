@@ -1,6 +1,6 @@
 import pytest
 
-from moodbag.features.wordnet import WordNet, inflections
+from moodbag.features.resources.wordnet import WordNet, inflections
 
 # Recorded from NLTK 3.10 on WordNet 3.0: wordnet.synsets(word, pos)[0].name(), in the usual part of speech.
 FROM_NLTK = {

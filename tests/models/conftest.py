@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
-from moodbag.corpus.columns import as_texts
+from moodbag.io.strings import as_texts
 from moodbag.paths import shipped
 
 

@@ -3,7 +3,7 @@ import pytest
 from scipy.special import expit, softmax
 
 from moodbag import Classifier
-from moodbag.models.calibration import Link, blend_weights
+from moodbag.scoring.calibration import Link, blend_weights
 
 DISTORTIONS = {
     "timid": lambda logits: logits / 8,

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from moodbag import Classifier
+from moodbag._native.threads import own_threads
 from moodbag.models import coordinate, solvers
-from moodbag.threads import own_threads
 
 EXACT = {"solver.tolerance": 1e-6}
 

@@ -42,11 +42,11 @@ def test_random_labels_are_not_predicted_out_of_fold(reviews, model):
 
 
 def test_a_memo_changes_no_result(reviews):
-    memo = fitting.Memo()
+    cache = fitting.FitCache()
     for rows, features in [(slice(100), "ngram"), (slice(100), "unigram"), (slice(100, 200), "ngram")]:
         corpus = corpus_from(reviews[0][rows], reviews[1][rows])[0]
         shared, alone = (
-            fitting.fit(recipe("nb", features), corpus, validate=True, memo=m) for m in (memo, None)
+            fitting.fit(recipe("nb", features), corpus, validate=True, cache=m) for m in (cache, None)
         )
         assert (shared.held_margins == alone.held_margins).all() and (shared.margins == alone.margins).all()
 

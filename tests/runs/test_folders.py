@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from moodbag.errors import MoodbagError
-from moodbag.folders import RUN_FILES, SWEEP_FILES, claim
+from moodbag.runs.folders import RUN_FILES, SWEEP_FILES, claim
 
 
 def names(folder):
@@ -48,7 +48,7 @@ def test_two_runs_cannot_share_a_folder(tmp_path):
 def test_a_killed_run_can_be_run_again(tmp_path, again):
     (tmp_path / "posts.csv").write_text("mine")
     killed = (
-        "import os, sys; from moodbag.folders import *\n"
+        "import os, sys; from moodbag.runs.folders import *\n"
         "with claim(sys.argv[1], RUN_FILES) as folder: (folder / 'config.yaml').touch(); os._exit(9)"
     )
     assert subprocess.run([sys.executable, "-c", killed, tmp_path]).returncode == 9

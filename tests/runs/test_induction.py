@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from moodbag.corpus.corpus import Corpus
 from moodbag.corpus.tasks import Task
-from moodbag.features.lexicons import Liwc
-from moodbag.induction import as_dic, induce
+from moodbag.features.resources.lexicons import Liwc
+from moodbag.runs.induction import as_dic, induce
 
 
 def corpus_of(first, second, labels=("a", "b")):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from moodbag import fitting
 from moodbag.evaluation.scored import Scored
-from moodbag.noise import contradicted
+from moodbag.runs.noise import contradicted
 
 SWAP = {"calm": "glad", "glad": "sad", "sad": "calm"}
 

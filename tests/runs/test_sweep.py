@@ -5,7 +5,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from moodbag import run
+from moodbag.runs import run
 
 
 def test_a_sweep_ends_in_a_ranked_table(shell, monkeypatch):

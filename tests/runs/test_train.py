@@ -15,11 +15,11 @@ from sklearn.metrics import accuracy_score, f1_score
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tensorboard.plugins.hparams.metadata import SESSION_START_INFO_TAG, parse_session_start_info_plugin_data
 
-from moodbag.evaluation.board import CELL, MARGIN
 from moodbag.evaluation.metrics import FIGURES
-from moodbag.features.lda import Lda
-from moodbag.folders import RUN_FILES
-from moodbag.predictor import Predictor
+from moodbag.features.topics.lda import Lda
+from moodbag.reports.board import CELL, MARGIN
+from moodbag.runs.folders import RUN_FILES
+from moodbag.scoring.predictor import Predictor
 
 ROOT = Path(__file__).parents[2]
 

@@ -23,7 +23,7 @@ from dataclasses import dataclass
 import torch
 
 from moodbag import MoodbagError
-from moodbag.features.words import Words
+from moodbag.features.words.unigrams import Words
 
 
 @dataclass

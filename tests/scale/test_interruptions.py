@@ -135,7 +135,7 @@ def test_no_stale_entry_is_read(train, fits, posts_file, tmp_path, monkeypatch, 
 
 
 def test_the_cache_drops_what_was_used_longest_ago(tmp_path):
-    store = cache.Cache(tmp_path, 35_000)
+    store = cache.DiskCache(tmp_path, 35_000)
     for key in (b"a", b"b", b"c"):
         store.put(key, np.zeros(10_000, np.uint8))
     for age, path in enumerate(sorted(tmp_path.iterdir())):
@@ -148,7 +148,7 @@ def test_the_cache_drops_what_was_used_longest_ago(tmp_path):
 
 def test_parallel_jobs_read_whole_entries_or_none(tmp_path):
     def job(number):
-        store, key = cache.Cache(tmp_path, 500_000), bytes([number % 4])
+        store, key = cache.DiskCache(tmp_path, 500_000), bytes([number % 4])
         store.put(key, np.full(20_000, number % 4))
         found = store.get(key)
         return None if found is None else bool((found == number % 4).all())

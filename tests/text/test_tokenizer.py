@@ -8,13 +8,13 @@ import regex
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from moodbag._native.threads import own_threads
 from moodbag.text import tokenizer
 from moodbag.text.chunks import fingerprints
 from moodbag.text.markup import blank_tags
 from moodbag.text.pipeline import TextPipeline
 from moodbag.text.scanner import EMOTICONS, Respelling
 from moodbag.text.tokenizer import locate, normalise, tokenize
-from moodbag.threads import own_threads
 
 BATCH = 200
 FRAGMENTS = [

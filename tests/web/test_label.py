@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from moodbag.corpus.schema import Schema
 from moodbag.evaluation.sheets import EXAMPLE, Question, Sheet
-from moodbag.journal import Journal
+from moodbag.io.journal import Journal
 
 
 def answer(client, *labels, skip=False):
@@ -109,7 +109,15 @@ def test_a_full_disk_confirms_nothing(desk, lines, monkeypatch):
 
 def test_no_confirmed_answer_is_lost_when_the_server_is_killed(desk, lines, capsys):
     source, confirmed, enough = lines(map(str, range(5000))), set(), threading.Event()
-    command = [sys.executable, "-c", "from moodbag.cli import main; main()", "label", source, "--port", "0"]
+    command = [
+        sys.executable,
+        "-c",
+        "from moodbag.commands.cli import main; main()",
+        "label",
+        source,
+        "--port",
+        "0",
+    ]
 
     def tab(address, label):
         with httpx.Client(base_url=address, trust_env=False) as client, pytest.raises(httpx.TransportError):

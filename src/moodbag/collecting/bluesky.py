@@ -11,7 +11,7 @@ import httpx
 from atproto import Client, exceptions
 
 from moodbag.errors import MoodbagError
-from moodbag.journal import Record
+from moodbag.io.journal import Record
 
 SERVICE = "https://bsky.social"
 PAGE_POSTS = 100  # the most that the API allows

@@ -8,7 +8,7 @@ import polars as pl
 
 from moodbag.collecting.bluesky import Bluesky, Page, RefusedError
 from moodbag.corpus.corpus import text_keys
-from moodbag.journal import Journal, Record, replaced_durably
+from moodbag.io.journal import Journal, Record, replaced_durably
 
 LATEST_PAGES = 5
 

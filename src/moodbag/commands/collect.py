@@ -39,7 +39,7 @@ def main(arguments: list[str]) -> None:
             raise MoodbagError(f"--limit {options.limit} would collect nothing. Use 1 or more.")
         from moodbag.collecting.bluesky import Bluesky
         from moodbag.collecting.collector import collect
-        from moodbag.journal import Journal, claimed
+        from moodbag.io.journal import Journal, claimed
 
         tell = partial(print, file=sys.stderr)
         service = Bluesky(tell)

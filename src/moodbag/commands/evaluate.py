@@ -12,7 +12,7 @@ from moodbag.commands.failures import exit_on_user_error
 from moodbag.commands.overrides import command_line, parse
 from moodbag.commands.plans import repeatable, unknown_key
 from moodbag.errors import MoodbagError
-from moodbag.folders import EVALUATION_FILES, claim
+from moodbag.runs.folders import EVALUATION_FILES, claim
 
 KEYS = """\
 run=DIR          the folder of a finished run
@@ -37,9 +37,9 @@ def main(argv: Sequence[str] | None = None, program: str = "moodbag evaluate") -
         config = run_config(run, given)
         with claim(str(out), EVALUATION_FILES) if out else nullcontext() as folder:
             # The imports take seconds, and a typing error or a taken folder should not wait for them.
-            from moodbag.evaluation.files import write_findings
-            from moodbag.evaluation.terminal import show_run
-            from moodbag.rescoring import reproduce, score_file
+            from moodbag.reports.files import write_findings
+            from moodbag.reports.terminal import show_run
+            from moodbag.runs.rescoring import reproduce, score_file
 
             command = command_line(program, repeatable(arguments))
             findings = (score_file if given.get("data.test") else reproduce)(

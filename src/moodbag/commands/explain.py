@@ -24,9 +24,9 @@ def main(arguments: list[str]) -> None:
     if not (text := " ".join(options.words)).strip():
         raise MoodbagError('The text is empty. Give one, as in: moodbag explain RUN "what a lovely day".')
 
-    from moodbag.corpus.columns import as_strings, as_texts
-    from moodbag.corpus.fields import strip_texts
-    from moodbag.predictor import Predictor
+    from moodbag.io.fields import strip_texts
+    from moodbag.io.strings import as_strings, as_texts
+    from moodbag.scoring.predictor import Predictor
 
     predictor = Predictor.load(options.run)
     labels = predictor.labels

@@ -50,7 +50,7 @@ def main(arguments: list[str]) -> None:
 
 
 def _label(options: argparse.Namespace) -> None:
-    from moodbag.journal import claimed
+    from moodbag.io.journal import claimed
     from moodbag.web.answers import FilledSheet, Store
     from moodbag.web.labelling import labelling_app
     from moodbag.web.server import listen, run
@@ -91,7 +91,7 @@ def _training_file(options: argparse.Namespace, source: Path, out: Path) -> "Tra
 
     question, predictor = Question(SENTIMENTS, not options.several), None
     if options.run:
-        from moodbag.predictor import Predictor
+        from moodbag.scoring.predictor import Predictor
 
         predictor = Predictor.load(options.run)
         question = Question(tuple(predictor.labels), predictor.exclusive and not options.several)

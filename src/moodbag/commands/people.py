@@ -36,9 +36,9 @@ def _export(options: argparse.Namespace) -> None:
 
 
 def _score(options: argparse.Namespace) -> None:
-    from moodbag.corpus.files import matching
     from moodbag.evaluation.people import compare
     from moodbag.evaluation.sheets import Question, Sheet
+    from moodbag.io.files import matching
 
     # A sheet that is named twice would agree with itself.
     paths = {path.resolve(): path for path in matching(options.sheets)}.values()
@@ -53,7 +53,7 @@ def _score(options: argparse.Namespace) -> None:
 
 def _reproduced(folder: Path) -> "Findings":
     from moodbag.commands.evaluate import run_config
-    from moodbag.rescoring import reproduce
+    from moodbag.runs.rescoring import reproduce
 
     if not (folder / "config.yaml").is_file():
         raise MoodbagError(
@@ -63,8 +63,8 @@ def _reproduced(folder: Path) -> "Findings":
 
 
 def _show(comparison: "Comparison", run: "Findings") -> None:
-    from moodbag.evaluation.pages import FIGURE_NAMES, between, p_value, percent, points
-    from moodbag.evaluation.terminal import add_row, console, new_table, say
+    from moodbag.reports.pages import FIGURE_NAMES, between, p_value, percent, points
+    from moodbag.reports.terminal import add_row, console, new_table, say
 
     names = list(dict.fromkeys(["accuracy", run.metric]))
     table = new_table(
@@ -97,7 +97,7 @@ def _worded(agreement: "Agreement | None") -> str:
 def _save(comparison: "Comparison", metric: str, path: Path) -> None:
     import polars as pl
 
-    from moodbag.corpus.writers import write
+    from moodbag.io.writers import write
 
     def spread(name: str, *values: float) -> dict[str, float]:
         return dict(zip((name, f"{name}_low", f"{name}_high"), values, strict=True))

@@ -15,15 +15,15 @@ import numpy as np
 import polars as pl
 
 from moodbag.commands.imports import preload
-from moodbag.corpus.batches import Flags, named_chunks
-from moodbag.corpus.files import matching
-from moodbag.corpus.header import fold
-from moodbag.corpus.readers import READERS, Chunk, as_cells
-from moodbag.corpus.writers import OBJECT, WRITERS, format_of, write
 from moodbag.errors import MoodbagError
+from moodbag.io.batches import Flags, named_chunks
+from moodbag.io.files import matching
+from moodbag.io.header import fold
+from moodbag.io.readers import READERS, Chunk, as_cells
+from moodbag.io.writers import OBJECT, WRITERS, format_of, write
 
 if TYPE_CHECKING:
-    from moodbag.predictor import Predictor
+    from moodbag.scoring.predictor import Predictor
 
 DECIMALS = 6
 CELLS_AT_ONCE = 2_000_000  # rows times labels
@@ -43,8 +43,8 @@ def main(arguments: list[str]) -> None:
     if options.format == "parquet" and not options.out and sys.stdout.isatty():
         raise MoodbagError("Parquet is not for a terminal. Name a file with --out.")
 
-    preload("moodbag.predictor")  # only now: a typing error should not wait for it
-    from moodbag.predictor import Predictor
+    preload("moodbag.scoring.predictor")  # only now: a typing error should not wait for it
+    from moodbag.scoring.predictor import Predictor
 
     predictor = Predictor.load(options.run)
     gc.freeze()  # or the collector walks the model's many objects again and again as rows come and go

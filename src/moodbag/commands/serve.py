@@ -10,7 +10,7 @@ from moodbag.commands.failures import exit_on_user_error
 from moodbag.commands.web_options import add_address, add_language, add_reading, reading
 
 if TYPE_CHECKING:
-    from moodbag.predictor import Predictor
+    from moodbag.scoring.predictor import Predictor
     from moodbag.web.search import Source
 
 LIVE_PATIENCE = 5  # seconds; someone is looking at the page
@@ -34,7 +34,7 @@ def main(arguments: list[str]) -> None:
         from moodbag.web.server import listen, run
 
         with listen(options.host, options.port) as listener:
-            from moodbag.predictor import Predictor
+            from moodbag.scoring.predictor import Predictor
             from moodbag.web.api import model_app
 
             predictor = Predictor.load(options.run)

@@ -22,16 +22,16 @@ from hydra.types import HydraContext
 from joblib import cpu_count, effective_n_jobs
 from omegaconf import DictConfig
 
-from moodbag import run
 from moodbag.commands.failures import USER_ERRORS, message
 from moodbag.commands.overrides import quoted
 from moodbag.commands.plans import Plan
-from moodbag.corpus.writers import write
 from moodbag.errors import MoodbagError
-from moodbag.evaluation.summary import Job, Result, Summary
-from moodbag.evaluation.terminal import show_sweep
-from moodbag.fitting import Memo
-from moodbag.folders import RUN_FILES, claim
+from moodbag.fitting import FitCache
+from moodbag.io.writers import write
+from moodbag.reports.summary import Job, Result, Summary
+from moodbag.reports.terminal import show_sweep
+from moodbag.runs import run
+from moodbag.runs.folders import RUN_FILES, claim
 
 THREAD_LIMITS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS")
 DATA_KEPT = 3
@@ -45,7 +45,7 @@ def sweep(plans: list[Plan], folder: Path, program: str, command: str) -> Summar
         jobs = [done.get(index) or worker.job(index) for index in range(len(plans))]
     finally:
         _shared.cache_clear()
-    metrics = [plan.config["metric"] for plan, job in zip(plans, jobs, strict=True) if job.result]
+    metrics = [job.result.metric for job in jobs if job.result]
     if not metrics:
         raise MoodbagError("Every job failed. " + "\n".join(dict.fromkeys(job.error for job in jobs)))
     summary = Summary(jobs, metrics[0], command)
@@ -84,7 +84,7 @@ class _Worker:
         data, command = shared.data(config), plan.command(self.program)
         name = re.sub(r"[^\w.-]+", "-", "_".join([str(index), *plan.settings.values()]))[:60].rstrip(".")
         with claim(self.folder / name, RUN_FILES, or_next=True) as folder:
-            result = Result.of(run.train(config, data, folder, command, plan.choices, shared.memo))
+            result = Result.of(run.train(config, data, folder, command, plan.choices, shared.cache))
         return Job(plan.settings, folder.name, result, seconds=time.perf_counter() - start)
 
 
@@ -92,10 +92,10 @@ class _Shared:
     """What the jobs of one sweep in one process read and compute only once."""
 
     def __init__(self) -> None:
-        self.memo = Memo()
-        self._loaded: dict[str, run.Data] = {}
+        self.cache = FitCache()
+        self._loaded: dict[str, run.RunData] = {}
 
-    def data(self, config: dict[str, Any]) -> run.Data:
+    def data(self, config: dict[str, Any]) -> run.RunData:
         key = repr((config["data"], config["seed"], run.shows_training_rows(config)))
         if key not in self._loaded:
             if len(self._loaded) == DATA_KEPT:

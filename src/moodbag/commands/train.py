@@ -15,8 +15,8 @@ from moodbag.commands.imports import preload
 from moodbag.commands.overrides import command_line, parse, quoted
 from moodbag.commands.plans import plans, repeatable
 from moodbag.errors import MoodbagError
-from moodbag.folders import RUN_FILES, SWEEP_FILES, claim
 from moodbag.parts import build
+from moodbag.runs.folders import RUN_FILES, SWEEP_FILES, claim
 
 SHIPPED_CONF = Path(str(files("moodbag.conf")))
 HYDRA_FLAGS = {"-h", "--help", "--hydra-help", "-c", "--cfg", "-i", "--info", "-sc", "--shell-completion"}
@@ -68,9 +68,9 @@ def _train(program: str, arguments: list[str], multirun: bool) -> None:
             raise MoodbagError(f"{len(summary.failed)} of {len(jobs)} jobs failed.{failures}")
     else:
         with claim(first.out, RUN_FILES) as folder:
-            preload("moodbag.run")
-            from moodbag.evaluation.terminal import show_run
-            from moodbag.run import load, train
+            preload("moodbag.runs.run")
+            from moodbag.reports.terminal import show_run
+            from moodbag.runs.run import load, train
 
             findings = train(
                 first.config, load(first.config), folder, first.command(program), first.choices, progress=True

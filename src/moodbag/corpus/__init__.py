@@ -1,1 +1,1 @@
-"""Files to `Corpus`: readers, votes, emoticon labels, splits and downloads."""
+"""Tables to `Corpus`: columns, labels, votes, emoticon labels, splits and named sets."""

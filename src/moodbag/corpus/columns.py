@@ -7,35 +7,14 @@ from numbers import Number
 from typing import Any
 
 import numpy as np
-import polars as pl
 
-from moodbag.corpus import limits
 from moodbag.corpus.corpus import Corpus, Kind
-from moodbag.corpus.dates import parse_times
 from moodbag.errors import MoodbagError
+from moodbag.io import limits
+from moodbag.io.dates import parse_times
+from moodbag.io.strings import as_list, as_string, as_strings, as_texts, is_missing
 
 Labelling = tuple[np.ndarray, list[Any], Kind]  # votes [rows, labels], classes, kind
-
-
-def as_texts(values: Any, name: str = "texts") -> pl.Series:
-    """String [rows]. None and NaN are empty texts."""
-    texts = as_strings(values, name)
-    return limits.check_texts(
-        texts.fill_null("") if texts.has_nulls() else texts, lambda row: f"{name}[{row}]"
-    )
-
-
-def as_strings(values: Any, name: str) -> pl.Series:
-    """String [rows], null for None and NaN."""
-    if isinstance(values, pl.Series) and values.dtype == pl.String:
-        return values
-    values = _as_list(values, name)
-    if values and isinstance(values[0], str):
-        try:
-            return pl.Series(values, dtype=pl.String)
-        except (TypeError, ValueError):
-            pass  # some value needs a closer look
-    return pl.Series([_as_string(value, name, row) for row, value in enumerate(values)], dtype=pl.String)
 
 
 def corpus_from(
@@ -55,45 +34,26 @@ def corpus_from(
     for name, values in {"labels": votes, **extras}.items():
         if values is not None and len(values) != len(texts):
             raise MoodbagError(f"There are {len(texts):,} texts but {len(values):,} {name}. Pass one a text.")
-    names = tuple(_as_string(value, "labels", row) or "" for row, value in enumerate(classes))
+    names = tuple(as_string(value, "labels", row) or "" for row, value in enumerate(classes))
     return Corpus(texts, names, votes, kind, **extras), np.array(classes)
 
 
-def _as_list(values: Any, name: str) -> list[Any]:
-    if isinstance(values, list):
-        return values
-    shape = getattr(values, "shape", None)
-    if isinstance(values, str | bytes | Mapping | Set) or not isinstance(values, Iterable) or shape == ():
-        raise MoodbagError(f"{name} is one {type(values).__name__}. Pass a list with one value a row.")
-    if shape is not None and len(shape) > 1:
-        if shape[1:] != (1,):
-            raise MoodbagError(f"{name} has the shape {tuple(shape)}. Pass one column.")
-        return np.asarray(values)[:, 0].tolist()
-    if hasattr(values, "to_pylist"):
-        return values.to_pylist()
-    if hasattr(values, "to_list"):
-        return values.to_list()
-    return values.tolist() if hasattr(values, "tolist") else list(values)
+def label_layout(labels: Any, classes: np.ndarray) -> dict[str, Any]:
+    """How the caller gave the labels, so that answers come back alike: a table's keep the order of its columns."""
+    own = classes.tolist()
+    given = labels if isinstance(labels, Mapping) else getattr(labels, "columns", ())
+    order = [own.index(name) for name in given] if len(given) == len(own) else list(range(len(own)))
+    matrix = len(given) > 0 or is_matrix(labels, own)
+    return {"classes": [own[column] for column in order], "columns": order, "matrix": matrix}
 
 
-def _is_missing(value: Any) -> bool:
-    return value is None or type(value).__name__ == "NAType" or (value != value) is True or _is_nan(value)
-
-
-def _is_nan(value: Any) -> bool:
-    return isinstance(value, np.floating) and bool(np.isnan(value))
-
-
-def _as_string(value: Any, name: str, row: int) -> str | None:
-    if isinstance(value, str):
-        # Half an emoji, as a cut tweet ends, becomes U+FFFD; two halves side by side are rejoined.
-        return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    if _is_missing(value):
-        return None
-    if isinstance(value, bytes) or hasattr(value, "__len__"):
-        fix = 'Decode it first, as in .decode("utf-8").' if isinstance(value, bytes) else "Pass a string."
-        raise MoodbagError(f"{name}[{row}] is of type {type(value).__name__}. {fix}")
-    return str(value)
+def is_matrix(labels: Any, classes: list[Any]) -> bool:
+    """Whether these labels are a table of marks or votes whose columns have no names."""
+    if classes != list(range(len(classes))) or hasattr(labels, "columns"):
+        return False
+    if isinstance(labels, list | tuple):
+        return all(isinstance(row, list | tuple | np.ndarray) and len(row) == len(classes) for row in labels)
+    return getattr(labels, "shape", ())[1:] == (len(classes),)
 
 
 def _labelling(labels: Any) -> Labelling:
@@ -108,7 +68,7 @@ def _labelling(labels: Any) -> Labelling:
         labels = {name: labels[name] for name in labels.columns}
     if isinstance(labels, Mapping):
         return _named_table(labels)
-    values = _as_list(labels, "labels")
+    values = as_list(labels, "labels")
     types = set(map(type, values))
     if types and all(issubclass(kind, Mapping) for kind in types):
         return _named_table({key: [row.get(key) for row in values] for key in set(chain(*values))})
@@ -143,8 +103,8 @@ def _marked(values: list[Any], rows: np.ndarray, size: int, kind: Kind) -> Label
         distinct = set(values)
     except TypeError as error:
         raise MoodbagError(f"Labels must be strings, whole numbers or booleans ({error}).") from error
-    if any(map(_is_missing, distinct)):
-        row = rows[list(map(_is_missing, values)).index(True)]
+    if any(map(is_missing, distinct)):
+        row = rows[list(map(is_missing, values)).index(True)]
         raise MoodbagError(f"labels[{row}] is missing. Leave out the rows without a label.")
     limits.check_labels(size, len(distinct), "labels")
     classes = _in_order(distinct)
@@ -169,7 +129,7 @@ def _in_order(labels: Iterable[Any]) -> list[Any]:
 
 def _named_table(columns: Mapping[Any, Any]) -> Labelling:
     classes = _in_order(columns)
-    lists = [_as_list(columns[name], f"labels[{name!r}]") for name in classes]
+    lists = [as_list(columns[name], f"labels[{name!r}]") for name in classes]
     if len(set(map(len, lists))) != 1:
         raise MoodbagError("The labels need one or more columns, all of one length.")
     return _table(
@@ -197,13 +157,13 @@ def _numbers(values: Any, name: str) -> np.ndarray:
 
 
 def _weights(values: Any) -> np.ndarray:
-    weights = _numbers(_as_list(values, "weights"), "weights")
+    weights = _numbers(as_list(values, "weights"), "weights")
     if weights.ndim != 1 or not (np.isfinite(weights) & (weights >= 0)).all() or not weights.any():
         raise MoodbagError("weights must be one finite number a text, none negative and not all zero.")
     return weights.astype(np.float32)
 
 
 def _times(values: Any) -> np.ndarray:
-    values = _as_list(values, "times")
+    values = as_list(values, "times")
     cells = as_strings([value.isoformat() if isinstance(value, date) else value for value in values], "times")
     return parse_times(cells, lambda row: f"times[{row}]", "Pass dates, or strings such as 2024-01-31.")

@@ -10,8 +10,8 @@ from typing import Any
 
 import polars as pl
 
-from moodbag.corpus import limits
 from moodbag.errors import MoodbagError
+from moodbag.io import limits
 
 AMOUNT = re.compile(r"[-+$€£¥ ]*\d[\d,. ]*[$€£¥%]?")
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from moodbag.corpus.fields import listed
 from moodbag.errors import MoodbagError
+from moodbag.io.fields import listed
 
 COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 THOUSANDS = r"^[1-9]\d{0,2}(?:[, ']\d{3})+(?:\.\d+)?$"

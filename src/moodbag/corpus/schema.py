@@ -11,16 +11,17 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from moodbag.corpus import labels, limits
+from moodbag.corpus import labels
 from moodbag.corpus.corpus import Corpus, Kind
-from moodbag.corpus.dates import parse_times
-from moodbag.corpus.fields import Fields, listed
-from moodbag.corpus.files import matching
-from moodbag.corpus.header import column
 from moodbag.corpus.markers import label_by_markers
-from moodbag.corpus.readers import Chunk, chunks
 from moodbag.corpus.rows import Rows, passes, value_keys
 from moodbag.errors import MoodbagError
+from moodbag.io import limits
+from moodbag.io.dates import parse_times
+from moodbag.io.fields import Fields, listed
+from moodbag.io.files import matching
+from moodbag.io.header import column
+from moodbag.io.readers import Chunk, chunks
 
 SPREADSHEET_ERRORS = ["#N/A", "#VALUE!", "#REF!", "#NAME?", "#DIV/0!", "#NUM!"]
 TOTALS = re.compile(r"(grand )?(totals?|sum):?[\d\s.,-]*", re.IGNORECASE)

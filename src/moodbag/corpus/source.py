@@ -9,18 +9,19 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from moodbag.corpus import labels, limits
+from moodbag._native.numbering import Numbering
+from moodbag.corpus import labels
 from moodbag.corpus.corpus import Corpus
-from moodbag.corpus.fields import listed
-from moodbag.corpus.files import matching
-from moodbag.corpus.header import fold
 from moodbag.corpus.named import NamedSet
-from moodbag.corpus.readers import chunks
 from moodbag.corpus.schema import Schema
 from moodbag.corpus.splits import split_off, subsample
 from moodbag.corpus.tasks import Task
 from moodbag.errors import MoodbagError
-from moodbag.numbering import Numbering
+from moodbag.io import limits
+from moodbag.io.fields import listed
+from moodbag.io.files import matching
+from moodbag.io.header import fold
+from moodbag.io.readers import chunks
 
 Paths = str | list[str] | None
 

@@ -10,10 +10,27 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
+from moodbag._native.numbering import Numbering, first_appearances
 from moodbag.corpus.corpus import Corpus
 from moodbag.corpus.tasks import Task
 from moodbag.errors import MoodbagError
-from moodbag.numbering import Numbering, first_appearances
+
+Split = tuple[np.ndarray, np.ndarray]  # rows to fit on, rows held out; both sorted
+
+SMALL = 5_000  # rows; below this, margins are held out by folds
+FOLDS = 5
+HELD_ROWS = (1_500, 20_000)  # a tenth of the rows, but within these
+
+
+def held_out_splits(corpus: Corpus, seed: int, required: bool) -> list[Split]:
+    try:
+        if len(corpus) < SMALL:
+            return folds(corpus, FOLDS, seed)
+        return [split_off(corpus, float(np.clip(len(corpus) / 10, *HELD_ROWS) / len(corpus)), seed)]
+    except MoodbagError:
+        if required:
+            raise
+        return []
 
 
 def split_off(corpus: Corpus, share: float, seed: int) -> tuple[np.ndarray, np.ndarray]:

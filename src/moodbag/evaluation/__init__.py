@@ -1,1 +1,1 @@
-"""Metrics, intervals, paired tests, errors, reports and sweep tables."""
+"""Metrics, intervals, paired tests and diagnostics."""

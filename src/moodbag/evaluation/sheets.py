@@ -14,12 +14,12 @@ from typing import Self
 
 import polars as pl
 
-from moodbag.corpus.batches import Flags
-from moodbag.corpus.header import column
 from moodbag.corpus.labels import key
-from moodbag.corpus.readers import chunks
-from moodbag.corpus.writers import FORMULA, replacing, write
 from moodbag.errors import MoodbagError
+from moodbag.io.batches import Flags
+from moodbag.io.header import column
+from moodbag.io.readers import chunks
+from moodbag.io.writers import FORMULA, replacing, write
 
 EXAMPLE = "example"  # the id of a training row, shown with its answer
 

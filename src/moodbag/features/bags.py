@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from moodbag.arrays import gathered, mapped, offsets_of, renumbering
+from moodbag._native.arrays import gathered, mapped, offsets_of, renumbering
 from moodbag.features import loops
 from moodbag.parts import register
 

@@ -8,7 +8,7 @@ from moodbag.features.encoded import Encoded
 from moodbag.features.featurizer import Featurizer
 from moodbag.features.nested import Categories
 from moodbag.features.selection import Selection
-from moodbag.features.words import Rule
+from moodbag.features.words.unigrams import Rule
 from moodbag.parts import register
 from moodbag.text.tokens import Tokens
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from moodbag.arrays import gather, owners
+from moodbag._native.arrays import gather, owners
 from moodbag.features.bags import Bags
 from moodbag.parts import register
 

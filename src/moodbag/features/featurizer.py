@@ -8,7 +8,8 @@ from typing import TypeVar
 import numpy as np
 import polars as pl
 
-from moodbag.arrays import mapped, offsets_of, renumbering
+from moodbag._native.arrays import mapped, offsets_of, renumbering
+from moodbag._native.threads import in_threads, pieces
 from moodbag.errors import MoodbagError
 from moodbag.features.bags import Bags, frequencies
 from moodbag.features.blocks import PIECE_TOKENS, Block, CountedBlock, DenseBlock, Hits
@@ -19,7 +20,6 @@ from moodbag.features.weighting import Weighting
 from moodbag.parts import fitted, register
 from moodbag.text.pipeline import TextPipeline
 from moodbag.text.tokens import Tokens
-from moodbag.threads import in_threads, pieces
 
 B = TypeVar("B", bound=Block)
 # For each counted block, the column of each feature or -1; and how many columns there are.

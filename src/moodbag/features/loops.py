@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from moodbag.compiled import (
+from moodbag._native.compiled import (
     FloatRows,
     FloatRowsOut,
     Floats,

@@ -7,13 +7,13 @@ from itertools import chain
 import numpy as np
 import polars as pl
 
-from moodbag.arrays import gather, offsets_of, owners
+from moodbag._native.arrays import gather, offsets_of, owners
+from moodbag._native.numbering import distinct
 from moodbag.errors import MoodbagError
 from moodbag.features.bags import Bags
 from moodbag.features.blocks import Block, Hits
 from moodbag.features.encoded import Nested
-from moodbag.features.words import Resource, Vocabulary, look_up, meanings
-from moodbag.numbering import distinct
+from moodbag.features.words.unigrams import Resource, Vocabulary, look_up, meanings
 from moodbag.parts import fitted, register
 from moodbag.text.negation import in_scope
 from moodbag.text.tokens import Tokens, intern

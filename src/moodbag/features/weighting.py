@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from moodbag.compiled import Floats, FloatsOut, Ints, Longs, at, kernel
+from moodbag._native.compiled import Floats, FloatsOut, Ints, Longs, at, kernel
 from moodbag.errors import check_choice
 from moodbag.features.bags import Bags
 from moodbag.parts import fitted, register

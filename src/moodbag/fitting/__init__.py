@@ -1,7 +1,7 @@
 """Corpus + recipe -> Predictor, under Lightning. No Hydra, and no files."""
 
-from moodbag.fitting.memo import Memo
+from moodbag.fitting.fit_cache import FitCache
 from moodbag.fitting.protocol import Fit, fit, score
 from moodbag.fitting.recipe import Recipe
 
-__all__ = ["Fit", "Memo", "Recipe", "fit", "score"]
+__all__ = ["Fit", "FitCache", "Recipe", "fit", "score"]

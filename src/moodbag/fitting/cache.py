@@ -24,12 +24,12 @@ LARGE_FILE = 50_000_000  # bytes; such a file is known by its size and time, a s
 
 
 @dataclass(frozen=True)
-class Cache:
+class DiskCache:
     folder: Path
     limit: float  # bytes; the entries used longest ago go first
 
     @classmethod
-    def of_user(cls, gigabytes: float) -> "Cache | None":
+    def of_user(cls, gigabytes: float) -> "DiskCache | None":
         if not isinstance(gigabytes, int | float) or not gigabytes >= 0:
             raise MoodbagError(f"cache_gb={gigabytes} must be a number. Use 0 for no cache.")
         return cls(cache_folder() / "fits", gigabytes * 1e9) if gigabytes else None

@@ -5,14 +5,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
-from moodbag.fitting.memo import Memo, digest
+from moodbag.fitting.fit_cache import FitCache, digest
 from moodbag.fitting.team import Team
 from moodbag.models.module import BagModule
 
 
 @dataclass(eq=False)
 class Checkpoints:
-    memo: Memo
+    cache: FitCache
     identity: Callable[[], tuple[object, ...]]  # all that the fit depends on
     team: Team
     seconds: float  # of work, between checkpoints
@@ -29,17 +29,17 @@ class Checkpoints:
         `data` stands for the rows of this solve: the first of two stages may have its own.
         """
         self.solves += 1
-        cache, last = self.memo.cache, time.monotonic()
-        key = digest((self._fit, self.solves, *data)) if cache else b""
-        module.saved = self.team.from_first(cache.get(key) if cache else None)
+        disk, last = self.cache.disk, time.monotonic()
+        key = digest((self._fit, self.solves, *data)) if disk else b""
+        module.saved = self.team.from_first(disk.get(key) if disk else None)
         self.resumed += module.saved is not None
         saved = module.saved is not None
-        self.memo.checkpoints.add(key)
+        self.cache.checkpoints.add(key)
 
         def save(module: BagModule) -> None:
             nonlocal last, saved
-            if cache and (time.monotonic() - last >= self.seconds or (saved and module.finished)):
-                cache.put(key, module.snapshot())
+            if disk and (time.monotonic() - last >= self.seconds or (saved and module.finished)):
+                disk.put(key, module.snapshot())
                 last, saved = time.monotonic(), True
 
         return save

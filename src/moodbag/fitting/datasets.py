@@ -9,11 +9,12 @@ import numpy as np
 import torch
 
 from moodbag.corpus.corpus import Corpus
+from moodbag.corpus.splits import Split
 from moodbag.errors import MoodbagError
 from moodbag.features.featurizer import Featurizer
 from moodbag.features.selection import Selection
 from moodbag.fitting.cache import provenance
-from moodbag.fitting.memo import Memo, digest
+from moodbag.fitting.fit_cache import FitCache, digest
 from moodbag.fitting.recipe import Recipe
 from moodbag.fitting.sharding import ShardedDataset, Sharder
 from moodbag.fitting.team import Team
@@ -22,7 +23,6 @@ from moodbag.models.store import Store
 from moodbag.paths import cache_folder
 from moodbag.text.tokens import Tokens
 
-Split = tuple[np.ndarray, np.ndarray]  # rows to fit on, rows held out; both sorted
 Data = BagDataset | ShardedDataset
 
 MAX_WEIGHTS = 100_000_000  # a fit takes up to 160 bytes for each
@@ -46,7 +46,7 @@ class Datasets:
     featurizer: Featurizer
     selection: Selection | None
     splits: list[Split]
-    memo: Memo
+    cache: FitCache
     team: Team
 
     def __post_init__(self) -> None:
@@ -76,7 +76,7 @@ class Datasets:
             rows = self.folds[0].rows
             rest = np.delete(np.arange(len(self.corpus)), rows)
             extend = partial(self._sharder.extended, train, rows, rest)
-            return self.memo.get(self._key(rows, "extended"), lambda: self.team.agreed(extend), _size)
+            return self.cache.get(self._key(rows, "extended"), lambda: self.team.agreed(extend), _size)
         dataset = self._training(None)
         if not dataset.width and self.featurizer.blocks:
             raise MoodbagError(
@@ -100,7 +100,7 @@ class Datasets:
                 pairs.append((shared["id"].to_numpy(), shared["id_right"].to_numpy()))
             return pairs
 
-        return self.memo.get(
+        return self.cache.get(
             self._key(self.splits[0][0], "alignment"), align, lambda _: self.everything.width
         )
 
@@ -118,15 +118,15 @@ class Datasets:
 
     @cached_property
     def _source(self) -> bytes:
-        """Stands for the tokens in the memo's keys."""
+        """Stands for the tokens in the cache's keys."""
         return digest(
-            (self.corpus.texts, self.corpus.queries, self.featurizer.text) if self.memo.keeps else ()
+            (self.corpus.texts, self.corpus.queries, self.featurizer.text) if self.cache.keeps else ()
         )
 
     @cached_property
     def _recipe(self) -> bytes:
         """Stands for all else that fitted features depend on, but for the rows."""
-        if not self.memo.keeps:
+        if not self.cache.keeps:
             return b""
         supervision = self.selection, self.truth if self.selection else None, *provenance(self.selection)
         sample = self.sampled and (self.recipe.hardware, self.device)
@@ -137,7 +137,7 @@ class Datasets:
 
     @cached_property
     def _all_tokens(self) -> Tokens:
-        return self.memo.get(
+        return self.cache.get(
             (self._source,), lambda: self._tokenized(self.corpus), lambda tokens: len(tokens.ids)
         )
 
@@ -155,9 +155,9 @@ class Datasets:
 
     def _fitted(self, rows: np.ndarray | None) -> BagDataset:
         """From the disk cache, if it has them."""
-        cache, started = self.memo.cache, time.monotonic()
-        key = digest(self._key(rows)) if cache else b""
-        if cache and (found := cache.get(key)):
+        disk, started = self.cache.disk, time.monotonic()
+        key = digest(self._key(rows)) if disk else b""
+        if disk and (found := disk.get(key)):
             return BagDataset(*found)
         truth = self.truth if rows is None else self.truth[rows]
         dataset = BagDataset.fitted(
@@ -168,8 +168,8 @@ class Datasets:
                 f"{dataset.width:,} features for {self.truth.shape[1]:,} labels are more than {MAX_WEIGHTS:,} "
                 "weights. Use fewer, with features.min_df=5 or selection=chi2."
             )
-        if cache and time.monotonic() - started >= WORTH_A_FILE and 8 * _size(dataset) < cache.limit / 50:
-            cache.put(key, [dataset.featurizer, dataset.encoded])
+        if disk and time.monotonic() - started >= WORTH_A_FILE and 8 * _size(dataset) < disk.limit / 50:
+            disk.put(key, [dataset.featurizer, dataset.encoded])
         return dataset
 
     def _training(self, rows: np.ndarray | None) -> Data:
@@ -180,7 +180,7 @@ class Datasets:
             sample = self._sample(wanted) if self.sampled else wanted
             return self._sharder.dataset(self._fitted(sample if self.sampled else rows), sample, wanted)
 
-        return self.memo.get(self._key(rows), lambda: self.team.agreed(make, _mark), _size)
+        return self.cache.get(self._key(rows), lambda: self.team.agreed(make, _mark), _size)
 
     def _sample(self, rows: np.ndarray) -> np.ndarray:
         """Each row has the same chance, so that about `sample_mb` of text are drawn; and at least one row is."""
@@ -195,7 +195,7 @@ class Datasets:
             return BagDataset(train.featurizer, train.featurizer.transform(self._tokens(held_rows)))
 
         train = self._training(rows)
-        held = self.memo.get(self._key(rows, held_rows), lambda: self.team.agreed(make), _size)
+        held = self.cache.get(self._key(rows, held_rows), lambda: self.team.agreed(make), _size)
         return Fold(rows, held_rows, train, held)
 
 

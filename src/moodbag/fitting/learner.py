@@ -7,18 +7,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from moodbag.arrays import offsets_of
+from moodbag._native.arrays import offsets_of
 from moodbag.evaluation.metrics import figures
 from moodbag.fitting.checkpoints import Checkpoints
 from moodbag.fitting.datasets import Data, Datasets
 from moodbag.fitting.monitor import Monitor
 from moodbag.fitting.offsets import tuned_offsets
 from moodbag.fitting.recipe import Recipe
-from moodbag.models.calibration import Link, blend_weights
 from moodbag.models.data import BagDataModule, Examples
 from moodbag.models.model import Model, Setting
 from moodbag.models.module import BagModule, Solution
-from moodbag.models.table import per_label
+from moodbag.scoring.calibration import Link, blend_weights
+from moodbag.scoring.table import per_label
 
 MIN_HELD_ROWS = 30  # fewer can neither choose c nor calibrate
 DEFAULT_C = 1.0

@@ -7,7 +7,7 @@ rows does not get an offset from their luck.
 import numpy as np
 
 from moodbag.evaluation.metrics import averages, per_label
-from moodbag.models.calibration import blend_weights
+from moodbag.scoring.calibration import blend_weights
 
 STRENGTHS = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
 CLEAR_GAIN = 0.001

@@ -1,28 +1,29 @@
 """The one fit protocol: held-out margins choose c and the calibration, then the model is refitted on all rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
 from lightning.pytorch.loggers import Logger
 
+from moodbag._native.threads import own_threads
 from moodbag.corpus.corpus import Corpus
+from moodbag.corpus.splits import Split, held_out_splits
 from moodbag.corpus.tasks import Task
 from moodbag.evaluation.scored import Scored
 from moodbag.fitting.cache import provenance
 from moodbag.fitting.checkpoints import Checkpoints
-from moodbag.fitting.datasets import Split
+from moodbag.fitting.fit_cache import FitCache
 from moodbag.fitting.learner import MIN_HELD_ROWS
-from moodbag.fitting.memo import Memo
 from moodbag.fitting.monitor import Monitor
 from moodbag.fitting.offsets import tuned_offsets
 from moodbag.fitting.recipe import Recipe
-from moodbag.fitting.scorers import Learned, Trainer, check_classes, held_out_splits
+from moodbag.fitting.scorers import Learned, Trainer, check_classes
 from moodbag.fitting.team import Team, gathered
-from moodbag.models.calibration import Link
-from moodbag.models.table import Table
-from moodbag.predictor import Predictor
-from moodbag.threads import own_threads
+from moodbag.scoring.calibration import Link
+from moodbag.scoring.predictor import Predictor
+from moodbag.scoring.table import Table
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,14 +56,13 @@ def fit(
     val: Corpus | None = None,
     *,
     validate: bool = False,
-    memo: Memo | None = None,
-    logger: Logger | None = None,
+    cache: FitCache | None = None,
+    loggers: Sequence[Logger] = (),
     progress: bool = False,
 ) -> Fit:
     """Rows are held out if c or the calibration needs them, or with `validate`. Else it is a single solve."""
-    model, memo = recipe.model, memo or Memo(capacity=0)
-    task = recipe.task.resolve(train, model.needs)
-    recipe = replace(recipe, task=task)
+    recipe, cache = recipe.resolved(train), cache or FitCache(capacity=0)
+    model, task = recipe.model, recipe.task
     corpus, notes = task.usable(train)
     check_classes(task, corpus)
     splits: list[Split] = []
@@ -70,7 +70,7 @@ def fit(
         size, corpus = len(corpus), corpus.join(task.usable(val)[0])
         splits = [(np.arange(size), np.arange(size, len(corpus)))]
     elif validate or recipe.calibrate or model.tunes:
-        splits = memo.get(
+        splits = cache.get(
             (
                 corpus.texts,
                 corpus.votes,
@@ -85,8 +85,8 @@ def fit(
             lambda made: len(made) * len(corpus),
         )
     held_rows = np.concatenate([np.empty(0, int), *(held for _, held in splits)])
-    with Monitor(logger, progress) as monitor:
-        learned = _learned(recipe, corpus, splits, validate, memo, monitor)
+    with Monitor(next(iter(loggers), None), progress) as monitor:
+        learned = _learned(recipe, corpus, splits, validate, cache, monitor)
     notes += learned.notes
     link = Link(task.exclusive, model.gives_shares)
     if len(held_rows) >= MIN_HELD_ROWS:
@@ -110,13 +110,13 @@ def fit(
 
 
 def _learned(
-    recipe: Recipe, corpus: Corpus, splits: list[Split], validate: bool, memo: Memo, monitor: Monitor
+    recipe: Recipe, corpus: Corpus, splits: list[Split], validate: bool, cache: FitCache, monitor: Monitor
 ) -> Learned:
     if not recipe.hardware.distributed:
-        return _learn(recipe, corpus, splits, validate, Team(), memo, monitor)
+        return _learn(recipe, corpus, splits, validate, Team(), cache, monitor)
     with gathered(recipe.hardware) as team:
         team.from_first(partial(_learn, recipe, replace(corpus, columns=None), splits, validate))
-        return _learn(recipe, corpus, splits, validate, team, memo.on_disk_only(), monitor)
+        return _learn(recipe, corpus, splits, validate, team, cache.on_disk_only(), monitor)
 
 
 def _learn(
@@ -125,10 +125,10 @@ def _learn(
     splits: list[Split],
     validate: bool,
     team: Team,
-    memo: Memo | None = None,
+    cache: FitCache | None = None,
     monitor: Monitor | None = None,
 ) -> Learned:
-    """Every process of the team runs this, and only the first has a memo and a monitor."""
+    """Every process of the team runs this, and only the first has a cache and a monitor."""
 
     def identity() -> tuple[object, ...]:
         data = corpus.texts, corpus.queries, corpus.labels, corpus.kind, corpus.votes, corpus.weights
@@ -137,10 +137,10 @@ def _learn(
         )
         return settled, *provenance(settled), *data, *(rows for split in splits for rows in split)
 
-    memo = memo or Memo(capacity=0)
-    checkpoints = Checkpoints(memo, identity, team, recipe.hardware.checkpoint_seconds)
+    cache = cache or FitCache(capacity=0)
+    checkpoints = Checkpoints(cache, identity, team, recipe.hardware.checkpoint_seconds)
     with own_threads():
-        learned = Trainer(recipe, memo, monitor or Monitor(), team, checkpoints, validate).learn(
+        learned = Trainer(recipe, cache, monitor or Monitor(), team, checkpoints, validate).learn(
             corpus, splits
         )
     return replace(learned, notes=learned.notes + ["Resumed from a checkpoint."] * bool(checkpoints.resumed))
@@ -171,16 +171,16 @@ def _calibrated(recipe: Recipe, plain: Link, learned: Learned, held: Corpus) -> 
     return replace(link, offsets=offsets), shifted
 
 
-def score(predictor: Predictor, task: Task, corpus: Corpus, memo: Memo | None = None) -> Scored:
-    """With a memo, tables that share a fitted featurizer share these rows' bags."""
+def score(predictor: Predictor, task: Task, corpus: Corpus, cache: FitCache | None = None) -> Scored:
+    """With a cache, tables that share a fitted featurizer share these rows' bags."""
     corpus, table = task.usable(corpus)[0], predictor.scorer
     if (
-        not (memo and memo.capacity and isinstance(table, Table))
+        not (cache and cache.capacity and isinstance(table, Table))
         or corpus.texts.estimated_size() > 20_000_000
     ):
         return _scored(predictor, task, corpus, predictor.margins(corpus.texts, corpus.queries))
-    # The memo holds the featurizer too, so that no other can get its id.
-    _, encoded = memo.get(
+    # The cache holds the featurizer too, so that no other can get its id.
+    _, encoded = cache.get(
         (id(table.featurizer), corpus.texts, corpus.queries),
         lambda: (table.featurizer, table.featurizer.encode(corpus.texts, corpus.queries)),
         lambda kept: kept[1].entries + len(table.weights),

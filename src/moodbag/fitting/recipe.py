@@ -1,11 +1,13 @@
 """Everything that decides a fit, but for the data."""
 
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from moodbag.corpus.corpus import Corpus
 from moodbag.corpus.tasks import Task
 from moodbag.errors import MoodbagError, check_choice
 from moodbag.evaluation.metrics import METRICS
@@ -13,16 +15,16 @@ from moodbag.features.continued import Continued
 from moodbag.features.featurizer import Featurizer
 from moodbag.features.selection import Selection
 from moodbag.features.weighting import Weighting
-from moodbag.fitting.memo import digest
+from moodbag.fitting.fit_cache import digest
 from moodbag.models.blend import Blend
 from moodbag.models.linear import Linear
 from moodbag.models.model import Model
 from moodbag.models.solvers import Solver
-from moodbag.models.table import Table
 from moodbag.models.training import Hardware
 from moodbag.models.two_stage import TwoStage
 from moodbag.parts import build
-from moodbag.predictor import Predictor
+from moodbag.scoring.predictor import Predictor
+from moodbag.scoring.table import Table
 
 
 @dataclass(frozen=True)
@@ -39,10 +41,19 @@ class Recipe:
     base: Predictor | None = None  # the model to continue from
 
     def __post_init__(self) -> None:
-        check_choice("metric", self.metric, METRICS)
+        check_choice("metric", self.metric, ("auto", *METRICS))
         check_choice("calibrate", self.calibrate, (True, False))
         if not isinstance(self.seed, int) or not 0 <= self.seed < 2**32:
             raise MoodbagError(f"seed={self.seed} must be a whole number from 0 to {2**32 - 1}.")
+
+    def resolved(self, corpus: Corpus) -> "Recipe":
+        """With the task settled for these rows, and every `auto` that depends on the task."""
+        task, model = self.task.resolve(corpus, self.model.needs), self.model
+        metric = ("accuracy" if task.exclusive else "macro_f1") if self.metric == "auto" else self.metric
+        if model.offsets == "auto":
+            model = copy(model)
+            model.offsets = not task.exclusive or metric != "accuracy"
+        return replace(self, task=task, model=model, metric=metric)
 
     def continuing(self, base: Predictor) -> "Recipe":
         """With the features of this model, and drawn towards its weights instead of zero."""

@@ -6,25 +6,22 @@ import numpy as np
 import torch
 
 from moodbag.corpus.corpus import Corpus
-from moodbag.corpus.splits import folds, split_off
+from moodbag.corpus.splits import Split, held_out_splits
 from moodbag.corpus.tasks import Task
 from moodbag.errors import MoodbagError
 from moodbag.fitting.checkpoints import Checkpoints
-from moodbag.fitting.datasets import Datasets, Split
+from moodbag.fitting.datasets import Datasets
+from moodbag.fitting.fit_cache import FitCache
 from moodbag.fitting.learner import MIN_HELD_ROWS, Learner, Trial
-from moodbag.fitting.memo import Memo
 from moodbag.fitting.monitor import Monitor
 from moodbag.fitting.recipe import Recipe
 from moodbag.fitting.team import Team
 from moodbag.models.blend import Blend
-from moodbag.models.calibration import blend_weights
 from moodbag.models.model import Model
-from moodbag.models.table import Cascade, Table
 from moodbag.models.two_stage import TwoStage
+from moodbag.scoring.calibration import blend_weights
+from moodbag.scoring.table import Cascade, Table
 
-SMALL = 5_000  # rows; below this, margins are held out by folds
-FOLDS = 5
-HELD_ROWS = (1_500, 20_000)  # a tenth of the rows, but within these
 MIN_SHARE = 0.02  # of a blend; a member with less is not refitted
 
 
@@ -36,17 +33,6 @@ class Learned:
     notes: list[str]
     c: float | None = None
     path: list[tuple[float, float]] = field(default_factory=list)  # each c tried, with its held-out metric
-
-
-def held_out_splits(corpus: Corpus, seed: int, required: bool) -> list[Split]:
-    try:
-        if len(corpus) < SMALL:
-            return folds(corpus, FOLDS, seed)
-        return [split_off(corpus, float(np.clip(len(corpus) / 10, *HELD_ROWS) / len(corpus)), seed)]
-    except MoodbagError:
-        if required:
-            raise
-        return []
 
 
 def check_classes(task: Task, corpus: Corpus) -> None:
@@ -65,7 +51,7 @@ class Trainer:
     """The recipe's task is resolved, and every row of a corpus is usable for it."""
 
     recipe: Recipe
-    memo: Memo
+    cache: FitCache
     monitor: Monitor
     team: Team
     checkpoints: Checkpoints
@@ -84,7 +70,7 @@ class Trainer:
         recipe = self.recipe
         selection = recipe.selection if model.selects else None
         featurizer = model.features(recipe.featurizer)
-        return Datasets(recipe, corpus, featurizer, selection, splits, self.memo, self.team)
+        return Datasets(recipe, corpus, featurizer, selection, splits, self.cache, self.team)
 
     def _single(self, model: Model, corpus: Corpus, splits: list[Split]) -> Learned:
         data = self._datasets(model, corpus, splits)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from moodbag._native.threads import in_threads
 from moodbag.corpus.corpus import Corpus
 from moodbag.features.encoded import Encoded
 from moodbag.features.featurizer import Featurizer
@@ -15,7 +16,6 @@ from moodbag.models.data import BagDataset
 from moodbag.models.matrix import Rows, deal
 from moodbag.models.shards import Shard, Sharded
 from moodbag.models.store import Store
-from moodbag.threads import in_threads
 
 SHARD_BYTES = 2_000_000  # of text
 MIN_SHARDS = 64  # they are the solvers' blocks too

@@ -26,9 +26,9 @@ from lightning.fabric.plugins.environments import (
 )
 from torch import Tensor
 
+from moodbag._native.threads import own_threads, thread_count
 from moodbag.errors import MoodbagError
 from moodbag.models.training import Hardware, quietly
-from moodbag.threads import own_threads, thread_count
 
 T = TypeVar("T")
 

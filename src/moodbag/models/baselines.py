@@ -10,8 +10,8 @@ from torch import Tensor
 
 from moodbag.errors import MoodbagError
 from moodbag.features.featurizer import Featurizer
-from moodbag.features.keywords import Keywords, Opinion
-from moodbag.features.topics import Topics
+from moodbag.features.resources.keywords import Keywords, Opinion
+from moodbag.features.topics.proportions import Topics
 from moodbag.models.data import Batch
 from moodbag.models.model import Model, Setting
 from moodbag.models.module import BagModule, ClosedForm

@@ -19,7 +19,9 @@ class Blend(Choice):
     @property
     def tunes(self) -> bool:
         return (
-            self.offsets or self.weighted or any(member.tunes for member in self.members.values() if member)
+            bool(self.offsets)
+            or self.weighted
+            or any(member.tunes for member in self.members.values() if member)
         )
 
     def __post_init__(self) -> None:

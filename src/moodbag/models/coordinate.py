@@ -17,13 +17,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from moodbag.arrays import offsets_of
+from moodbag._native.arrays import offsets_of
+from moodbag._native.threads import in_threads
 from moodbag.features.bags import Bags
 from moodbag.models import sweeps
 from moodbag.models.data import Batch
 from moodbag.models.losses import Hinge, Logistic, SquaredHinge
 from moodbag.models.module import ConvexModule, Objective
-from moodbag.threads import in_threads
 
 KINDS = {Hinge: sweeps.HINGE, SquaredHinge: sweeps.SQUARED_HINGE, Logistic: sweeps.LOGISTIC}
 DAMPING = {sweeps.HINGE: 0.006, sweeps.SQUARED_HINGE: 0.001, sweeps.LOGISTIC: 0.001}  # times the mean |x|^2

@@ -9,11 +9,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from moodbag.arrays import offsets_of
+from moodbag._native.arrays import offsets_of
+from moodbag._native.threads import in_threads
 from moodbag.features.bags import Bags
 from moodbag.features.encoded import Encoded, Nested
 from moodbag.models.resident import Resident, Transposed, add_rows
-from moodbag.threads import in_threads
 
 CPU = torch.device("cpu")
 

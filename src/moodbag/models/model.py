@@ -40,7 +40,7 @@ class Choice:
 
     c: float | str | None = None
     class_weight: str | dict[str, float] | None = None
-    offsets: bool = False  # tune class offsets or per-label thresholds for the metric
+    offsets: bool | str = False  # tune class offsets or per-label thresholds for the metric
 
     needs: ClassVar[str | None] = None  # the only task that it can do
     gives_shares: ClassVar[bool] = False  # margins are probabilities already, less their mean
@@ -49,7 +49,7 @@ class Choice:
     @property
     def tunes(self) -> bool:
         """Whether it needs held-out rows."""
-        return self.offsets
+        return bool(self.offsets)
 
     def features(self, featurizer: Featurizer) -> Featurizer:
         """The features to use, given those that the user chose."""
@@ -66,7 +66,7 @@ class Model(Choice, ABC):
 
     @property
     def tunes(self) -> bool:
-        return self.offsets or len(self.path()) > 1
+        return bool(self.offsets) or len(self.path()) > 1
 
     def at(self, c: float) -> Self:
         fixed = copy(self)

@@ -5,9 +5,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
-from moodbag.arrays import offsets_of
+from moodbag._native.arrays import offsets_of
+from moodbag._native.threads import cut, has_own_threads, in_threads, pieces
 from moodbag.features.bags import Bags
-from moodbag.threads import cut, has_own_threads, in_threads, pieces
 
 # CUDA sums each bag in one thread, and a frequent word's transposed bag has most rows in it.
 LONGEST_BAG = {"cuda": 256}

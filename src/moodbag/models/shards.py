@@ -12,8 +12,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from moodbag._native.threads import in_threads
 from moodbag.models.matrix import Block, Flat, Operator, Rows
-from moodbag.threads import in_threads
 
 Total = Callable[[Tensor], Tensor]  # the sum over all processes
 

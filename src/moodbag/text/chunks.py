@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from moodbag.arrays import offsets_of
-from moodbag.compiled import (
+from moodbag._native.arrays import offsets_of
+from moodbag._native.compiled import (
     Bytes,
     BytesOut,
     Ints,
@@ -21,7 +21,7 @@ from moodbag.compiled import (
     trailing_zeros,
     wide,
 )
-from moodbag.numbering import SEED, Numbering, mixed
+from moodbag._native.numbering import SEED, Numbering, mixed
 
 LINE_END = ord("\n")
 _SPACE = ord(" ")

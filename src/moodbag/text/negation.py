@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from moodbag.arrays import mapped
+from moodbag._native.arrays import mapped
 from moodbag.text.tokens import Tokens
 from moodbag.text.wordlists import negations
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import regex
 
-from moodbag.arrays import offsets_of, owners, run_starts
+from moodbag._native.arrays import offsets_of, owners, run_starts
 
 # What is normalised as one: an entity, or a character with its marks, joiners and skin tone.
 _UNIT = regex.compile(r"(?s)(?:&(?:amp;)?#?\w{1,32};|.)[\p{M}\u200c\u200d\U0001f3fb-\U0001f3ff]*")

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import regex
 
-from moodbag.compiled import Bytes, BytesOut, Ints, IntsOut, Longs, LongsOut, at, inner, kernel, wide
+from moodbag._native.compiled import Bytes, BytesOut, Ints, IntsOut, Longs, LongsOut, at, inner, kernel, wide
 from moodbag.text.chunks import LINE_END, Lines
 
 # The scanner never backtracks, and of regular expressions knows only sets, ?, +, ^, \b and \B.

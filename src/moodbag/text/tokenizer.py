@@ -13,13 +13,13 @@ import polars as pl
 import pyarrow as pa
 import regex
 
-from moodbag.arrays import gather, offsets_of, spread, spread_offsets
+from moodbag._native.arrays import gather, offsets_of, spread, spread_offsets
+from moodbag._native.threads import cut, in_threads, pieces
 from moodbag.text.chunks import Lines, split
 from moodbag.text.markup import TAG_STARTS, blank_tags, decode_entities
 from moodbag.text.places import as_written
 from moodbag.text.scanner import Respelling, meet, scan
 from moodbag.text.tokens import Tokens, intern
-from moodbag.threads import cut, in_threads, pieces
 
 PIECE_BYTES = (100_000, 8_000_000)  # for a thread. Larger pieces share more of the work on chunks.
 BATCH_BYTES = 250_000  # what is made for each chunk of a batch stays in the cache

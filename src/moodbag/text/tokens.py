@@ -8,8 +8,8 @@ from itertools import compress, count
 
 import numpy as np
 
-from moodbag.arrays import gathered, mapped, offsets_of, owners, renumbering
-from moodbag.numbering import distinct, first_appearances
+from moodbag._native.arrays import gathered, mapped, offsets_of, owners, renumbering
+from moodbag._native.numbering import distinct, first_appearances
 from moodbag.text.chunks import fingerprints
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import regex
 
-from moodbag.numbering import distinct
+from moodbag._native.numbering import distinct
 from moodbag.text.scanner import EMOTICONS
 from moodbag.text.tokens import Tokens, intern
 

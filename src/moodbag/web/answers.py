@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from moodbag.corpus.header import fold
 from moodbag.errors import MoodbagError
 from moodbag.evaluation.sheets import Answer, Question, Sheet
-from moodbag.journal import Journal, Record, replaced_durably
+from moodbag.io.header import fold
+from moodbag.io.journal import Journal, Record, replaced_durably
 from moodbag.web.posts import Posts
 
 Answers = dict[str, Answer]  # by post id, oldest first; None is a skip

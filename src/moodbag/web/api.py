@@ -8,10 +8,10 @@ import polars as pl
 from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from moodbag.corpus import limits
-from moodbag.corpus.fields import strip_texts
 from moodbag.errors import MoodbagError
-from moodbag.predictor import Predictor
+from moodbag.io import limits
+from moodbag.io.fields import strip_texts
+from moodbag.scoring.predictor import Predictor
 from moodbag.web import schemas
 from moodbag.web.batching import Batcher, as_json_lines
 from moodbag.web.bodies import parse

@@ -10,9 +10,9 @@ import numpy as np
 import polars as pl
 import pyarrow as pa
 
-from moodbag.arrays import offsets_of
-from moodbag.corpus.fields import strip_texts
-from moodbag.predictor import Predictor
+from moodbag._native.arrays import offsets_of
+from moodbag.io.fields import strip_texts
+from moodbag.scoring.predictor import Predictor
 
 BATCH_CHARACTERS = 2_000_000
 QUICK_CHARACTERS = 20_000  # scored sooner than a thread could take them over

@@ -8,16 +8,16 @@ import numpy as np
 from fastapi import FastAPI, HTTPException, Request
 from pydantic import Field
 
-from moodbag.corpus import limits
 from moodbag.errors import MoodbagError
 from moodbag.evaluation.sheets import Answer
+from moodbag.io import limits
 from moodbag.web.answers import Store
 from moodbag.web.bodies import Body, parse
 from moodbag.web.posts import Posts
 from moodbag.web.server import add_page, new_app
 
 if TYPE_CHECKING:
-    from moodbag.predictor import Predictor
+    from moodbag.scoring.predictor import Predictor
 
 
 class PostId(Body):

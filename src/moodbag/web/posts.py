@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from moodbag.corpus.batches import batches
-from moodbag.corpus.dates import parse_times
-from moodbag.corpus.header import column
 from moodbag.errors import MoodbagError
+from moodbag.io.batches import batches
+from moodbag.io.dates import parse_times
+from moodbag.io.header import column
 
 DATE_COLUMNS = ("date", "created_at", "createdAt", "published", "timestamp", "datetime", "time")
 # What a number can count: (its range, seconds a unit, its value in 1970).

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
-from moodbag.models.explanation import Word
+from moodbag.scoring.explanation import Word
 from moodbag.web.bodies import Body
 
 TEXTS = 100_000

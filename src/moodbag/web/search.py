@@ -11,8 +11,8 @@ import polars as pl
 from fastapi import HTTPException
 
 from moodbag.errors import MoodbagError
-from moodbag.journal import Record
-from moodbag.predictor import Predictor
+from moodbag.io.journal import Record
+from moodbag.scoring.predictor import Predictor
 from moodbag.web.batching import margins_of
 from moodbag.web.posts import Posts, dates_of, parse_dates
 from moodbag.web.schemas import Found, Post, Share, Timeline

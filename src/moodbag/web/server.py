@@ -24,7 +24,7 @@ _TEMPLATES = Environment(loader=PackageLoader("moodbag.web"), autoescape=True, u
 def new_app(**options: Any) -> FastAPI:
     # FastAPI's own docs pages load their scripts from another host.
     app = FastAPI(title="moodbag", version=version("moodbag"), docs_url=None, redoc_url=None, **options)
-    style = (files("moodbag.evaluation") / "templates" / "style.css").read_bytes()
+    style = (files("moodbag.reports") / "templates" / "style.css").read_bytes()
     _add_fixed(app, "/report.css", Response(style, media_type="text/css"))
     app.mount("/static", StaticFiles(packages=[("moodbag.web", "static")]))
 

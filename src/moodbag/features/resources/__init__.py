@@ -1,0 +1,1 @@
+"""What WordNet, lexicons and word lists say of a word."""

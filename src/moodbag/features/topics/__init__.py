@@ -1,0 +1,1 @@
+"""LDA topics as features."""

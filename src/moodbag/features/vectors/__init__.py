@@ -1,0 +1,1 @@
+"""Pretrained token vectors as features."""

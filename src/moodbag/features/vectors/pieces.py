@@ -1,0 +1,102 @@
+"""Pretrained token vectors. They shape training only: a model keeps one weight for each of their pieces."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from moodbag._native.arrays import gather, offsets_of, owners
+from moodbag.errors import MoodbagError
+from moodbag.features.bags import Bags
+from moodbag.features.nested import NestedBlock
+from moodbag.features.vectors import pretrained
+from moodbag.features.words.unigrams import index_of, look_up
+from moodbag.parts import fitted, register
+
+LONGEST_WORD = 60
+
+
+@register("vectors")
+@dataclass(kw_only=True)
+class Vectors(NestedBlock):
+    """A word's features are the pieces that the pretrained model's tokenizer cuts it into.
+
+    Their weights are V theta, with V the pieces' vectors: a linear model of the document's summed vector, folded.
+    """
+
+    model: str
+    dimensions: int = 128
+    tokenizer_: np.ndarray = fitted()  # its JSON, as UTF-8
+    pieces_: int = fitted()
+    words_: list[str] = fitted()  # the training words are cut once, as the tokenizer is the slowest step
+    word_pieces_: np.ndarray = fitted()
+    word_offsets_: np.ndarray = fitted()
+
+    summary = "its vector"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not isinstance(self.model, str):
+            raise MoodbagError(f"features.vectors={self.model} must name a model on the hub, or a folder.")
+        if not isinstance(self.dimensions, int) or self.dimensions < 1:
+            raise MoodbagError(
+                f"The vectors' dimensions={self.dimensions} must be a whole number above zero."
+            )
+
+    @property
+    def width(self) -> int:
+        return self.pieces_
+
+    @cached_property
+    def _index(self) -> dict[str, int]:
+        return index_of(self.words_)
+
+    @cached_property
+    def _definition(self) -> bytes:
+        return self.tokenizer_.tobytes()
+
+    @property
+    def _tokenizer(self) -> Any:
+        return pretrained.tokenizer(self._definition)
+
+    def names(self) -> pl.Series:
+        return "piece " + pl.int_range(self.width, eager=True).cast(pl.String)
+
+    def notes(self) -> list[str]:
+        return [f"Token vectors from the input embeddings of {self.model}."]
+
+    def basis(self) -> np.ndarray:
+        return pretrained.vectors(self.model, self.pieces_, self.dimensions)
+
+    def fit(self, words: list[str], frequencies: np.ndarray, documents: int) -> Bags:
+        self.tokenizer_ = np.frombuffer(pretrained.definition(self.model), np.uint8)
+        self.pieces_ = self._tokenizer.get_vocab_size()
+        self.words_, (self.word_pieces_, self.word_offsets_) = words, self._cut(words)
+        return self.parts(words)
+
+    def parts(self, words: list[str]) -> Bags:
+        known = look_up(self._index, words)
+        old, new = (known >= 0).nonzero()[0], (known < 0).nonzero()[0]
+        entries, old_offsets = gather(self.word_offsets_, known[old])
+        pieces, new_offsets = self._cut([words[i] for i in new.tolist()])
+        rows = np.concatenate([old[owners(old_offsets)], new[owners(new_offsets)]])
+        order, ids = rows.argsort(kind="stable"), np.concatenate([self.word_pieces_[entries], pieces])
+        offsets = rows[order].searchsorted(np.arange(len(words) + 1))
+        bags = Bags.counted(ids[order], offsets, self.width)
+        bags.values[:] /= np.sqrt(bags.row_sums(bags.values)).repeat(bags.lengths)
+        return bags
+
+    def _cut(self, words: list[str]) -> tuple[np.ndarray, np.ndarray]:
+        pieces = []
+        if words:
+            # The space makes byte-level tokenizers read each word as one in mid-sentence.
+            spaced = [" " + word[:LONGEST_WORD] for word in words]
+            pieces = [
+                found.ids for found in self._tokenizer.encode_batch_fast(spaced, add_special_tokens=False)
+            ]
+        return np.fromiter(chain.from_iterable(pieces), np.int32), offsets_of(
+            np.fromiter(map(len, pieces), np.int64)
+        )

@@ -1,0 +1,1 @@
+"""Blocks made of a text's own words: unigrams, bigrams, character n-grams and context."""

@@ -1,0 +1,121 @@
+"""Character n-grams inside words, which carry what is learned over to slang, inflections and misspellings."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from moodbag._native.compiled import Ints, Longs, LongsOut, at, kernel
+from moodbag._native.numbering import Numbering, distinct
+from moodbag.errors import MoodbagError
+from moodbag.features.bags import Bags
+from moodbag.features.nested import NestedBlock
+from moodbag.parts import fitted, register
+
+LONGEST_WORD = 30  # characters; the rest of a longer token is not read
+MAX_ALPHABET = 1_000  # its sixth power fits an int64
+SPACE = ord(" ")
+
+
+@register("characters")
+@dataclass(kw_only=True)
+class Characters(NestedBlock):
+    """The n-grams of " word ", by IDF over the root of their number. One that only one word has is left out.
+
+    An n-gram's key is its characters' places in the alphabet, from 1, as the digits of a number.
+    """
+
+    shortest: int = 3
+    longest: int = 5
+    alphabet_: np.ndarray = fitted()  # sorted code points
+    keys_: np.ndarray = fitted()
+    idf_: np.ndarray = fitted()
+
+    summary = "its letters"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.shortest not in range(1, 7) or self.longest not in range(self.shortest, 7):
+            raise MoodbagError(
+                f"Character n-grams of {self.shortest} to {self.longest} must lie within 1 to 6."
+            )
+
+    @property
+    def width(self) -> int:
+        return len(self.keys_)
+
+    @cached_property
+    def _numbering(self) -> Numbering:
+        return Numbering.of(self.keys_)
+
+    @cached_property
+    def _letters(self) -> Numbering:
+        return Numbering.of(self.alphabet_.astype(np.int64))
+
+    def names(self) -> pl.Series:
+        radix = len(self.alphabet_) + 1
+        digits = self.keys_[:, None] // radix ** np.arange(self.longest)[::-1] % radix
+        points = np.append(1, self.alphabet_).astype("<u4")[digits]
+        grams = pl.Series(points.view(f"<U{self.longest}").ravel().tolist(), dtype=pl.String)
+        return "[" + grams.str.strip_chars_start("\x01") + "]"
+
+    def fit(self, words: list[str], frequencies: np.ndarray, documents: int) -> Bags:
+        for name in ("_numbering", "_letters"):
+            vars(self).pop(name, None)
+        points = _code_points(words)
+        counts = np.bincount(points, minlength=SPACE + 1)
+        common = np.argsort(-counts, kind="stable")[: min(MAX_ALPHABET, (counts > 0).sum())]
+        self.alphabet_ = np.sort(common).astype(np.int32)
+        keys, offsets = self._grams(points)
+        keys, ids = distinct(keys)
+        grams = Bags.counted(ids, offsets, len(keys))
+        shared = grams.frequencies() > 1
+        grams, self.keys_ = grams.keep(shared), keys[shared]
+        having = np.bincount(grams.ids, frequencies.repeat(grams.lengths), self.width).clip(max=documents)
+        self.idf_ = (1 + np.log((1 + documents) / (1 + having))).astype(np.float32)
+        self.idf_ /= self.idf_.max(initial=1)
+        return self._weigh(grams)
+
+    def parts(self, words: list[str]) -> Bags:
+        keys, offsets = self._grams(_code_points(words))
+        return self._weigh(Bags.counted(self._numbering.find(keys), offsets, self.width))
+
+    def _weigh(self, grams: Bags) -> Bags:
+        lengths = np.sqrt(grams.lengths, dtype=np.float32)
+        return replace(grams, values=self.idf_.take(grams.ids) / lengths.repeat(grams.lengths))
+
+    def _grams(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The key of each n-gram, and each word's offset among them."""
+        digits = self._letters.find(points.astype(np.int64)) + 1
+        starts = np.append((points == SPACE).nonzero()[0][::2], len(points))
+        keys, offsets = (
+            np.empty(len(points) * (self.longest - self.shortest + 1), np.int64),
+            np.zeros_like(starts),
+        )
+        _cut_grams(digits, starts, len(self.alphabet_) + 1, self.shortest, self.longest, keys, offsets)
+        return keys[: offsets[-1]], offsets
+
+
+@kernel
+def _cut_grams(
+    digits: Ints, starts: Longs, radix: int, shortest: int, longest: int, keys: LongsOut, offsets: LongsOut
+) -> None:
+    """The digit 0 is a character outside the alphabet, which no n-gram has."""
+    count = 0
+    for word in range(1, len(starts)):
+        for first in range(starts[word - 1], starts[word]):
+            key = 0
+            for last in range(first, min(first + longest, starts[word])):
+                if not digits[at(last)]:
+                    break
+                key = key * radix + digits[at(last)]
+                if last - first + 1 >= shortest:
+                    keys[at(count)] = key
+                    count += 1
+        offsets[word] = count
+
+
+def _code_points(words: list[str]) -> np.ndarray:
+    padded = "".join([f" {word[:LONGEST_WORD]} " for word in words])
+    return np.frombuffer(padded.encode("utf-32-le"), "<u4").astype(np.int32)

@@ -1,0 +1,138 @@
+"""Paths and streams to bytes and lines."""
+
+import bz2
+import codecs
+import glob
+import gzip
+import io
+import lzma
+import select
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from moodbag.errors import MoodbagError
+from moodbag.io import limits
+
+BLOCK_BYTES = 1 << 22
+LINE_CHARACTERS = 5 * limits.TEXT_BYTES
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layout:
+    """What a file cannot say of itself."""
+
+    format: str | None = None
+    encoding: str = "utf-8"
+    columns: list[str] | None = None  # the names, for a file without a header
+    sheet: str | None = None
+
+    def option(self, key: str, value: str) -> str:
+        """How the user sets an option."""
+        return f"data.{key}={value}"
+
+
+def matching(patterns: Any) -> list[Path]:
+    """The paths that a path, a pattern or a list of them names."""
+    paths = []
+    if patterns == []:
+        raise MoodbagError("The list of files is empty. Name one or more.")
+    for pattern in patterns if isinstance(patterns, list) else [patterns]:
+        path = Path(str(pattern)).expanduser()
+        found = [path] if path.exists() else sorted(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207
+        if not found:
+            raise MoodbagError(f"There is no file {pattern}. Check the path, which starts from {Path.cwd()}.")
+        paths += found
+    return list(dict.fromkeys(paths))
+
+
+def _unzip(path: Path) -> Any:
+    with zipfile.ZipFile(path) as archive:
+        names = [name for name in archive.namelist() if not name.endswith("/") and "__MACOSX" not in name]
+        if len(names) != 1:
+            raise MoodbagError(f"{path} holds {len(names)} files. Unpack it, and name those to read.")
+        return archive.open(names[0])
+
+
+def _unzstd(path: Path) -> Any:
+    import pyarrow
+
+    return io.BufferedReader(pyarrow.input_stream(path, compression="zstd"))
+
+
+UNPACKERS: dict[str, Callable[[Path], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zst": _unzstd,
+    ".zip": _unzip,
+}
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[tuple[Any, Path]]:
+    """The unpacked bytes, and the file's name without its compression."""
+    unpack = UNPACKERS.get(path.suffix.lower())
+    try:
+        with unpack(path) if unpack else path.open("rb") as stream:
+            name = stream.name if unpack is _unzip else path.stem if unpack else path.name
+            yield stream, Path(name)
+    except (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+        raise MoodbagError(
+            f"{path} cannot be read ({error}). Check that it is whole and readable."
+        ) from error
+
+
+def line_blocks(stream: Any, name: str, layout: Layout) -> Iterator[list[str]]:
+    """Lines without their ends, a few megabytes at a time. Only LF, CR and CRLF end a line."""
+    try:
+        "".encode(layout.encoding)
+        encoding = codecs.lookup(layout.encoding).name
+    except (LookupError, TypeError) as error:
+        raise MoodbagError(
+            f"{layout.option('encoding', layout.encoding)} is not an encoding. Try utf-8, cp1252 or utf-16."
+        ) from error
+    decode = codecs.getincrementaldecoder("utf-8-sig" if encoding == "utf-8" else encoding)()
+    decoder = io.IncrementalNewlineDecoder(decode, translate=True)
+    done, rest = 0, ""
+    while True:
+        data = _available(stream)
+        try:
+            text = decoder.decode(data, final=not data)
+            if text.count("\0", 0, 1000) > min(len(text), 1000) / 3 > 1:
+                raise UnicodeError
+        except UnicodeError as error:
+            before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
+            line = done + before.count(b"\n") + 1
+            raise MoodbagError(
+                f"{name}, line {line:,}, is not {layout.encoding} text. Name its encoding, as in "
+                f"{layout.option('encoding', 'cp1252')} or utf-16, or save the file as UTF-8."
+            ) from error
+        # Files joined end to end have a byte-order mark at the start of each.
+        *lines, rest = (rest + text).removeprefix("\ufeff").replace("\n\ufeff", "\n").split("\n")
+        if not data and rest:
+            lines.append(rest)
+        done += len(lines)
+        if len(rest) > LINE_CHARACTERS and layout.format != "json":
+            raise limits.too_long(f"{name}, line {done + 1:,},")
+        if lines:
+            yield lines
+        if not data:
+            return
+
+
+def _available(stream: Any) -> bytes:
+    """A block, or less when a pipe falls silent: its writer may be waiting for our answer."""
+    data = bytearray()
+    while len(data) < BLOCK_BYTES and (piece := stream.read1(BLOCK_BYTES - len(data))):
+        data += piece
+        try:
+            if not stream.seekable() and not select.select([stream], [], [], 0.01)[0]:
+                break
+        except (OSError, ValueError):
+            continue  # not a stream that can be polled
+    return bytes(data)

@@ -1,0 +1,23 @@
+"""Where the classes that stored configs name by `_target_` live now."""
+
+# By module, or by class where it was renamed or left its neighbours.
+_MOVED = {
+    "moodbag.features.bigrams": "moodbag.features.words.bigrams",
+    "moodbag.features.characters": "moodbag.features.words.characters",
+    "moodbag.features.context": "moodbag.features.words.context",
+    "moodbag.features.gibbs": "moodbag.features.topics.gibbs",
+    "moodbag.features.keywords": "moodbag.features.resources.keywords",
+    "moodbag.features.lda": "moodbag.features.topics.lda",
+    "moodbag.features.lexicons": "moodbag.features.resources.lexicons",
+    "moodbag.features.pretrained": "moodbag.features.vectors.pretrained",
+    "moodbag.features.topics": "moodbag.features.topics.proportions",
+    "moodbag.features.vectors": "moodbag.features.vectors.pieces",
+    "moodbag.features.wordnet": "moodbag.features.resources.wordnet",
+    "moodbag.features.words": "moodbag.features.words.unigrams",
+    "moodbag.features.wordtable": "moodbag.features.resources.wordtable",
+}
+
+
+def current_target(target: str) -> str:
+    module, dot, name = target.rpartition(".")
+    return _MOVED.get(target) or _MOVED.get(module, module) + dot + name

@@ -1,0 +1,1 @@
+"""Findings as pages, files, TensorBoard events and tables in the terminal."""

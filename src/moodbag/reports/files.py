@@ -1,0 +1,67 @@
+"""A model's findings as files: predictions, mistakes, top features, the report and the metrics."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from moodbag.corpus.corpus import Corpus
+from moodbag.evaluation.findings import Findings
+from moodbag.evaluation.scored import Scored
+from moodbag.io.writers import replacing, write
+from moodbag.reports.report import report
+
+
+def write_findings(run: Findings, folder: Path) -> None:
+    """metrics.json comes last, since it marks the folder as finished."""
+    write(predictions(run.test), folder / "predictions.csv")
+    mistakes = [
+        (
+            m.text,
+            ",".join(m.truth),
+            "missed" if m.missed else "said",
+            m.label,
+            m.confidence,
+            "; ".join(m.causes()),
+        )
+        for m in run.mistakes
+    ]
+    columns = ["text", "truth", "mistake", "label", "confidence", "causes"]
+    write(pl.DataFrame(mistakes, columns, orient="row"), folder / "mistakes.csv")
+    features = [(f.label, f.name, f.weight, f.documents, ", ".join(f.words), f.example) for f in run.features]
+    columns = ["label", "feature", "weight", "documents", "words", "example"]
+    write(pl.DataFrame(features, columns, orient="row"), folder / "top_features.csv")
+    (folder / "report.html").write_text(report(run), encoding="utf-8")
+    with replacing(folder / "metrics.json") as stream:
+        stream.write(f"{json.dumps(run.figures, indent=2)}\n".encode())
+
+
+def predictions(scored: Scored) -> pl.DataFrame:
+    """The rows as their file has them, then the truth, the answer and each label's probability."""
+    corpus = scored.corpus
+    added = {
+        "truth": named(scored.truth, corpus.labels),
+        "predicted": named(scored.predicted, corpus.labels),
+        "correct": pl.Series((scored.truth == scored.predicted).all(axis=1)),
+    } | {f"p_{label}": pl.Series(scored.probabilities[:, i]) for i, label in enumerate(corpus.labels)}
+    return beside(corpus, added)
+
+
+def beside(corpus: Corpus, added: dict[str, pl.Series]) -> pl.DataFrame:
+    """The rows as their file has them, then these columns, all with a prefix if a name is taken."""
+    given = corpus.texts.to_frame("text") if corpus.columns is None else corpus.columns
+    prefix = ""
+    while any(prefix + name in given.columns for name in added):
+        prefix += "moodbag_"
+    return given.hstack([column.alias(prefix + name) for name, column in added.items()])
+
+
+def named(answers: np.ndarray, labels: tuple[str, ...]) -> pl.Series:
+    """Each row's labels, between commas."""
+    rows, columns = np.nonzero(answers)
+    if np.array_equal(rows, np.arange(len(answers))):
+        return pl.Series(labels).gather(columns)
+    names = pl.DataFrame({"row": rows, "name": pl.Series(labels).gather(columns)})
+    joined = names.group_by("row").agg(pl.col("name").str.join(","))
+    return pl.repeat("", len(answers), eager=True).scatter(joined["row"], joined["name"])

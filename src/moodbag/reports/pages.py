@@ -1,0 +1,52 @@
+"""Self-contained HTML pages from the templates. Everything put into them is escaped."""
+
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+FIGURE_NAMES = {
+    "accuracy": "accuracy",
+    "macro_precision": "macro precision",
+    "macro_recall": "macro recall",
+    "macro_f1": "macro F1",
+}
+
+
+def percent(fraction: float) -> str:
+    return f"{100 * fraction:.1f}"
+
+
+def points(difference: float) -> str:
+    return f"{100 * difference:+z.1f}"
+
+
+def between(interval: tuple[float, float]) -> str:
+    return "–".join(map(percent, interval))
+
+
+def p_value(p: float) -> str:
+    return "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("moodbag.reports"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {
+        "percent": percent,
+        "points": points,
+        "between": between,
+        "p_value": p_value,
+        "commas": "{:,}".format,
+    }
+    templates.globals["FIGURE_NAMES"] = FIGURE_NAMES
+    return templates
+
+
+def render(template: str, **values: object) -> str:
+    return _templates().get_template(template).render(values)

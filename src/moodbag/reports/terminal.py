@@ -1,0 +1,109 @@
+"""A run's and a sweep's tables in the terminal."""
+
+import io
+import re
+import sys
+from collections.abc import Iterable
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from moodbag.evaluation.diagnostics import commonest
+from moodbag.evaluation.findings import Findings
+from moodbag.reports.pages import FIGURE_NAMES, between, p_value, percent, points
+from moodbag.reports.summary import Summary
+
+CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+ROOMY = 110  # columns; a narrower terminal gets each interval under its figure
+
+
+def show_run(run: Findings) -> None:
+    totals = new_table("%", "rows", *FIGURE_NAMES.values())
+    for part, scored in run.scored.items():
+        figures = [percent(run.figures[f"{part}/{name}"]) for name in FIGURE_NAMES]
+        add_row(totals, [part, f"{len(scored.truth):,}", *figures], "bold" if part == "test" else "")
+        if part == "test":
+            intervals = [between(run.intervals[f"test/{name}"]) for name in FIGURE_NAMES]
+            add_row(totals, ["  95% interval", "", *intervals], "dim")
+    if run.gaps:
+        add_row(totals, ["train-test gap", "", *(points(run.gaps[name]) for name in FIGURE_NAMES)])
+
+    classes = new_table("class", "test rows", "predicted", "precision", "recall", "F1")
+    for row in (run.classes[column] for column in commonest(run.test.truth)):
+        rates = [percent(row[name]) for name in ("precision", "recall", "f1")]
+        add_row(classes, [row["label"], f"{row['rows']:,}", f"{row['predicted']:,}", *rates])
+    if hidden := len(run.classes) - classes.row_count:
+        add_row(classes, [f"and {hidden:,} more"], "dim")
+
+    say(run.notes, "dim")
+    say([f"Topic {number}: {' '.join(words)}" for number, words in enumerate(run.topics, 1)], "dim")
+    say(["", run.title, "; ".join(f"{key}: {value}" for key, value in run.facts.items())])
+    console().print(totals, classes)
+    say([f"Warning: {warning}" for warning in run.warnings], "yellow")
+
+
+def show_sweep(sweep: Summary) -> None:
+    metric, gap = sweep.metric, " " if console().width >= ROOMY else "\n"
+    table = new_table(
+        "#",
+        *sweep.keys,
+        "train",
+        "val, 95%",
+        "test, 95%",
+        "base",
+        "vs best",
+        "p",
+        *sweep.extra_tests,
+        left=len(sweep.keys) + 1,
+    )
+    for standing in sweep.standings:
+        figures, intervals = standing.result.figures, standing.result.intervals
+        cells = [str(standing.rank), *(standing.job.settings.get(key, "") for key in sweep.keys)]
+        for part in ("train", "val", "test", "baseline"):
+            interval = gap + between(intervals[f"{part}/{metric}"]) if part in ("val", "test") else ""
+            cells.append(percent(figures[f"{part}/{metric}"]) + interval)
+        if standing.p is not None and standing.difference is not None:
+            cells += [points(standing.difference), p_value(standing.p)]
+        else:
+            cells += ["best" if standing.rank == 1 else "other rows", ""]
+        extras = (figures.get(f"{part}/{metric}") for part in sweep.extra_tests)
+        cells += ["" if figure is None else percent(figure) for figure in extras]
+        add_row(table, cells, "bold" if standing.rank == 1 else "")
+    for job in sweep.failed:
+        add_row(table, ["", *(job.settings.get(key, "") for key in sweep.keys), "failed"], "red")
+    say(sweep.notes, "dim")
+    say(["", f"Ranked by validation {FIGURE_NAMES[metric]}, in %. base: majority rule. p: paired test."])
+    console().print(table)
+    collapsed = [standing for standing in sweep.standings if standing.result.collapse]
+    say([f"Warning: {standing.job.name}: {standing.result.collapse}" for standing in collapsed], "yellow")
+
+
+def console() -> Console:
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="replace")  # a label that the terminal cannot show must not end the run
+    # A pipe or a file has no width to fit, and must not get its figures cut short.
+    return Console(width=None if sys.stdout.isatty() else 1000, highlight=False)
+
+
+def _plain(text: str, style: str = "") -> Text:
+    """Labels and paths are neither rich's markup nor the terminal's escape codes."""
+    return Text(CONTROL.sub(" ", text), style)
+
+
+def say(lines: Iterable[str], style: str = "") -> None:
+    out = console()
+    for line in lines:
+        out.print(_plain(line, style), soft_wrap=True)
+
+
+def new_table(*headers: str, left: int = 1) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for index, header in enumerate(headers):
+        table.add_column(_plain(header), justify="left" if index < left else "right", overflow="fold")
+    return table
+
+
+def add_row(table: Table, cells: list[str], style: str = "") -> None:
+    table.add_row(*map(_plain, cells), style=style)

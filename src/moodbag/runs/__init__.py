@@ -1,0 +1,1 @@
+"""One config to one folder: training, cross-validation and evaluating again."""

@@ -1,0 +1,105 @@
+"""Noisy labels: training rows that a model fitted without them contradicts, and fits that leave them out."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from moodbag import fitting
+from moodbag.corpus.corpus import Corpus
+from moodbag.corpus.splits import folds, held_out_splits
+from moodbag.corpus.tasks import Task
+from moodbag.evaluation.diagnostics import confidence
+from moodbag.evaluation.metrics import share
+from moodbag.evaluation.scored import Scored, pooled
+from moodbag.reports.files import beside, named
+
+FOLDS = 5
+UNLIKELY = 0.2  # the most probability that a contradicted label may have
+
+
+@dataclass(frozen=True, eq=False)
+class Audit:
+    """Each row with the answer of a model that was fitted without it."""
+
+    corpus: Corpus
+    rows: np.ndarray  # that a fold held out: all but a class's only one
+    answers: Scored
+    doubted: np.ndarray  # bool [rows, labels]
+
+    @property
+    def kept(self) -> Corpus:
+        return self.corpus.take(np.delete(np.arange(len(self.corpus)), self.rows[self.doubted.any(1)]))
+
+    def table(self) -> pl.DataFrame:
+        """noisy_labels.csv, the surest first. For presence, `predicted` is `given` with the doubted flipped."""
+        answers, labels = self.answers, self.corpus.labels
+        sure = np.where(self.doubted, confidence(answers), -1).max(1)
+        rows = np.argsort(-sure, kind="stable")[: self.doubted.any(1).sum()]
+        predicted = answers.predicted if answers.exclusive else answers.truth ^ self.doubted
+        added = {
+            "given": named(answers.truth[rows], labels),
+            "predicted": named(predicted[rows], labels),
+            "confidence": pl.Series(sure[rows]),
+        }
+        return beside(answers.corpus.take(rows), added)
+
+    def note(self, dropped: bool) -> str:
+        fate = "The model is fitted without them." if dropped else "They stay in training."
+        return (
+            f"Out-of-fold predictions contradict {self.doubted.any(1).sum():,} of {len(self.corpus):,} "
+            f"training rows: see noisy_labels.csv. {fate}"
+        )
+
+
+def audit(
+    recipe: fitting.Recipe, task: Task, corpus: Corpus, cache: fitting.FitCache | None, progress: bool
+) -> Audit:
+    """`task` is resolved."""
+    corpus = task.usable(corpus)[0]
+    # Folds that chain forward in time would never check the earliest rows.
+    timeless = replace(corpus, times=None)
+    pairs = folds(timeless, FOLDS, recipe.seed)
+    fits = (fitting.fit(recipe, timeless.take(rows), cache=cache, progress=progress) for rows, _ in pairs)
+    tests = [
+        fitting.score(fit.predictor, task, corpus.take(held))
+        for fit, (_, held) in zip(fits, pairs, strict=True)
+    ]
+    rows, answers = pooled(corpus, [held for _, held in pairs], tests)
+    return Audit(corpus, rows, answers, contradicted(answers))
+
+
+def contradicted(scored: Scored) -> np.ndarray:
+    """bool [rows, labels]: the answers that go against the given ones, and are sure enough.
+
+    Each class's bar is the mean probability that it gets on its own rows, so a hard or rare class is not
+    mistaken for noise. The answer must reach its bar, and the given class must miss its own and be
+    `UNLIKELY`. For presence, a label's rows and the rest are two classes.
+    """
+    truth, p = scored.truth, scored.probabilities.astype(np.float64)
+    inside = share((p * truth).sum(0), truth.sum(0))
+    added = scored.predicted & ~truth & (p >= inside) & truth.any(0)
+    low = truth & ~scored.predicted & (p < np.minimum(inside - 1e-9, UNLIKELY))
+    if scored.exclusive:
+        return added & low.any(1, keepdims=True)
+    outside = share((p * ~truth).sum(0), (~truth).sum(0))
+    return (added & (p > np.maximum(outside + 1e-9, 1 - UNLIKELY))) | (low & (p <= outside))
+
+
+def cleaned(
+    recipe: fitting.Recipe,
+    task: Task,
+    train: Corpus,
+    val: Corpus | None,
+    cache: fitting.FitCache | None,
+    progress: bool,
+) -> tuple[Audit, Corpus]:
+    """The audit of the training rows, and validation rows that it has not seen.
+
+    Without any, those that a fit would hold out are set aside first; on small data, its last fold.
+    """
+    if val is None:
+        train = task.usable(train)[0]
+        rows, held = held_out_splits(train, recipe.seed, required=True)[-1]
+        train, val = train.take(rows), train.take(held)
+    return audit(recipe, task, train, cache, progress), val

@@ -1,0 +1,1 @@
+"""A fitted model: its table, calibration and explanations. Nothing here imports torch."""

@@ -1,0 +1,115 @@
+"""A trained model: it scores, explains, saves and loads, and imports nothing that training needs."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from moodbag import storage
+from moodbag.corpus import tasks  # noqa: F401 (a model file names its parts)
+from moodbag.errors import MoodbagError, check_choice
+from moodbag.features import continued  # noqa: F401 (a model file names their parts)
+from moodbag.features.resources import keywords, lexicons, wordnet  # noqa: F401 (a model file names their parts)
+from moodbag.features.topics.proportions import Topics
+from moodbag.features.vectors import pieces  # noqa: F401 (a model file names their parts)
+from moodbag.features.words import bigrams, characters, context  # noqa: F401 (a model file names their parts)
+from moodbag.parts import register
+from moodbag.scoring import explanation
+from moodbag.scoring.calibration import Link
+from moodbag.scoring.explanation import Explanation, TopFeature
+from moodbag.scoring.table import Cascade, Table
+
+MODEL_FILE = "model.safetensors"
+
+
+@register("predictor")
+@dataclass
+class Predictor:
+    """Margins, decisions and probabilities are [rows, labels]."""
+
+    scorer: Table | Cascade
+    link: Link
+    labels: list[str]
+    inputs: dict[str, Any] = field(default_factory=dict)  # how the interfaces read texts for this model
+
+    @property
+    def exclusive(self) -> bool:
+        return self.link.exclusive
+
+    def margins(self, texts: pl.Series, queries: pl.Series | None = None) -> np.ndarray:
+        return self.scorer.margins(texts, queries)
+
+    def decide(self, margins: np.ndarray) -> np.ndarray:
+        return self.link.decide(margins)
+
+    def probabilities(self, margins: np.ndarray) -> np.ndarray:
+        return self.link(margins)
+
+    def explain(self, text: str, query: str | None = None, label: str | None = None) -> Explanation:
+        """Each word's share of the margin of `label`: by default, the label with the largest."""
+        if label is None:
+            margins = self.margins(pl.Series([text]), pl.Series([query], dtype=pl.String))
+            label = self.labels[margins.argmax()]
+        check_choice("label", label, self.labels)
+        table, column = self.scorer.stage(self.labels.index(label))
+        return explanation.explain(table, column, label, text, query, self.exclusive)
+
+    def top_features(self, n: int) -> list[TopFeature]:
+        """The `n` heaviest features of each label."""
+        return [
+            feature
+            for column, label in enumerate(self.labels)
+            for feature in explanation.top_features(*self.scorer.stage(column), label, n)
+        ]
+
+    def illustrate(
+        self, names: list[str], texts: pl.Series, queries: pl.Series | None = None
+    ) -> dict[str, tuple[str, list[str]]]:
+        """For each of these features, one of the texts that has it and the commonest words behind it."""
+        shown: dict[str, tuple[str, list[str]]] = {}
+        for table in self._tables():
+            shown |= explanation.illustrate(
+                table, [name for name in names if name not in shown], texts, queries
+            )
+        return shown
+
+    def topics(self) -> list[list[str]]:
+        return [
+            top for block in self._tables()[0].featurizer.of_kind(Topics) for top in block.lda.top_words(10)
+        ]
+
+    def export(
+        self, texts: pl.Series, queries: pl.Series | None = None
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray, list[str]]:
+        """The feature matrix as compressed rows: offsets, ids, values, and each id's name."""
+        table = self._tables()[0]
+        bags = table.featurizer.encode(texts, queries).flattened()
+        return bags.offsets, bags.ids, bags.values, table.featurizer.names().to_list()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """To a file, or into an existing folder."""
+        storage.write(self, model_file(path))
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Predictor":
+        """From a model file or a run folder."""
+        file = model_file(path)
+        if not file.is_file():
+            raise MoodbagError(
+                f"There is no model at {file}. Name a model file, or the folder of a finished run."
+            )
+        predictor = storage.read(file)
+        if not isinstance(predictor, cls):
+            raise MoodbagError(f"{file} does not hold a model. Name a run's {MODEL_FILE}.")
+        return predictor
+
+    def _tables(self) -> list[Table]:
+        return [self.scorer] if isinstance(self.scorer, Table) else [self.scorer.second, self.scorer.first]
+
+
+def model_file(path: str | os.PathLike[str]) -> Path:
+    path = Path(path).expanduser()
+    return path / MODEL_FILE if path.is_dir() else path

@@ -1,0 +1,73 @@
+"""Fitted features with their weights: what turns texts into margins."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from moodbag._native.threads import in_threads, pieces
+from moodbag.features.featurizer import Featurizer
+from moodbag.parts import register
+from moodbag.text.tokenizer import byte_offsets
+
+# Of text. Larger pieces share more of the work on words; a lone one divides its own steps among threads.
+PIECE_BYTES = (100_000, 4_000_000)
+
+
+def per_label(outputs: np.ndarray, exclusive: bool) -> np.ndarray:
+    """A solver's weights or margins with a column a label. Where only differences count, they sum to zero."""
+    if not exclusive:
+        return outputs
+    if outputs.shape[1] == 1:
+        return np.hstack([-outputs / 2, outputs / 2])
+    return outputs - outputs.mean(1, keepdims=True)
+
+
+@register("table")
+@dataclass
+class Table:
+    featurizer: Featurizer
+    weights: np.ndarray  # float32 [features + 1, labels]; the last row is the bias
+
+    @cached_property
+    def names(self) -> pl.Series:
+        """Of each feature, as explanations call it."""
+        return self.featurizer.names(brief=True)
+
+    def margins(self, texts: pl.Series, queries: pl.Series | None = None) -> np.ndarray:
+        def score(rows: slice) -> np.ndarray:
+            encoded = self.featurizer.encode(texts[rows], None if queries is None else queries[rows])
+            return encoded.scores(self.weights)
+
+        if len(texts) < 100:
+            return self.featurizer.encode(texts, queries).scores(self.weights)
+        parts = pieces(byte_offsets(texts), *PIECE_BYTES)
+        return np.concatenate(list(in_threads(score, parts)))
+
+    def shifted(self, offsets: np.ndarray) -> "Table":
+        return Table(self.featurizer, np.vstack([self.weights[:-1], self.weights[-1] + offsets]))
+
+    def stage(self, column: int) -> tuple["Table", int]:
+        """The table, and its column, that speaks for this label."""
+        return self, column
+
+
+@register("cascade")
+@dataclass
+class Cascade:
+    """Two tables in a row: the first says neutral (column 0) or not, the second chooses among the rest."""
+
+    first: Table
+    second: Table
+    neutral: int
+
+    def margins(self, texts: pl.Series, queries: pl.Series | None = None) -> np.ndarray:
+        """The best other label takes the first stage's margin, and the rest trail it as in the second."""
+        first, second = self.first.margins(texts, queries), self.second.margins(texts, queries)
+        return np.insert(
+            first[:, 1:] + second - second.max(1, keepdims=True), self.neutral, first[:, 0], axis=1
+        )
+
+    def stage(self, column: int) -> tuple[Table, int]:
+        return (self.first, 0) if column == self.neutral else (self.second, column - (column > self.neutral))
