@@ -1,9 +1,7 @@
-"""Small models, servers on loopback, a browser, and a stand-in for Bluesky."""
+"""Small models, servers on loopback, and a stand-in for Bluesky."""
 
 import base64
 import json
-import os
-import shutil
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -19,14 +17,6 @@ from moodbag.web.search import Archive
 from moodbag.web.server import configured, listen
 
 SCRIPT = "<script>window.ran=1</script><img src=x onerror=window.ran=1>"
-QUIET = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 WORDS = {"positive": ["love", "great"], "negative": ["hate", "awful"], SCRIPT: ["news", "report"]}
 
 
@@ -103,16 +93,6 @@ def desk(serve, monkeypatch):
         return serve(apps[0])
 
     return start
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        (pytest.fail if os.environ.get("REQUIRE_BROWSER") else pytest.skip)("There is no chromium on PATH.")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
 
 
 def token(scope):

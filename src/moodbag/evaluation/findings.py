@@ -27,6 +27,7 @@ class Mistake:
     missed: bool  # the label applies and was not given; otherwise it was given and does not apply
     confidence: float
     spans: list[Span]
+    bias: float = 0.0  # like a word's share, positive where it pushed towards the model's answer
 
     def causes(self, most: int = 5) -> list[str]:
         """The words that pushed hardest, each with all its occurrences, as `word → features: +share`."""
@@ -64,7 +65,10 @@ class Findings:
     mistakes: list[Mistake] = field(default_factory=list)
     features: list[Feature] = field(default_factory=list)
     topics: list[list[str]] = field(default_factory=list)
-    path: list[tuple[float, float]] = field(default_factory=list)  # (c, metric on the held-out rows)
+    path: list[tuple[float, float]] = field(default_factory=list)  # (c, its value on the held-out rows)
+    path_measure: str = "log_loss"  # what those values are: log_loss, or a metric's name
+    c: float | None = None  # the one chosen
+    swept: dict[str, str] = field(default_factory=dict)  # in a sweep, this run's value of each swept key
 
     @property
     def test(self) -> Scored:
