@@ -7,57 +7,64 @@ from collections.abc import Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 import numpy as np
-from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
 
 from moodbag.errors import MoodbagError
 from moodbag.parts import name_of, part_named
+from moodbag.replacing import replacing
 
 FORMAT_VERSION = 1
 _LONG_LIST = 64  # longer lists of strings go in an array, as the JSON header may hold only 100 MB
 
 
-def write(part: object, path: Path) -> None:
-    """All or nothing: the file appears under its name only when it is whole."""
+def dumps(part: object) -> bytes:
+    """The bytes of a model file that holds `part`."""
     arrays: dict[str, np.ndarray] = {}
     model = _dump(part, arrays)
     header = {"format_version": FORMAT_VERSION, "checksum": _checksum(model, arrays), "model": model}
-    partial = path.with_name(f".{uuid4().hex}.partial")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with partial.open("wb") as file:
-            file.write(save(arrays, {"moodbag": json.dumps(header)}))
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    except OSError as error:
-        raise MoodbagError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
-    finally:
-        if partial.exists():
-            partial.unlink()
+    return save(arrays, {"moodbag": json.dumps(header)})
 
 
-def read(path: Path) -> Any:
-    damaged = MoodbagError(f"{path} is damaged, or is not a moodbag model. Copy it again, or train it anew.")
+def loads(data: bytes, name: object = "The stored model") -> Any:
+    """The part that `dumps` was given. Errors call the data `name`."""
+    damaged = MoodbagError(f"{name} is damaged, or is not a moodbag model. Copy it again, or train it anew.")
     try:
-        with safe_open(path, "numpy") as file:
-            header = json.loads((file.metadata() or {})["moodbag"])
-            if header["format_version"] > FORMAT_VERSION:
-                raise MoodbagError(
-                    f"{path} has format version {header['format_version']}, and this moodbag reads up to "
-                    f"{FORMAT_VERSION}. Upgrade moodbag."
-                )
-            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
+        arrays = load(data)
+        # safetensors reads metadata only from a path. The format: the length of a JSON header, then the header.
+        end = 8 + int.from_bytes(data[:8], "little")
+        header = json.loads(json.loads(data[8:end])["__metadata__"]["moodbag"])
+        if header["format_version"] > FORMAT_VERSION:
+            raise MoodbagError(
+                f"{name} has format version {header['format_version']}, and this moodbag reads up to "
+                f"{FORMAT_VERSION}. Upgrade moodbag."
+            )
         if header["checksum"] != _checksum(header["model"], arrays):
             raise damaged
         return _restore(header["model"], arrays)
-    except OSError as error:
-        raise MoodbagError(f"Cannot read {path}: {error}.") from error
     except (SafetensorError, json.JSONDecodeError, KeyError, TypeError) as error:
         raise damaged from error
+
+
+def write(part: object, path: Path) -> None:
+    """All or nothing: the file appears under its name only when it is whole."""
+    data = dumps(part)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path, durable=True) as file:
+            file.write(data)
+    except OSError as error:
+        raise MoodbagError(f"Cannot write {path} ({error.strerror}). Choose another place.") from error
+
+
+def read(path: Path) -> Any:
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise MoodbagError(f"Cannot read {path}: {error.strerror}.") from error
+    return loads(data, path)
 
 
 def _checksum(model: Any, arrays: dict[str, np.ndarray]) -> int:

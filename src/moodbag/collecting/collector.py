@@ -8,7 +8,8 @@ import polars as pl
 
 from moodbag.collecting.bluesky import Bluesky, Page, RefusedError
 from moodbag.corpus.corpus import text_keys
-from moodbag.io.journal import Journal, Record, replaced_durably
+from moodbag.io.journal import Journal, Record
+from moodbag.replacing import replacing
 
 LATEST_PAGES = 5
 
@@ -44,8 +45,8 @@ def collect(
         # The cursor moves once the whole page is on disk: a crash repeats a page, and never skips one.
         if added + len(fresh) <= limit:
             cursors[search] = page.cursor
-        with replaced_durably(bookmark) as draft:
-            draft.write_text(json.dumps(cursors))
+        with replacing(bookmark, durable=True) as stream:
+            stream.write(json.dumps(cursors).encode())
         added = min(added + len(fresh), limit)
         if added == limit:
             break

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from moodbag.commands.failures import exit_on_user_error
+from moodbag.commands.overwriting import refuse_overwriting
 from moodbag.commands.web_options import add_address, add_reading, reading
 from moodbag.errors import MoodbagError
 
@@ -62,10 +63,7 @@ def _label(options: argparse.Namespace) -> None:
         )
     default = source.parent / f"{source.stem}.{'filled.csv' if options.blind else 'labelled.jsonl'}"
     out = (options.out or default).expanduser()
-    if out.exists() and out.samefile(source):
-        raise MoodbagError(
-            f"{out} is the file being labelled, which is never changed. Give --out another name."
-        )
+    refuse_overwriting(out, [source, options.guidelines], options.run)
     with listen(options.host, options.port) as listener, claimed(out, default.suffix) as path:
         store: Store
         if options.blind:

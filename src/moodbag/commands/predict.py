@@ -15,6 +15,7 @@ import numpy as np
 import polars as pl
 
 from moodbag.commands.imports import preload
+from moodbag.commands.overwriting import STDIN, STDOUT, refuse_overwriting
 from moodbag.errors import MoodbagError
 from moodbag.io.batches import Flags, named_chunks
 from moodbag.io.files import matching
@@ -36,10 +37,7 @@ def main(arguments: list[str]) -> None:
     options = _parser().parse_intermixed_args(arguments)
     options.format = format_of(options.out, options.format)
     files = [] if options.file == "-" else matching(options.file)
-    if options.out and options.out.exists() and any(map(options.out.samefile, files)):
-        raise MoodbagError(
-            f"--out {options.out} is also the input, which would be replaced. Name another file."
-        )
+    refuse_overwriting(options.out or STDOUT, files or [STDIN], options.run)
     if options.format == "parquet" and not options.out and sys.stdout.isatty():
         raise MoodbagError("Parquet is not for a terminal. Name a file with --out.")
 

@@ -8,7 +8,7 @@ import polars as pl
 
 from moodbag.corpus.corpus import Corpus
 from moodbag.corpus.tasks import Task
-from moodbag.io.writers import replacing
+from moodbag.replacing import replacing
 
 ESCAPES = {"\\": "\\\\", "'": "\\'", '"': '\\"', "%": "\\%", "\n": "\\n", "\r": "\\r", "\t": "\\t"}
 

@@ -19,7 +19,8 @@ from moodbag.errors import MoodbagError
 from moodbag.io.batches import Flags
 from moodbag.io.header import column
 from moodbag.io.readers import chunks
-from moodbag.io.writers import FORMULA, replacing, write
+from moodbag.io.writers import FORMULA, write
+from moodbag.replacing import replacing
 
 EXAMPLE = "example"  # the id of a training row, shown with its answer
 
@@ -95,7 +96,7 @@ class Sheet:
             "choices": [str(self.question)] * len(self.ids),
         }
         frame = pl.DataFrame(columns, dict.fromkeys(columns, pl.String))
-        with replacing(path) as stream:
+        with replacing(path, durable=True) as stream:
             stream.write(codecs.BOM_UTF8)  # without it, Excel reads the texts in the system's code page
             write(frame if self.notes is None else frame.hstack(self.notes), stream, format)
 

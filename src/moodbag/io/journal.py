@@ -11,6 +11,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from moodbag.errors import MoodbagError
+from moodbag.replacing import replacing, sync_folder
 
 Record = dict[str, Any]
 
@@ -52,8 +53,8 @@ class Journal:
         self._add(_lines(records))
 
     def rewrite(self, records: list[Record]) -> None:
-        with replaced_durably(self.path) as draft:
-            draft.write_bytes(_lines(records))
+        with replacing(self.path, durable=True) as stream:
+            stream.write(_lines(records))
 
     def _add(self, data: bytes) -> None:
         with self.path.open("ab", buffering=0) as stream:
@@ -66,7 +67,7 @@ class Journal:
                 stream.truncate(size)  # or the next record would be joined to half of this one
                 raise
         if not size:
-            _sync_folder(self.path.parent)
+            sync_folder(self.path.parent)
 
 
 @contextmanager
@@ -84,31 +85,6 @@ def claimed(path: Path, suffix: str) -> Iterator[Path]:
         ) from None
     with lock:
         yield path
-
-
-@contextmanager
-def replaced_durably(path: Path) -> Iterator[Path]:
-    """A draft to write, which takes the place of a claimed file once the disk has all of it."""
-    draft = path.with_name(f".draft.{path.name}")
-    try:
-        yield draft
-        with draft.open("ab") as stream:
-            os.fsync(stream.fileno())
-        if path.exists():
-            draft.chmod(path.stat().st_mode)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-    _sync_folder(path.parent)
-
-
-def _sync_folder(folder: Path) -> None:
-    if os.name == "posix":
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
 
 
 def _lines(records: list[Record]) -> bytes:

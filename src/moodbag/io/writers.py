@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from moodbag.errors import MoodbagError
+from moodbag.replacing import replacing
 
 FORMULA = r"^(?:\s*[=+\-@]|[\t\r])"
 NUMBER = r"^\s*[+-]?(?:\d+(?:[.,]\d+)*\.?|\.\d+)(?:[eE][+-]?\d+)?%?\s*$"
@@ -34,26 +35,6 @@ def format_of(target: Any, format: str | None) -> str:
     if format not in WRITERS:
         raise MoodbagError(f'Cannot write the format "{format}". Use one of: {", ".join(WRITERS)}.')
     return format
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Any]:
-    """A binary file that takes the place of `path` once it is whole."""
-    in_place = path.exists() and not path.is_file()  # a device or a pipe
-    path = path if in_place else path.resolve()
-    partial = path if in_place else path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        stream = partial.open("wb")
-    except OSError as error:
-        raise MoodbagError(f"Cannot write {path} ({error.strerror}). Choose another place.") from error
-    try:
-        with stream:
-            yield stream
-        if not in_place:
-            partial.replace(path)
-    finally:
-        if not in_place:
-            partial.unlink(missing_ok=True)
 
 
 def _alike(frames: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:

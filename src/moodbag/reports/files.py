@@ -9,7 +9,8 @@ import polars as pl
 from moodbag.corpus.corpus import Corpus
 from moodbag.evaluation.findings import Findings
 from moodbag.evaluation.scored import Scored
-from moodbag.io.writers import replacing, write
+from moodbag.io.writers import write
+from moodbag.replacing import replacing
 from moodbag.reports.report import report
 
 

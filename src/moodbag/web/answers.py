@@ -10,7 +10,7 @@ import numpy as np
 from moodbag.errors import MoodbagError
 from moodbag.evaluation.sheets import Answer, Question, Sheet
 from moodbag.io.header import fold
-from moodbag.io.journal import Journal, Record, replaced_durably
+from moodbag.io.journal import Journal, Record
 from moodbag.web.posts import Posts
 
 Answers = dict[str, Answer]  # by post id, oldest first; None is a skip
@@ -107,8 +107,7 @@ class FilledSheet:
     def _save(self, changes: Answers) -> None:
         cells = zip(self._sheet.ids, self._sheet.answers, strict=True)
         sheet = replace(self._sheet, answers=[changes.get(name, answer) for name, answer in cells])
-        with replaced_durably(self._path) as draft:
-            sheet.save(draft)
+        sheet.save(self._path)
         self._sheet = sheet
 
 

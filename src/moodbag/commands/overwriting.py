@@ -1,0 +1,52 @@
+"""No command writes over what it reads."""
+
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from moodbag.errors import MoodbagError
+
+STDIN, STDOUT = 0, 1
+
+
+def refuse_overwriting(
+    out: Path | int, inputs: Iterable[Path | int | None], run: str | Path | None = None
+) -> None:
+    """Refuse an output that is, under any name, one of the inputs or a file of the run that the command reads.
+
+    A number is an open descriptor, such as `STDIN`, and a folder stands for every file in it.
+    """
+    if not (written := _identity(out)):
+        return
+    subject = "Standard output" if isinstance(out, int) else f"--out {out}"
+    for kind, paths in (("also the input", inputs), ("a file of the model", _run_files(run) if run else [])):
+        if written in map(_identity, _files(paths)):
+            raise MoodbagError(f"{subject} is {kind}, which is never changed. Name another file.")
+
+
+def _run_files(run: str | Path) -> list[Path]:
+    """What a run wrote, whether `run` names its folder or its model file."""
+    from moodbag.runs.folders import RUN_FILES
+
+    path = Path(run).expanduser().resolve()
+    if path.is_dir():
+        return [path / name for name in RUN_FILES]
+    return _run_files(path.parent) if path.name in RUN_FILES else [path]
+
+
+def _files(paths: Iterable[Path | int | None]) -> Iterator[Path | int]:
+    for path in paths:
+        if isinstance(path, Path) and path.is_dir():
+            yield from path.rglob("*")
+        elif path is not None:
+            yield path
+
+
+def _identity(file: Path | int) -> tuple[int, int] | None:
+    """The device and inode of a regular file. A terminal or /dev/null may well be both read and written."""
+    with suppress(OSError):
+        if stat.S_ISREG((found := os.stat(file)).st_mode):  # noqa: PTH116 (it may be a descriptor)
+            return found.st_dev, found.st_ino
+    return None
