@@ -69,6 +69,24 @@ def test_a_query_is_found_wherever_a_plain_search_finds_it(rows):
     assert found == [query != "" and query in text for text, query in rows]
 
 
+def test_each_line_of_a_query_is_a_term_of_its_own():
+    texts = ["Breaking Bad on Netflix, not bad", "netflix", "a b c d", "x"]
+    queries = ["netflix\nbreaking bad", None, "b c\n\na b\na", "\n" * 300 + "x"]
+    masked = ["QUERY_TERM on QUERY_TERM , not bad", "netflix", "QUERY_TERM d", "QUERY_TERM"]
+    assert through(texts, queries, query=True) == masked
+
+
+@given(st.text("abc", max_size=16), st.lists(st.text("abc", min_size=1, max_size=3), min_size=1, max_size=4))
+def test_terms_hide_the_words_that_they_cover_in_any_order(text, terms):
+    covered = {
+        at + n for term in terms for at in range(16) if text.startswith(term, at) for n in range(len(term))
+    }
+    queries = ["\n".join(map(" ".join, order)) for order in (terms, terms[::-1])]
+    one, other = through([" ".join(text)] * 2, queries, query=True)
+    assert one == other
+    assert one.replace("QUERY_TERM", "").split() == [x for at, x in enumerate(text) if at not in covered]
+
+
 def test_a_negation_ends_with_its_text():
     assert through(["never", "", "good"], negation_scope=True) == ["never", "", "good"]
 

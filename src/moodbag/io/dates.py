@@ -18,9 +18,12 @@ DAY_AND_MONTH = r"^(\d\d?)([./-]) ?(\d\d?)[./-] ?(?:\d\d|\d{4})\b"
 
 
 def parse_times(
-    cells: pl.Series, place: Callable[[int], str], fix: str, form: str | None = None
+    cells: pl.Series, place: Callable[[int], str], fix: str, form: str | None = None, strict: bool = True
 ) -> np.ndarray:
-    """float64 [rows]: numbers as they are, and dates as seconds. `form` is the strptime format of the day."""
+    """float64 [rows]: numbers as they are, and dates as seconds. `form` is the strptime format of the day.
+
+    A cell that is not a date raises an error, or without `strict` gives NaN.
+    """
     cells = cells.fill_null("").str.strip_chars()
     numbers = cells.cast(pl.Float64, strict=False).to_numpy()
     if form is None and np.isfinite(numbers).all():
@@ -34,6 +37,9 @@ def parse_times(
         try:
             seconds[day] = (_day(day, form, day_first) - datetime(1970, 1, 1)).total_seconds()
         except (ValueError, OverflowError, TypeError) as error:
+            if not strict:
+                seconds[day] = np.nan
+                continue
             row = (days == day).arg_true()[0]
             if not cells[row]:
                 raise MoodbagError(f"{place(row)} is empty. Give every row a time.") from error

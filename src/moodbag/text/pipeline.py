@@ -96,7 +96,8 @@ class TextPipeline:
     def _simplify(self, tokens: Tokens, queries: pl.Series | None) -> Tokens:
         """From tokens as they were written, which a query must be matched against."""
         if self._has(queries):
-            tokens = tweets.replace_queries(tokens, tokenize(queries.fill_null(""), self.html))
+            terms = (tokenize(term, self.html) for term in tweets.query_terms(queries))
+            tokens = tweets.replace_queries(tokens, terms)
         return self._name_faces(tokens.rewrite(self._respelling.words(tokens.words)))
 
     def _name_faces(self, tokens: Tokens) -> Tokens:
