@@ -1,9 +1,8 @@
-"""Pretrained token vectors. They shape training only: a model keeps one weight for each of their pieces."""
+"""The block of features that pretrained token vectors give."""
 
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -16,22 +15,22 @@ from moodbag.features.vectors import pretrained
 from moodbag.features.words.unigrams import index_of, look_up
 from moodbag.parts import fitted, register
 
-LONGEST_WORD = 60
-
 
 @register("vectors")
 @dataclass(kw_only=True)
 class Vectors(NestedBlock):
     """A word's features are the pieces that the pretrained model's tokenizer cuts it into.
 
-    Their weights are V theta, with V the pieces' vectors: a linear model of the document's summed vector, folded.
+    With V the pieces' vectors, training fits theta, a linear model of a document's summed vectors. The model
+    file stores V theta, which is one weight for each piece, so prediction needs no vectors.
     """
 
     model: str
     dimensions: int = 128
     tokenizer_: np.ndarray = fitted()  # its JSON, as UTF-8
-    pieces_: int = fitted()
-    words_: list[str] = fitted()  # the training words are cut once, as the tokenizer is the slowest step
+    pieces_: int = fitted()  # the size of its vocabulary
+    # The training words and their pieces are stored, since the tokenizer is the slowest step.
+    words_: list[str] = fitted()
     word_pieces_: np.ndarray = fitted()
     word_offsets_: np.ndarray = fitted()
 
@@ -59,7 +58,7 @@ class Vectors(NestedBlock):
         return self.tokenizer_.tobytes()
 
     @property
-    def _tokenizer(self) -> Any:
+    def _tokenizer(self) -> pretrained.SubwordTokenizer:
         return pretrained.tokenizer(self._definition)
 
     def names(self) -> pl.Series:
@@ -73,11 +72,12 @@ class Vectors(NestedBlock):
 
     def fit(self, words: list[str], frequencies: np.ndarray, documents: int) -> Bags:
         self.tokenizer_ = np.frombuffer(pretrained.definition(self.model), np.uint8)
-        self.pieces_ = self._tokenizer.get_vocab_size()
+        self.pieces_ = self._tokenizer.size
         self.words_, (self.word_pieces_, self.word_offsets_) = words, self._cut(words)
         return self.parts(words)
 
     def parts(self, words: list[str]) -> Bags:
+        """Each word's piece counts, divided by the square root of their sum."""
         known = look_up(self._index, words)
         old, new = (known >= 0).nonzero()[0], (known < 0).nonzero()[0]
         entries, old_offsets = gather(self.word_offsets_, known[old])
@@ -90,13 +90,7 @@ class Vectors(NestedBlock):
         return bags
 
     def _cut(self, words: list[str]) -> tuple[np.ndarray, np.ndarray]:
-        pieces = []
-        if words:
-            # The space makes byte-level tokenizers read each word as one in mid-sentence.
-            spaced = [" " + word[:LONGEST_WORD] for word in words]
-            pieces = [
-                found.ids for found in self._tokenizer.encode_batch_fast(spaced, add_special_tokens=False)
-            ]
-        return np.fromiter(chain.from_iterable(pieces), np.int32), offsets_of(
-            np.fromiter(map(len, pieces), np.int64)
-        )
+        """The piece ids of all these words, and each word's offset into them."""
+        pieces = self._tokenizer.cut(words) if words else []  # no new words, no tokenizer to load
+        lengths = np.fromiter(map(len, pieces), np.int64)
+        return np.fromiter(chain.from_iterable(pieces), np.int32), offsets_of(lengths)

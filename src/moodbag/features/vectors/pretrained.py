@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
@@ -12,6 +12,8 @@ from moodbag.errors import MoodbagError
 
 if TYPE_CHECKING:
     from torch import Tensor
+
+LONGEST_WORD = 60  # characters; the rest of a word is ignored
 
 
 def file(model: str, name: str) -> Path:
@@ -39,31 +41,53 @@ def _downloaded(model: str, name: str) -> Path:
 
 
 def definition(model: str) -> bytes:
-    """Its tokenizer, as JSON."""
+    """The content of the model's tokenizer.json, once it is known to load."""
     path = file(model, "tokenizer.json")
     try:
         tokenizer(found := path.read_bytes())
-    except ValueError as error:
+    except Exception as error:  # tokenizers before 1.0 raises a bare Exception
         raise MoodbagError(f"{path} is damaged ({error}). Download it again.") from error
     return found
 
 
+class SubwordTokenizer:
+    """Cuts words into piece ids, with no padding, truncation or special tokens.
+
+    tokenizers 1.0 renamed these calls, and gives the same ids as the versions before it.
+    """
+
+    def __init__(self, definition: bytes) -> None:
+        loaded: Any = Tokenizer.from_str(definition.decode())
+        if hasattr(loaded, "compile"):
+            loaded.padding = loaded.truncation = None
+            loaded = loaded.compile()
+            self._encode = loaded.encode_batch
+        else:
+            loaded.no_padding()
+            loaded.no_truncation()
+            self._encode = loaded.encode_batch_fast
+        self.size: int = loaded.get_vocab_size()
+
+    def cut(self, words: list[str]) -> list[list[int]]:
+        # The space makes byte-level tokenizers read each word as they would in mid-sentence.
+        spaced = [" " + word[:LONGEST_WORD] for word in words]
+        return [encoding.ids for encoding in self._encode(spaced, add_special_tokens=False)]
+
+
 @lru_cache(maxsize=2)
-def tokenizer(definition: bytes) -> Tokenizer:
-    loaded = Tokenizer.from_buffer(definition)
-    loaded.no_padding()
-    loaded.no_truncation()
-    return loaded
+def tokenizer(definition: bytes) -> SubwordTokenizer:
+    return SubwordTokenizer(definition)
 
 
 def vectors(model: str, pieces: int, dimensions: int) -> np.ndarray:
-    """[pieces, dimensions]: the centred input embeddings' principal components, of mean square length one."""
+    """[pieces, dimensions]: the input embeddings reduced by PCA, and scaled to a mean squared length of one."""
     path = file(model, "model.safetensors")
     return _components(path, path.stat().st_mtime_ns, pieces, dimensions)
 
 
 @lru_cache(maxsize=2)
 def _components(path: Path, modified: int, pieces: int, dimensions: int) -> np.ndarray:
+    """`modified` is only a part of the cache's key, so that a changed file is read again."""
     import torch  # prediction needs only the tokenizer
 
     table = _embeddings(path, pieces).float()
@@ -73,7 +97,10 @@ def _components(path: Path, modified: int, pieces: int, dimensions: int) -> np.n
 
 
 def _embeddings(path: Path, pieces: int) -> "Tensor":
-    """Architectures name it differently, but it is the matrix with a row a piece (and perhaps some padding)."""
+    """The input embeddings. Their name varies by architecture, so they are found by shape.
+
+    They are the shortest matrix that has a row for each piece; any further rows are padding.
+    """
     try:
         with safe_open(path, "pt") as weights:
             shapes = {name: weights.get_slice(name).get_shape() for name in weights.keys()}  # noqa: SIM118
