@@ -34,3 +34,10 @@ def test_the_current_format_has_a_fixture_with_each_part():
     for source in Path(moodbag.__file__).parent.rglob("*.py"):
         registered.update(re.findall(r'^@register\("(\w+)"', source.read_text("utf-8"), re.MULTILINE))
     assert saved == registered - ONLY_IN_THE_CACHE
+
+
+@pytest.mark.parametrize(("version", "tokens"), [(1, "don ` t i\u0307yi"), (2, "don't iyi")])
+def test_a_saved_model_keeps_its_tokenising(version, tokens, tmp_path):
+    Classifier.load(FIXTURES / f"v{version}/negate.safetensors").save(tmp_path / "again")
+    text = Classifier.load(tmp_path / "again").predictor_.scorer.featurizer.text
+    assert text.locate("Don`t İyi").lists() == [tokens.split()]

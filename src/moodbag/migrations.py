@@ -1,5 +1,8 @@
-"""Where the classes that stored configs name by `_target_` live now."""
+"""What stored models and configs mean in today's terms."""
 
+from typing import Any
+
+# Where the classes that configs name by `_target_` live now.
 # By module, or by class where it was renamed or left its neighbours.
 _MOVED = {
     "moodbag.features.bigrams": "moodbag.features.words.bigrams",
@@ -16,6 +19,13 @@ _MOVED = {
     "moodbag.features.words": "moodbag.features.words.unigrams",
     "moodbag.features.wordtable": "moodbag.features.resources.wordtable",
 }
+
+# For each part, the fields that older model files lack, with the values that make it work as it did.
+_ADDED_FIELDS = {"text": {"lookalikes": False}}
+
+
+def current_state(part: str, state: dict[str, Any]) -> dict[str, Any]:
+    return _ADDED_FIELDS.get(part, {}) | state
 
 
 def current_target(target: str) -> str:

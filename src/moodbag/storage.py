@@ -13,10 +13,11 @@ from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
 from moodbag.errors import MoodbagError
+from moodbag.migrations import current_state
 from moodbag.parts import name_of, part_named
 from moodbag.replacing import replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _LONG_LIST = 64  # longer lists of strings go in an array, as the JSON header may hold only 100 MB
 
 
@@ -117,7 +118,8 @@ def _restore(value: Any, arrays: dict[str, np.ndarray]) -> Any:
     if "items" in value:
         return {key: _restore(item, arrays) for key, item in value["items"]}
     part: Any = object.__new__(part_named(value["part"]))
+    state = current_state(value["part"], value["state"])
     for field in fields(part):
-        if field.name in value["state"]:
-            object.__setattr__(part, field.name, _restore(value["state"][field.name], arrays))
+        if field.name in state:
+            object.__setattr__(part, field.name, _restore(state[field.name], arrays))
     return part

@@ -109,3 +109,12 @@ def test_no_text_depends_on_its_neighbours(texts, switches):
     together = steps.fit(tokens).refine(tokens)
     assert together.lists() == [steps.refine(steps.locate(text, "the nike")).lists()[0] for text in texts]
     assert len(set(together.words)) == len(together.words) == len(np.unique(together.ids))
+
+
+@pytest.mark.parametrize(
+    ("typed", "plain"),
+    [("I DON`T", "i don't"), ("don´t", "don't"), ("İyi İYİ", "iyi iyi"), ("`so` ``good", "` so ` ` ` good")],
+)
+def test_lookalikes_give_the_plain_tokens(typed, plain):
+    steps = TextPipeline()
+    assert steps.tokenize(pl.Series([typed])).lists() == steps.locate(typed).lists() == [plain.split()]

@@ -38,6 +38,7 @@ class TextPipeline:
     stem: bool = False
     tags: bool = False
     negation_scope: bool = False
+    lookalikes: bool = True
     speller_: Speller | None = fitted()
     tagger_: Tagger | None = fitted()
     stop_words_: list[str] = fitted()
@@ -49,12 +50,13 @@ class TextPipeline:
 
     def tokenize(self, texts: pl.Series, queries: pl.Series | None = None) -> Tokens:
         if self._has(queries):
-            return self._simplify(tokenize(texts, self.html), queries)
-        return self._name_faces(tokenize(texts, self.html, self._respelling))
+            return self._simplify(tokenize(texts, self.html, lookalikes=self.lookalikes), queries)
+        return self._name_faces(tokenize(texts, self.html, self._respelling, self.lookalikes))
 
     def locate(self, text: str, query: str | None = None) -> Tokens:
         """`tokenize` for one text, keeping each token's place in it."""
-        return self._simplify(locate(text, self.html), None if query is None else pl.Series([query]))
+        tokens = locate(text, self.html, self.lookalikes)
+        return self._simplify(tokens, None if query is None else pl.Series([query]))
 
     def fit(self, tokens: Tokens) -> Self:
         self.speller_ = Speller().fit(tokens.words, tokens.counts()) if self.spelling else None
@@ -96,7 +98,9 @@ class TextPipeline:
     def _simplify(self, tokens: Tokens, queries: pl.Series | None) -> Tokens:
         """From tokens as they were written, which a query must be matched against."""
         if self._has(queries):
-            terms = (tokenize(term, self.html) for term in tweets.query_terms(queries))
+            terms = (
+                tokenize(term, self.html, lookalikes=self.lookalikes) for term in tweets.query_terms(queries)
+            )
             tokens = tweets.replace_queries(tokens, terms)
         return self._name_faces(tokens.rewrite(self._respelling.words(tokens.words)))
 

@@ -28,6 +28,7 @@ _AS_WRITTEN = Respelling()
 _AFTER_BRACKET = np.isin(np.arange(256), list(TAG_STARTS.encode()))
 _CHUNK = re.compile(r"[^\x00- ]+")
 _PLAIN_FORMS = str.maketrans("’‘ʼ´“”™", "''''\"\" ")
+_AS_APOSTROPHE = re.compile(r"[`′‛](?<=\w.)(?=\w)")
 # Variation selectors, skin tones, soft hyphens, joiners inside words, and marks stacked past any language's need.
 _UNSEEN = regex.compile(
     r"[\ufe0e\ufe0f\U0001f3fb-\U0001f3ff\xad\ufeff]|(?<=\p{L}\p{M}?)[\u200c\u200d]|\p{M}(?<=\p{M}{30})"
@@ -41,24 +42,30 @@ class _Piece:
     batches: list[tuple[np.ndarray, np.ndarray]]  # the ids of its chunks, and its texts' offsets in tokens
 
 
-def normalise(chunks: str, html: bool) -> list[str]:
+def normalise(chunks: str, html: bool, lookalikes: bool = True) -> list[str]:
     """One spelling for what reads the same: entities, letter case, quotation marks and Unicode forms.
 
-    The chunks stand one a line.
+    The chunks stand one a line. With `lookalikes`, don`t is don't, and İyi is iyi.
     """
     lines = (decode_entities(chunks) if html else chunks).split("\n")
-    return [(line if line.isascii() else _composed(line)).lower() for line in lines]
+    normal = "\n".join([line if line.isascii() else _composed(line) for line in lines]).lower()
+    if lookalikes:
+        # The lower case of İ is an i with a second, combining dot.
+        normal = _AS_APOSTROPHE.sub("'", normal).replace("i\u0307", "i")
+    return normal.split("\n")
 
 
 def _composed(chunk: str) -> str:
     return unicodedata.normalize("NFKC", _UNSEEN.sub("", chunk).translate(_PLAIN_FORMS))
 
 
-def tokenize(texts: pl.Series, html: bool = True, respelling: Respelling = _AS_WRITTEN) -> Tokens:
+def tokenize(
+    texts: pl.Series, html: bool = True, respelling: Respelling = _AS_WRITTEN, lookalikes: bool = True
+) -> Tokens:
     parts = [texts]
     if texts.estimated_size() > PIECE_BYTES[0]:
         parts = [texts[rows] for rows in pieces(byte_offsets(texts), *PIECE_BYTES)]
-    found = list(in_threads(lambda part: _piece(part, html, respelling), parts))
+    found = list(in_threads(lambda part: _piece(part, html, respelling, lookalikes), parts))
     firsts = offsets_of([len(piece.tokens) for piece in found])
     written = (batch for piece in found for batch in piece.tokens.batches(BATCH_BYTES))
     words, word_ids = split(written, int(firsts[-1]) // 4)
@@ -80,10 +87,10 @@ def tokenize(texts: pl.Series, html: bool = True, respelling: Respelling = _AS_W
     return Tokens(words.strings(), ids, offsets)
 
 
-def locate(text: str, html: bool = True) -> Tokens:
+def locate(text: str, html: bool = True, lookalikes: bool = True) -> Tokens:
     """One text's tokens with their places in it."""
     chunks = list(_CHUNK.finditer(blank_tags(text) if html else text))
-    normal = _normalised("\n".join(chunk[0] for chunk in chunks), html)
+    normal = _normalised("\n".join(chunk[0] for chunk in chunks), html, lookalikes)
     starts, ends, offsets = scan(normal.data, normal.offsets[:-1], normal.offsets[1:] - 1)
     characters = offsets_of(normal.data & 0xC0 != 0x80)  # before each byte
     spans, places = characters[np.column_stack([starts, ends])], [np.empty((0, 2), np.int64)]
@@ -91,19 +98,21 @@ def locate(text: str, html: bool = True) -> Tokens:
         chunks, characters[normal.offsets], pairwise(offsets), strict=False
     ):
         if end > start:
-            within = as_written(spans[start:end] - first, chunk[0], lambda part: normalise(part, html)[0])
+            within = as_written(
+                spans[start:end] - first, chunk[0], lambda part: normalise(part, html, lookalikes)[0]
+            )
             places.append(chunk.start() + within)
     found = _AS_WRITTEN.tokens(normal.data, starts, ends).strings()
     return Tokens(*intern(found), np.array([0, len(found)]), np.concatenate(places))
 
 
-def _normalised(chunks: str, html: bool) -> Lines:
-    lines = normalise(chunks, html)
+def _normalised(chunks: str, html: bool, lookalikes: bool) -> Lines:
+    lines = normalise(chunks, html, lookalikes)
     meet("".join(line for line in lines if not line.isascii()))
     return Lines.of(lines)
 
 
-def _piece(texts: pl.Series, html: bool, respelling: Respelling) -> _Piece:
+def _piece(texts: pl.Series, html: bool, respelling: Respelling, lookalikes: bool) -> _Piece:
     size = int(texts.estimated_size())
     parts = (
         [texts[rows] for rows in cut(byte_offsets(texts), size // BATCH_BYTES)]
@@ -115,8 +124,11 @@ def _piece(texts: pl.Series, html: bool, respelling: Respelling) -> _Piece:
     # Most chunks need only lower case. The others are normalised in Python, and added at the end.
     data = np.frombuffer(chunks.data.tobytes().lower(), np.uint8)
     starts, ends = chunks.offsets[:-1].copy(), chunks.offsets[1:] - 1
-    if len(odd := _owners(((data > 0x7F) | (data == ord("&"))).nonzero()[0], chunks.offsets)):
-        normal = _normalised(str(chunks.data[gather(chunks.offsets, odd)[0][:-1]].data, "utf-8"), html)
+    is_odd = (data > 0x7F) | (data == ord("&")) | (data == ord("`"))
+    if len(odd := _owners(is_odd.nonzero()[0], chunks.offsets)):
+        normal = _normalised(
+            str(chunks.data[gather(chunks.offsets, odd)[0][:-1]].data, "utf-8"), html, lookalikes
+        )
         starts[odd], ends[odd] = len(data) + normal.offsets[:-1], len(data) + normal.offsets[1:] - 1
         data = np.concatenate([data, normal.data])
     starts, ends, chunk_offsets = scan(data, starts, ends)

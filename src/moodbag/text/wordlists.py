@@ -65,7 +65,7 @@ def read_text(path: str | Path) -> str:
 
 def as_token(word: str) -> str:
     """A listed word, spelled as the tokenizer would."""
-    return word.lower().replace("’", "'")
+    return word.lower().replace("’", "'").replace("i\u0307", "i")
 
 
 def package_file(package: str, name: str) -> Path:
