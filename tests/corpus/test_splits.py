@@ -1,10 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from moodbag.corpus.columns import corpus_from
-from moodbag.corpus.splits import folds, split_off, subsample
+from moodbag.corpus.splits import folds, held_out_splits, split_off, subsample
 from moodbag.errors import MoodbagError
 
 
@@ -24,18 +26,68 @@ def test_a_sorted_file_is_shuffled_and_stratified_by_the_seed():
 
 
 @given(
-    st.lists(st.tuples(st.integers(0, 60), st.integers(0, 60), st.integers(0, 2)), min_size=15), st.booleans()
+    st.lists(st.tuples(*(st.integers(0, most) for most in (60, 60, 2, 30))), min_size=15),
+    *[st.booleans()] * 3,
 )
-def test_no_text_or_group_is_on_both_sides(drawn, timed):
-    drawn = drawn + [(100 + n, 100 + n, n % 3) for n in range(12)]
-    words, groups, labels = map(np.array, zip(*drawn, strict=True))
-    texts = [f" Word\u00a0 {word}" if row % 2 else f"word {word}" for row, word in enumerate(words)]
-    rows = corpus_from(texts, labels, groups=groups, times=range(len(texts)) if timed else None)[0]
-    for fit, held in [split_off(rows, 0.3, 1), *folds(rows, 3, 1)]:
-        assert (
-            len(held) and not set(words[fit]) & set(words[held]) and not set(groups[fit]) & set(groups[held])
-        )
+def test_no_split_leaks(drawn, grouped, timed, continued):
+    drawn = drawn + [(100 + n, 100 + n, n % 3, n) for n in range(31)]
+    words, groups, labels, times = map(np.array, zip(*drawn, strict=True))
+    texts = [
+        f"RT @u{row}: Word\u00a0{word}!" if row % 2 else f"word {word}" for row, word in enumerate(words)
+    ]
+    rows = corpus_from(texts, labels, groups=groups if grouped else None, times=times if timed else None)[0]
+    seen = (words % 4 == 0) & continued
+    rows = rows.after_learning(rows.keys[seen]) if continued else rows
+    pairs = folds(rows, 3, 1)
+    for fit, held in [split_off(rows, 0.3, 1), *pairs, *held_out_splits(rows, 1, True)]:
+        assert len(held) and not set(words[fit]) & set(words[held]) and not seen[held].any()
+        assert not grouped or not set(groups[fit]) & set(groups[held])
+        assert not timed or times[fit].max() <= times[held].min()
         assert set(labels[held]) <= set(labels[fit])
+        assert grouped or timed or len(fit) + len(held) == len(rows)
+    assert np.bincount(np.concatenate([held for _, held in pairs])).max() == 1
+
+
+def test_groups_that_span_all_times_are_held_whole_after_the_cut():
+    times = np.arange(3600)
+    fit, held = split_off(distinct(times // 12 % 2, times=times, groups=times % 12), 0.2, 0)
+    assert fit.max() < held.min() and not set(fit % 12) & set(held % 12)
+    cut = (fit.max() + held.min()) / 2
+    assert abs(len(held) - np.isin(times % 12, held % 12)[times > cut].sum()) <= 12
+    # At best a third of the groups are held for the last third of the time: 1/9 of the rows against 4/9.
+    assert len(held) == pytest.approx(400, rel=0.15) and len(fit) == pytest.approx(1600, rel=0.15)
+
+
+def test_groups_that_follow_each_other_in_time_lose_no_rows():
+    times = np.arange(1000)
+    fit, held = split_off(distinct(times % 2, times=times, groups=times // 10), 0.2, 0)
+    assert (fit.tolist(), held.tolist()) == (list(range(800)), list(range(800, 1000)))
+
+
+def test_a_common_text_does_not_merge_all_groups():
+    texts = ["Good" if row < 4 else f"text {row}" for row in range(40)]
+    fit, held = split_off(corpus_from(texts, np.arange(40) // 4 % 2, groups=np.arange(40) % 4)[0], 0.25, 0)
+    assert (len(fit), len(held)) == (30, 9) and len(set(held % 4)) == 1
+
+
+def test_later_copies_of_a_training_text_are_left_out():
+    texts = [f"text {row}" for row in range(100)] + [f"Text {row}!" for row in range(100)]
+    fit, held = split_off(corpus_from(texts, np.arange(200) % 2, times=range(200))[0], 0.2, 0)
+    assert (fit.tolist(), held.tolist()) == (list(range(80)), [*range(80, 100), *range(180, 200)])
+
+
+def test_a_class_that_begins_after_the_cut_is_left_out():
+    fit, held = split_off(distinct([0, 1] * 45 + [2] * 10, times=range(100)), 0.2, 0)
+    assert (fit.tolist(), held.tolist()) == (list(range(80)), list(range(80, 90)))
+    with pytest.raises(MoodbagError, match=r"data\.time"):
+        split_off(distinct([0] * 90 + [1] * 10, times=range(100)), 0.2, 0)
+
+
+def test_shares_are_of_the_rows_that_the_init_model_has_not_seen():
+    rows = replace(distinct(np.arange(1000) % 2), seen=np.arange(1000) < 900)
+    fit, held = split_off(rows, 0.2, 0)
+    assert (len(fit), len(held)) == (980, 20) and held.min() >= 900
+    assert held_out_splits(rows.take(np.arange(900)), 0, required=True) == []
 
 
 def test_later_rows_are_held_and_folds_chain_forward():

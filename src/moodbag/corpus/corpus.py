@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
+from moodbag.corpus.duplicates import duplicate_keys
 from moodbag.errors import MoodbagError
 
 Kind = Literal["label", "labels", "votes"]
@@ -15,7 +16,10 @@ SPACES = " \t\r\n\u00a0\u2009\u202f\u3000"
 
 
 def text_keys(texts: pl.Series) -> pl.Series:
-    """UInt64 [rows], equal for texts that are equal but for case and spacing. Never store them."""
+    """UInt64 [rows], equal for texts that are equal but for case and spacing. Never store them.
+
+    It is for dropping copies, which must lose no text that differs. Splits use the wider `Corpus.keys`.
+    """
     key = pl.col("text").str.to_lowercase().str.replace_many(list(SPACES), [""]).hash()
     return texts.to_frame("text").lazy().select(key).collect(engine="streaming").to_series()
 
@@ -32,6 +36,7 @@ class Corpus:
     weights: np.ndarray | None = None  # float32 [rows]
     times: np.ndarray | None = None  # [rows], larger is later
     groups: pl.Series | None = None  # String; rows of one group stay on one side of a split
+    seen: np.ndarray | None = None  # bool [rows]: the `init` model learned from it, so it is never held out
     columns: pl.DataFrame | None = None  # the rows as the file has them, for predictions.csv
 
     def __len__(self) -> int:
@@ -39,8 +44,12 @@ class Corpus:
 
     @cached_property
     def keys(self) -> np.ndarray:
-        """`text_keys`, as int64 from zero up."""
-        return (text_keys(self.texts).to_numpy() >> 1).view(np.int64)
+        """int64 [rows], equal for near-duplicates."""
+        return duplicate_keys(self.texts)
+
+    def after_learning(self, keys: np.ndarray) -> "Corpus":
+        """With the rows marked as `seen` whose key is among those that a model has learned from."""
+        return replace(self, seen=np.isin(self.keys, keys))
 
     def shares(self) -> np.ndarray:
         """Each label's share of its row's votes."""

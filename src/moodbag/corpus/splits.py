@@ -1,7 +1,8 @@
 """Seeded splits and folds that leak nothing.
 
-Rows that share a text or a group form a unit, and a unit is never divided. The units are put in one order,
-by time or else shuffled with the classes evenly interleaved, and every split is a cut of that order.
+Near-duplicates, or the rows of a group, form a unit, and no unit is on both sides of a split. The rows are put in
+one order, by time or else with their units shuffled and the classes evenly interleaved. Every split holds out a
+stretch of that order. A row that may be on neither side is left out.
 """
 
 from dataclasses import dataclass
@@ -20,51 +21,58 @@ Split = tuple[np.ndarray, np.ndarray]  # rows to fit on, rows held out; both sor
 SMALL = 5_000  # rows; below this, margins are held out by folds
 FOLDS = 5
 HELD_ROWS = (1_500, 20_000)  # a tenth of the rows, but within these
+CUTS_TRIED = 8  # for a split by time and group
 
 
 def held_out_splits(corpus: Corpus, seed: int, required: bool) -> list[Split]:
+    """The splits that tune a model, or none if no row can be held out.
+
+    With `required`, a corpus that is merely too small is refused. Times and `init` can also rule out every split of
+    a large one, and that only means that nothing is tuned.
+    """
+    size = np.count_nonzero(_unseen(corpus))
     try:
-        if len(corpus) < SMALL:
+        if size < SMALL:
             return folds(corpus, FOLDS, seed)
-        return [split_off(corpus, float(np.clip(len(corpus) / 10, *HELD_ROWS) / len(corpus)), seed)]
+        return [split_off(corpus, float(np.clip(size / 10, *HELD_ROWS) / size), seed)]
     except MoodbagError:
-        if required:
+        if required and corpus.seen is None and corpus.times is None:
             raise
         return []
 
 
-def split_off(corpus: Corpus, share: float, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """(kept rows, held rows), with about `share` of the rows held: the latest, if the corpus has times."""
+def split_off(corpus: Corpus, share: float, seed: int) -> Split:
+    """Hold out about `share` of the rows that can be held out: the latest, if the corpus has times."""
     if not isinstance(share, float) or not 0 < share < 1:
         raise MoodbagError(f"Cannot hold out a share of {share}. Use a number between 0 and 1, such as 0.2.")
     order = _Order.of(corpus, seed)
-    (cut,) = order.cuts(np.array([1 - share]))
-    kept, held = order.sides(order.places < cut, order.places >= cut)
+    # Where only some groups are held out after the cut, an earlier cut can leave out fewer rows.
+    cuts_tried = 1 if order.groups is None else CUTS_TRIED
+    cuts = [
+        order.cuts(np.array([early]))[0] for early in np.linspace(1 - share, 0, cuts_tried, endpoint=False)
+    ]
+    splits = [order.split(cut, len(order.sizes), share) for cut in cuts]
+    fit, held = max(splits, key=lambda split: _rows_in_ratio(*(order.unseen[s].sum() for s in split), share))
     if not len(held):
-        raise _too_small(corpus)
-    return kept, held
+        raise _refusal(corpus)
+    return fit, held
 
 
-def folds(corpus: Corpus, k: int, seed: int) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Up to `k` pairs of (fit rows, held rows); fewer when the corpus has too few units.
+def folds(corpus: Corpus, k: int, seed: int) -> list[Split]:
+    """Up to `k` splits that hold out different rows; fewer when the corpus has too few units.
 
-    With times, the folds chain forward: each fits on all that precedes its held rows. The earliest rows are
-    then never held, and neither is the only unit of a class.
+    With times, the folds chain forward: each fits on what precedes its held rows. The earliest rows are then never
+    held out, and neither is the only unit of a class.
     """
     if not isinstance(k, int) or k < 2:
         raise MoodbagError(f"Cannot make {k} folds. Use 2 or more.")
     order = _Order.of(corpus, seed)
-    chained = corpus.times is not None
-    pieces = min(k + chained, len(order.sizes))
-    edges = [0, *order.cuts(np.arange(1, pieces) / pieces), len(order.sizes)]
-    pairs = []
-    for start, stop in pairwise(edges[chained:]):
-        held = (order.places >= start) & (order.places < stop)
-        pairs.append(order.sides(order.places < start if chained else ~held, held))
-    pairs = [pair for pair in pairs if len(pair[1])]
-    if not pairs:
-        raise _too_small(corpus)
-    return pairs
+    stretches = min(k + order.timed, len(order.sizes))
+    edges = [0, *order.cuts(np.arange(1, stretches) / stretches), len(order.sizes)]
+    splits = [order.split(start, stop, 1 - start / stop) for start, stop in pairwise(edges[order.timed :])]
+    if not (splits := [split for split in splits if len(split[1])]):
+        raise _refusal(corpus)
+    return splits
 
 
 def subsample(corpus: Corpus, size: int, seed: int) -> np.ndarray:
@@ -78,43 +86,100 @@ def subsample(corpus: Corpus, size: int, seed: int) -> np.ndarray:
 
 @dataclass(frozen=True)
 class _Order:
-    places: np.ndarray  # [rows]: the place of each row's unit in the order
-    sizes: np.ndarray  # [units], in order
+    """A sequence of places. A place holds one unit or, with times, the rows of one unit that have the same time."""
+
+    places: np.ndarray  # [rows]; -1 for rows that precede every place, and so are never held out
+    sizes: np.ndarray  # [places]: how many of its rows can be held out, at least one
+    timed: bool
+    groups: np.ndarray | None  # [rows], where the order is by time and so does not keep groups together
+    originals: np.ndarray  # [rows]: the first of each row's near-duplicates
+    unseen: np.ndarray  # bool [rows]
+    strata: np.ndarray  # [rows]
     members: np.ndarray  # bool [rows, labels]
 
     @classmethod
     def of(cls, corpus: Corpus, seed: int) -> "_Order":
-        roots = _roots(corpus)
-        is_root = roots == np.arange(len(corpus))
-        if is_root.sum() < 2:
-            raise _too_small(corpus)
-        units = (np.cumsum(is_root) - 1)[roots]
-        sizes = np.bincount(units)
-        strata, members = _strata(corpus)
-        order = np.argsort(_spread(strata[is_root], sizes, seed))
+        originals, unseen, (strata, members) = _first_alike(corpus.keys), _unseen(corpus), _strata(corpus)
+        places = _shuffled(_units(corpus, originals), unseen, strata, seed)
+        counted, groups = unseen, None
         if corpus.times is not None:
-            # A unit dates from its earliest row, so that no held row precedes the cut.
-            earliest = corpus.times[is_root]
-            np.minimum.at(earliest, units, corpus.times)
-            order = order[np.argsort(earliest[order], kind="stable")]
-        places = np.empty_like(order)
-        places[order] = np.arange(len(order))
-        return cls(places[units], sizes[order], members)
+            if corpus.groups is not None:
+                groups = places + 1
+            else:  # a text's later copies can be held out only with its earliest, so they must not move the cut
+                earliest = corpus.times.copy()
+                np.minimum.at(earliest, originals, corpus.times)
+                counted = unseen & (corpus.times == earliest[originals])
+            places = _by_time(corpus.times, places, counted)
+        sizes = np.bincount(places[counted])
+        if len(sizes) < 2:
+            raise _refusal(corpus)
+        return cls(places, sizes, corpus.times is not None, groups, originals, unseen, strata, members)
 
     def cuts(self, shares: np.ndarray) -> np.ndarray:
-        """The unit boundaries nearest to these rising shares of the rows, leaving no piece empty."""
-        nearest = np.searchsorted(np.cumsum(self.sizes) - self.sizes / 2, shares * len(self.places))
+        """The places nearest to these rising shares of the rows, leaving no stretch empty."""
+        nearest = np.searchsorted(np.cumsum(self.sizes) - self.sizes / 2, shares * self.sizes.sum())
         steps = np.arange(1, len(shares) + 1)
         return np.maximum.accumulate(np.clip(nearest - steps, 0, len(self.sizes) - 1 - len(shares))) + steps
 
-    def sides(self, fit: np.ndarray, held: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Both masks as rows, once each held class that `fit` lacks has given it its first unit."""
+    def split(self, start: int, stop: int, share: float) -> Split:
+        """Hold out the rows at these places. `share` guides the choice of groups in a split by time."""
+        held = (self.places >= start) & (self.places < stop)
+        fit = self.places < start if self.timed else ~held
+        if self.groups is not None:
+            chosen = _held_groups(self.groups, fit & self.unseen, held & self.unseen, share)
+            fit, held = fit & ~chosen, held & chosen
+        fit, held = self._with_known_classes(fit, held)
+        in_training = np.zeros(len(fit), bool)
+        in_training[self.originals[fit]] = True
+        return np.flatnonzero(fit), np.flatnonzero(held & self.unseen & ~in_training[self.originals])
+
+    def _with_known_classes(self, fit: np.ndarray, held: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """A held class that `fit` lacks gives it its first unit. By time that is too late, so it is left out."""
+        if self.timed and not (self.strata[fit] != self.strata[fit][:1]).any():
+            return fit, np.zeros_like(held)  # nothing can be learned from one class
         for label in np.flatnonzero(~(fit @ self.members)):
             rows = self.members[:, label]
-            if (rows & held).any() and not (rows & fit).any():
+            if self.timed:
+                held = held & ~rows
+            elif (rows & held).any() and not (rows & fit).any():
                 unit = self.places == self.places[rows & held].min()
                 fit, held = fit | unit, held & ~unit
-        return np.flatnonzero(fit), np.flatnonzero(held)
+        return fit, held
+
+
+def _shuffled(units: np.ndarray, unseen: np.ndarray, strata: np.ndarray, seed: int) -> np.ndarray:
+    """The place of each row's unit in a stratified shuffle of the units that have an unseen row; else -1."""
+    sizes = np.bincount(units[unseen], minlength=len(units))
+    firsts, places = np.flatnonzero(sizes), np.full(len(units), -1)
+    places[firsts[np.argsort(_spread(strata[firsts], sizes[firsts], seed))]] = np.arange(len(firsts))
+    return places[units]
+
+
+def _by_time(times: np.ndarray, shuffled: np.ndarray, counted: np.ndarray) -> np.ndarray:
+    """Places by time, and for equal times as shuffled. A row that is not counted joins the place before it."""
+    order = np.lexsort((~counted, shuffled, times))
+    times, shuffled = times[order], shuffled[order]
+    opens = np.append(True, (times[1:] != times[:-1]) | (shuffled[1:] != shuffled[:-1])) & counted[order]
+    places = np.empty_like(order)
+    places[order] = np.cumsum(opens) - 1
+    return places
+
+
+def _held_groups(groups: np.ndarray, early: np.ndarray, late: np.ndarray, share: float) -> np.ndarray:
+    """bool [rows]: the groups with the largest part of their rows late, as many as leave out the fewest rows."""
+    before, after = np.bincount(groups, early), np.bincount(groups, late)
+    order = np.argsort(-after / np.maximum(before + after, 1), kind="stable")
+    kept = _rows_in_ratio(before.sum() - before[order].cumsum(), after[order].cumsum(), share)
+    return np.isin(groups, order[: kept.argmax() + 1])
+
+
+def _rows_in_ratio(fit: np.ndarray, held: np.ndarray, share: float) -> np.ndarray:
+    """The size of the largest split that holds out exactly `share`, given this many rows for each side."""
+    return np.minimum(fit / (1 - share), held / share)
+
+
+def _unseen(corpus: Corpus) -> np.ndarray:
+    return np.ones(len(corpus), bool) if corpus.seen is None else ~corpus.seen
 
 
 def _strata(corpus: Corpus) -> tuple[np.ndarray, np.ndarray]:
@@ -142,12 +207,24 @@ def _spread(strata: np.ndarray, sizes: np.ndarray, seed: int) -> np.ndarray:
     return spread
 
 
-def _roots(corpus: Corpus) -> np.ndarray:
-    """The first row of each row's unit: connected components, by hooking and pointer jumping."""
-    roots = _first_alike(corpus.keys)
+def _units(corpus: Corpus, originals: np.ndarray) -> np.ndarray:
+    """The first row of each row's unit.
+
+    Groups that share a text are merged, so that no row need be left out. They stay apart in a split by time, and
+    where common texts such as "good" would merge most of the corpus.
+    """
     if corpus.groups is None:
-        return roots
-    mates = _first_alike(corpus.groups.rank("dense").cast(pl.Int64).fill_null(-1).to_numpy())
+        return originals
+    numbers = corpus.groups.rank("dense").cast(pl.Int64).fill_null(-1).to_numpy()
+    groups = _first_alike(np.where(numbers < 0, corpus.keys, numbers))
+    if corpus.times is not None:
+        return groups
+    merged = _components(originals.copy(), groups)
+    return merged if 2 * np.bincount(merged).max() <= len(corpus) else groups
+
+
+def _components(roots: np.ndarray, mates: np.ndarray) -> np.ndarray:
+    """Each row is linked to its root and its mate: the first row of its component, by hooking and pointer jumping."""
     while (roots != (others := roots[mates])).any():
         np.minimum.at(roots, np.maximum(roots, others), np.minimum(roots, others))
         while (roots != (jumped := roots[roots])).any():
@@ -156,16 +233,23 @@ def _roots(corpus: Corpus) -> np.ndarray:
 
 
 def _first_alike(keys: np.ndarray) -> np.ndarray:
-    """For each row, the first with its key. Rows with the key -1 stand alone."""
+    """For each row, the first with its key."""
     numbers = Numbering(len(keys)).add(keys)
-    firsts = np.append(np.flatnonzero(first_appearances(numbers)), 0)
-    return np.where(numbers < 0, np.arange(len(keys)), firsts[numbers])
+    return np.flatnonzero(first_appearances(numbers))[numbers]
 
 
-def _too_small(corpus: Corpus) -> MoodbagError:
-    grouped = corpus.groups is not None
-    together = "Rows that share a text or a group" if grouped else "Rows that share a text"
+def _refusal(corpus: Corpus) -> MoodbagError:
+    rules = ["near-duplicates stay on one side", "every class keeps a row for training"]
+    fixes = ["Add other texts"]
+    if corpus.groups is not None:
+        rules.append("no group is divided")
+        fixes.append("use finer groups")
+    if corpus.times is not None:
+        rules.append("two classes must precede the held rows in time")
+        fixes.append("check data.time")
+    if corpus.seen is not None:
+        rules.append(f"the {corpus.seen.sum():,} rows that the init model learned from only train")
+        fixes.append("name new rows with data.test")
     return MoodbagError(
-        f"None of the {len(corpus):,} rows can be held out. {together} stay on one side, and every "
-        f"class keeps a row for training. Add other texts{', or use finer groups' if grouped else ''}."
+        f"None of the {len(corpus):,} rows can be held out: {'; '.join(rules)}. {', or '.join(fixes)}."
     )

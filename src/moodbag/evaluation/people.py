@@ -6,7 +6,7 @@ from hashlib import blake2b
 
 import numpy as np
 
-from moodbag.corpus.corpus import Corpus, text_keys
+from moodbag.corpus.corpus import Corpus
 from moodbag.errors import MoodbagError
 from moodbag.evaluation.metrics import figures
 from moodbag.evaluation.scored import Scored
@@ -55,7 +55,7 @@ def row_ids(corpus: Corpus) -> list[str]:
 def blind_sheet(train: Scored, test: Scored, rows: int, examples: int, seed: int) -> tuple[Sheet, list[str]]:
     """Training rows with their answers, then test rows without, each in a random order; and notes."""
     random, labels = np.random.default_rng(seed), test.corpus.labels
-    test_keys, train_keys = (text_keys(part.corpus.texts).to_numpy() for part in (test, train))
+    test_keys, train_keys = test.corpus.keys, train.corpus.keys
     # Of copies of a text only the first is asked, since that is the row that its id will find.
     distinct = np.sort(np.unique(test_keys, return_index=True)[1])
     distinct = distinct[test.corpus.texts[distinct].str.contains(r"\S").to_numpy()]

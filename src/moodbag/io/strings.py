@@ -18,6 +18,13 @@ def as_texts(values: Any, name: str = "texts") -> pl.Series:
     )
 
 
+def utf8(texts: pl.Series) -> tuple[np.ndarray, np.ndarray]:
+    """The bytes, and each text's offset in them."""
+    array: Any = texts.to_arrow(compat_level=pl.CompatLevel.oldest())
+    _, offsets, data = array.buffers()
+    return np.frombuffer(data, np.uint8), np.frombuffer(offsets, np.int64, len(array) + 1, 8 * array.offset)
+
+
 def as_strings(values: Any, name: str) -> pl.Series:
     """String [rows], null for None and NaN."""
     if isinstance(values, pl.Series) and values.dtype == pl.String:

@@ -10,11 +10,11 @@ from itertools import pairwise
 
 import numpy as np
 import polars as pl
-import pyarrow as pa
 import regex
 
 from moodbag._native.arrays import gather, offsets_of, spread, spread_offsets
 from moodbag._native.threads import cut, in_threads, pieces
+from moodbag.io.strings import utf8
 from moodbag.text.chunks import Lines, split
 from moodbag.text.markup import TAG_STARTS, blank_tags, decode_entities
 from moodbag.text.places import as_written
@@ -120,7 +120,7 @@ def _piece(texts: pl.Series, html: bool, respelling: Respelling, lookalikes: boo
         else [texts]
     )
     expected = int(2 * size**0.72)  # distinct chunks, by Heaps' law
-    chunks, batches = split((_without_tags(part) if html else _utf8(part) for part in parts), expected)
+    chunks, batches = split((_without_tags(part) if html else utf8(part) for part in parts), expected)
     # Most chunks need only lower case. The others are normalised in Python, and added at the end.
     data = np.frombuffer(chunks.data.tobytes().lower(), np.uint8)
     starts, ends = chunks.offsets[:-1].copy(), chunks.offsets[1:] - 1
@@ -143,19 +143,12 @@ def byte_offsets(texts: pl.Series) -> np.ndarray:
     return offsets_of(texts.str.len_bytes().to_numpy())
 
 
-def _utf8(texts: pl.Series) -> tuple[np.ndarray, np.ndarray]:
-    """The bytes, and each text's offset in them."""
-    array: pa.LargeStringArray = texts.to_arrow(compat_level=pl.CompatLevel.oldest())
-    _, offsets, data = array.buffers()
-    return np.frombuffer(data, np.uint8), np.frombuffer(offsets, np.int64, len(array) + 1, 8 * array.offset)
-
-
 def _without_tags(texts: pl.Series) -> tuple[np.ndarray, np.ndarray]:
-    data, offsets = _utf8(texts)
+    data, offsets = utf8(texts)
     places = offsets[0] + (data[offsets[0] : offsets[-1]][:-1] == ord("<")).nonzero()[0]
     if not len(rows := _owners(places[_AFTER_BRACKET[data[places + 1]]], offsets)):
         return data, offsets
-    return _utf8(texts.clone().scatter(rows, [blank_tags(text) for text in texts[rows]]))
+    return utf8(texts.clone().scatter(rows, [blank_tags(text) for text in texts[rows]]))
 
 
 def _owners(places: np.ndarray, offsets: np.ndarray) -> np.ndarray:
