@@ -56,6 +56,10 @@ class Block(ABC):
         """What the run's log and report should say of this block."""
         return []
 
+    def spellings(self) -> list[str]:
+        """Words that spelling correction must leave alone for this block. It is asked before `fit`."""
+        return []
+
 
 class CountedBlock(Block):
     """Features that are counted, then selected and weighted together."""

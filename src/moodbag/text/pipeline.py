@@ -1,5 +1,6 @@
 """The text steps in their order, each switchable."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from itertools import compress
 from typing import Self, TypeGuard
@@ -58,8 +59,9 @@ class TextPipeline:
         tokens = locate(text, self.html, self.lookalikes)
         return self._simplify(tokens, None if query is None else pl.Series([query]))
 
-    def fit(self, tokens: Tokens) -> Self:
-        self.speller_ = Speller().fit(tokens.words, tokens.counts()) if self.spelling else None
+    def fit(self, tokens: Tokens, spellings: Iterable[str] = ()) -> Self:
+        """`spellings` are further words that spelling correction must leave alone."""
+        self.speller_ = Speller().fit(tokens.words, tokens.counts(), spellings) if self.spelling else None
         self.tagger_ = Tagger().fit() if self.tags else None
         self.stop_words_ = sorted(stop_words()) if self.stop_words else []
         return self

@@ -7,7 +7,7 @@ hash(w) = sum_i w_i * BASE^(i + 1) mod 2^64, every such edit is arithmetic on pr
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -41,9 +41,9 @@ class Speller:
     dictionary_: list[str] = fitted()  # most frequent first
     protected_: list[str] = fitted()
 
-    def fit(self, words: list[str], counts: np.ndarray) -> Self:
+    def fit(self, words: list[str], counts: np.ndarray, spellings: Iterable[str] = ()) -> Self:
         self.dictionary_ = _dictionary()
-        common = {words[i] for i in np.flatnonzero(counts >= self.frequent)}
+        common = {words[i] for i in np.flatnonzero(counts >= self.frequent)}.union(spellings)
         listed = function_words() | slang() | rare_words()
         self.protected_ = sorted(filter(CORRECTABLE.fullmatch, listed | common.difference(self.dictionary_)))
         for derived in ("_known", "_index"):

@@ -72,6 +72,13 @@ class Vocabulary:
     def notes(self) -> list[str]:
         return [resource.description for resource in self.resources.values() if resource.description]
 
+    def spellings(self) -> list[str]:
+        """A resource may have a `spellings` method too."""
+        offered = [
+            resource.spellings() for resource in self.resources.values() if hasattr(resource, "spellings")
+        ]
+        return list(chain.from_iterable(offered))
+
 
 @register("words")
 @dataclass
