@@ -48,7 +48,7 @@ class Opinion:
 @register("faces")
 @dataclass
 class Faces(Rule):
-    """Smiles and frowns count as opinion words, so that an emoji that training never saw still speaks."""
+    """Smiles and frowns count as opinion words, so that an emoji unseen in training still has a weight."""
 
     def lookup(self, words: list[str]) -> list[tuple[str, ...]]:
         return [

@@ -1,4 +1,4 @@
-"""Words and the feature names that each stands for, in a form that saves small and loads fast."""
+"""A mapping from words to feature names, stored so that it is small on disk and quick to load."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from moodbag.parts import register
 @register("word_table")
 @dataclass(eq=False, repr=False)
 class WordTable:
-    """`words[i]` stands for the tab-separated names in `entries[rows[i]]`."""
+    """`words[i]` has the tab-separated feature names in `entries[rows[i]]`. Words with equal names share an entry."""
 
     words: list[str]
     rows: np.ndarray
@@ -30,7 +30,7 @@ class WordTable:
         return dict(zip(self.words, self.rows.tolist(), strict=True))
 
     def lookup(self, words: list[str]) -> list[tuple[str, ...]]:
-        """Each word's names, or none. A possessive that is not listed gets those of its noun."""
+        """Each word's feature names, or none. An unlisted possessive (`dog's`) is looked up as its noun."""
         row_of = self._row_of
         return self._names(row_of.get(word if word in row_of else word.removesuffix("'s")) for word in words)
 

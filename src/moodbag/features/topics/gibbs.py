@@ -1,10 +1,11 @@
 """The collapsed Gibbs sampler of latent Dirichlet allocation (Griffiths and Steyvers, 2004).
 
 Each token in turn draws its topic k in proportion to (n_dk + alpha_k) (n_wk + ETA) / (n_k + ETA words), where the
-counts leave that token out. Alpha follows the counts by Minka's fixed point.
+counts leave that token out. Alpha is refitted to the counts by Minka's fixed-point iteration.
 
-A large corpus is cut in two halves of documents and two of words. Two threads then sample at once without sharing
-a count, but for n_k, of which each has a copy. The halves are the same on any number of cores, and so is the result.
+A large corpus is split into two halves by document and two halves by word. Two threads sample blocks that share
+neither documents nor words, then swap their halves of the words. Only the topic totals n_k are common to both, so
+each thread updates its own copy. The split does not depend on the number of cores, so neither does the result.
 """
 
 import numpy as np
@@ -25,8 +26,8 @@ from moodbag._native.threads import cut, in_threads
 
 ETA, FIRST_ALPHA, LEAST_ALPHA = 0.01, 0.1, 1e-5
 ALPHA_EVERY = 10  # sweeps
-MANY_TOKENS = 50_000  # from which a corpus is halved
-_LANES = 32  # rows are padded to a multiple of this, which the processor takes without a remainder
+MANY_TOKENS = 50_000  # a corpus of this size or more is split between two threads
+_LANES = 32  # topics are padded to a multiple of this, so that vectorised loops have no remainder
 
 
 def sample(
@@ -34,7 +35,7 @@ def sample(
 ) -> tuple[np.ndarray, np.ndarray]:
     """p(word | topic) [words, topics] and alpha [topics], for the documents `ids[offsets[d]:offsets[d + 1]]`."""
     random, width = np.random.default_rng(seed), -(-topics // _LANES) * _LANES
-    # Sorted, so that a document's half of the words is one run.
+    # Each document's tokens are sorted by word, so that those in one half of the vocabulary are adjacent.
     ids = ids[np.argsort(owners(offsets) * np.int64(words) + ids)]
     assigned = random.integers(topics, size=len(ids), dtype=np.int32)
     counts, alpha = np.zeros((words, width), np.float32), np.zeros(width, np.float32)
@@ -65,7 +66,8 @@ def sample(
 def fitted_alpha(alpha: np.ndarray, assigned: np.ndarray, offsets: np.ndarray, steps: int = 10) -> np.ndarray:
     """alpha_k *= sum_d (psi(n_dk + alpha_k) - psi(alpha_k)) / sum_d (psi(n_d + A) - psi(A)), with A = sum alpha.
 
-    psi(n + a) - psi(a) is the sum of 1 / (a + i) over i below n, so only how many counts exceed each i matters.
+    psi is the digamma function. Since psi(n + a) - psi(a) is the sum of 1 / (a + i) over i < n, the update needs
+    only histograms: how many documents have each count n_dk, and how many have each length n_d.
     """
     keys, sizes = np.unique(owners(offsets) * np.int64(len(alpha)) + assigned, return_counts=True)
     cells, having = np.unique(sizes * len(alpha) + keys % len(alpha), return_counts=True)
@@ -100,7 +102,11 @@ def _sweep(
     weights: FloatsOut,
     chances: FloatsOut,
 ) -> None:
-    """`weights` is what the chances share within a document: (n_dk + alpha_k) / (n_k + ETA words)."""
+    """Draw a new topic for each token whose word lies in [first_word, end_word), using its uniform `draws`.
+
+    `counts` is n_wk and `totals` is n_k. The rest is scratch space, by topic: `local` is n_dk, `inverses` is
+    1 / (n_k + ETA words), `weights` is (n_dk + alpha_k) * inverses, and `chances` is the token's unnormalised p(k).
+    """
     eta, smoothing, width = np.float32(ETA), np.float32(ETA * len(counts)), len(alpha)
     for topic in range(width):
         inverses[topic] = 1 / (totals[topic] + smoothing)
@@ -120,13 +126,14 @@ def _sweep(
                 chances[topic] = (counts[word, topic] + eta) * weights[topic]
                 total += chances[topic]
             total, chances[old] = total - chances[old], 0
-            # Many tokens stay where they are, and then no count changes.
+            # The current topic is tried first: many tokens keep it, and then no count changes.
             stay = (
                 (counts[word, old] - 1 + eta) * (local[old] - 1 + alpha[old]) / (totals[old] - 1 + smoothing)
             )
             left = np.float32(draws[at(token)] * (total + stay) - stay)
             if left < 0:
                 continue
+            # Search the cumulative chances eight topics at a time, then one at a time.
             new = at(0)
             while new + at(8) < at(topics):
                 eight = np.float32(0)

@@ -1,8 +1,8 @@
 """Latent Dirichlet allocation: topics from a Gibbs sampler, and a deterministic fold-in.
 
-With the topics fixed, a document's tokens share out over them by repeating
+Fold-in infers a document's topics while the topics stay fixed. Token i's responsibilities r come from iterating
     r[i, k]  proportional to  p(word_i | k) * (alpha[k] + sum_j r[j, k]),
-and its topic proportions are the mean of r over its known tokens.
+and the document's topic proportions are the mean of r over its known tokens.
 """
 
 import re
@@ -46,7 +46,7 @@ class Lda:
             raise MoodbagError(f"LDA cannot use topics={self.topics}. Give at most {_MAX_TOPICS}.")
 
     def fit(self, words: list[str], ids: np.ndarray, offsets: np.ndarray, seed: int) -> Self:
-        from moodbag.features.topics import gibbs  # only fitting waits for its kernel
+        from moodbag.features.topics import gibbs  # loading its kernel is slow, and only fitting needs it
 
         usable = np.bincount(ids, minlength=len(words)) >= self.min_count
         usable[usable] = [_is_topical(words[i]) for i in np.flatnonzero(usable)]
@@ -93,7 +93,10 @@ class Lda:
     def _fold_in(
         self, words: list[str], ids: np.ndarray, offsets: np.ndarray
     ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        """Blocks of documents [d] with n known tokens each: those tokens [d, n], and r / n [d, n, topics]."""
+        """Batches of d documents that have n known tokens each, so that no padding is needed.
+
+        Yields the documents' indices [d], their known tokens' positions [d, n], and r / n [d, n, topics].
+        """
         rows = np.array([self._row_of.get(word, -1) for word in words], dtype=np.int32)[ids]
         known = np.flatnonzero(rows >= 0)
         starts = np.searchsorted(known, offsets)
@@ -106,6 +109,7 @@ class Lda:
                 yield documents, tokens, self._shares(self.word_given_topic_[rows[tokens]])
 
     def _shares(self, likelihood: np.ndarray) -> np.ndarray:
+        """Turn p(word | topic) [d, n, topics] into r / n, in place. `weights` is alpha + sum_j r[j]."""
         length = likelihood.shape[1]
         weights = np.tile(self.alpha_ + np.float32(length / self.topics), (len(likelihood), 1))
         for _ in range(self.fold_in_steps):

@@ -21,7 +21,7 @@ from moodbag.text.tokens import Tokens
 @dataclass
 class Bigrams(CountedBlock):
     words_: list[str] = fitted()
-    pairs_: np.ndarray = fitted()  # int64: first * len(words_) + second
+    pairs_: np.ndarray = fitted()  # each bigram's int64 key: first word's id * len(words_) + second word's id
 
     @property
     def width(self) -> int:
@@ -71,7 +71,10 @@ class Bigrams(CountedBlock):
             vars(self).pop(name, None)
 
     def _keys(self, tokens: Tokens, rows: slice, known: np.ndarray) -> tuple[np.ndarray, slice]:
-        """The key of each token's pair with the next, or -1; and where these documents' tokens stand."""
+        """The key of the bigram that starts at each token of these rows, and the slice of those tokens.
+
+        `known` maps ids in `tokens` to ids in `words_`. A row's last token, or an unknown word, gives -1.
+        """
         offsets = tokens.offsets[rows.start : rows.stop + 1]
         keys = np.empty(offsets[-1] - offsets[0], np.int64)
         _pair(tokens.ids, offsets, known, len(self.words_), keys)
@@ -83,6 +86,7 @@ def _pair(ids: Ints, offsets: Longs, known: Ints, size: int, keys: LongsOut) -> 
     start = offsets[0]
     for place in range(len(keys) - 1):
         first, second = known[at(ids[at(start + place)])], known[at(ids[at(start + place + 1)])]
+        # An unknown word is -1: the shift spreads its sign bit over the whole key, without a branch.
         keys[place] = first * size + second | (first | second) >> 31
     for end in offsets:
         if end > start:

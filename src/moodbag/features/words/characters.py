@@ -14,16 +14,18 @@ from moodbag.features.nested import NestedBlock
 from moodbag.parts import fitted, register
 
 LONGEST_WORD = 30  # characters; the rest of a longer token is not read
-MAX_ALPHABET = 1_000  # its sixth power fits an int64
+MAX_ALPHABET = 1_000  # characters; few enough that the key of a 6-gram fits in an int64
 SPACE = ord(" ")
 
 
 @register("characters")
 @dataclass(kw_only=True)
 class Characters(NestedBlock):
-    """The n-grams of " word ", by IDF over the root of their number. One that only one word has is left out.
+    """The character n-grams of each word, padded with a space on both sides.
 
-    An n-gram's key is its characters' places in the alphabet, from 1, as the digits of a number.
+    An n-gram's value is its IDF, divided by the square root of the word's number of n-grams. N-grams found in
+    only one distinct word are dropped. An n-gram is stored as an integer key, whose digits in base
+    len(alphabet) + 1 are its characters' positions in the alphabet, counted from 1.
     """
 
     shortest: int = 3
@@ -72,6 +74,7 @@ class Characters(NestedBlock):
         grams = Bags.counted(ids, offsets, len(keys))
         shared = grams.frequencies() > 1
         grams, self.keys_ = grams.keep(shared), keys[shared]
+        # An upper bound on document frequency: a document counts once for each of its words with the n-gram.
         having = np.bincount(grams.ids, frequencies.repeat(grams.lengths), self.width).clip(max=documents)
         self.idf_ = (1 + np.log((1 + documents) / (1 + having))).astype(np.float32)
         self.idf_ /= self.idf_.max(initial=1)
@@ -86,7 +89,7 @@ class Characters(NestedBlock):
         return replace(grams, values=self.idf_.take(grams.ids) / lengths.repeat(grams.lengths))
 
     def _grams(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The key of each n-gram, and each word's offset among them."""
+        """The keys of all n-grams of the padded words, and each word's offset into the keys."""
         digits = self._letters.find(points.astype(np.int64)) + 1
         starts = np.append((points == SPACE).nonzero()[0][::2], len(points))
         keys, offsets = (
@@ -101,7 +104,7 @@ class Characters(NestedBlock):
 def _cut_grams(
     digits: Ints, starts: Longs, radix: int, shortest: int, longest: int, keys: LongsOut, offsets: LongsOut
 ) -> None:
-    """The digit 0 is a character outside the alphabet, which no n-gram has."""
+    """Write the key of every n-gram. The digit 0 marks a character outside the alphabet, which ends n-grams."""
     count = 0
     for word in range(1, len(starts)):
         for first in range(starts[word - 1], starts[word]):

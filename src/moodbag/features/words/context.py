@@ -16,11 +16,11 @@ FAR = 10**9
 
 
 class InContext(Words):
-    """Some of the tokens once more, each marked with its context."""
+    """A second feature for some tokens: the word, marked with its context, such as `NOT_good`."""
 
     @abstractmethod
     def marks(self, tokens: Tokens) -> tuple[np.ndarray, list[str]]:
-        """For each token, its index among the forms, or -1 if it gives no feature."""
+        """Each token's index into the templates, or -1 for no feature; and the templates, such as "NOT_{}"."""
 
     def fit(self, tokens: Tokens) -> Hits:
         marked, positions = self._marked(tokens)
@@ -33,6 +33,7 @@ class InContext(Words):
         return Hits(positions[among], ids)
 
     def _marked(self, tokens: Tokens) -> tuple[Tokens, np.ndarray]:
+        """The marked tokens alone, as one document, and their positions in `tokens`."""
         marks, forms = self.marks(tokens)
         positions = (marks >= 0).nonzero()[0]
         some = Tokens(tokens.words, tokens.ids[positions], np.array([0, len(positions)]))
@@ -49,7 +50,10 @@ class Negated(InContext):
 @register("around_query")
 @dataclass
 class AroundQuery(InContext):
-    """Words by side of and distance from the query, so that "A beats B" can differ for A and for B."""
+    """Words marked as before or after the query, so that "A beats B" can score differently for A and for B.
+
+    A word within `close` tokens of the query is "just" before or after it. One beyond `near` gives no feature.
+    """
 
     close: int = 2
     near: int = 6

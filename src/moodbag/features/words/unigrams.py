@@ -38,7 +38,7 @@ class Rule:
 
 
 def meanings(resources: dict[str, Resource], words: list[str]) -> list[tuple[str, ...]]:
-    """All that the resources know of each word."""
+    """For each word, the feature names that all the resources give it, in one tuple."""
     each = [resource.lookup(words) for resource in resources.values()]
     return reduce(lambda known, more: list(map(add, known, more)), each) if each else [()] * len(words)
 
@@ -53,7 +53,7 @@ def index_of(names: list[str]) -> dict[str, int]:
 
 
 class Vocabulary:
-    """Features that resources name, numbered in the order of `names_`."""
+    """A mixin for blocks whose features are named by resources. A feature's id is its index in `names_`."""
 
     resources: dict[str, Resource]
     names_: list[str]
@@ -73,7 +73,7 @@ class Vocabulary:
         return [resource.description for resource in self.resources.values() if resource.description]
 
     def spellings(self) -> list[str]:
-        """A resource may have a `spellings` method too."""
+        """Collected from the resources that have the optional method `spellings`."""
         offered = [
             resource.spellings() for resource in self.resources.values() if hasattr(resource, "spellings")
         ]
@@ -83,7 +83,10 @@ class Vocabulary:
 @register("words")
 @dataclass
 class Words(Vocabulary, CountedBlock):
-    """A word is replaced by what the resources know of it. It stays if none does, or with `keep_words`."""
+    """Each word is replaced by the features that the resources give it, such as its synset and categories.
+
+    The word itself is a feature if no resource knows it, or if `keep_words` is set.
+    """
 
     resources: dict[str, Resource] = field(default_factory=dict)
     keep_words: bool = False
@@ -116,7 +119,7 @@ class Words(Vocabulary, CountedBlock):
             vars(self).pop(name, None)
 
     def _replace(self, words: list[str]) -> tuple[list[str], np.ndarray, np.ndarray]:
-        """The names that stand for these words; where each is in that list, word by word; and each word's offset."""
+        """(names, places, offsets): word i has the features `names[p]`, p in `places[offsets[i]:offsets[i + 1]]`."""
         found = meanings(self.resources, words)
         lengths = np.fromiter(map(len, found), np.int64, len(found))
         stays = (lengths == 0) | self.keep_words
@@ -128,7 +131,7 @@ class Words(Vocabulary, CountedBlock):
 
 
 def _spread(tokens: Tokens, ids: np.ndarray, offsets: np.ndarray) -> Hits:
-    """From a bag of features for each distinct word to hits for each token."""
+    """Give each token the features of its word. Word w has the features `ids[offsets[w]:offsets[w + 1]]`."""
     ends = spread_offsets(tokens.ids, offsets, np.arange(len(tokens.ids) + 1))
     spread(tokens.ids, offsets, ids, found := np.empty(ends[-1], np.int32))
     return Hits(owners(ends), found)
