@@ -1,12 +1,16 @@
 """What both applications stand on: pages, static files, errors, the socket and uvicorn."""
 
 import ipaddress
+import os
+import signal
 import socket
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from importlib.metadata import version
 from importlib.resources import files
+from threading import Timer
+from types import FrameType
 from typing import Any
 
 import uvicorn
@@ -17,6 +21,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from moodbag.errors import MoodbagError
 from moodbag.web.guard import Guard
+
+GRACE_SECONDS = 3  # for open requests, after Ctrl-C or SIGTERM
 
 _TEMPLATES = Environment(loader=PackageLoader("moodbag.web"), autoescape=True, undefined=StrictUndefined)
 
@@ -61,9 +67,33 @@ def listen(host: str, port: int) -> socket.socket:
     return listener
 
 
+class _Server(uvicorn.Server):
+    """It stops in time, whether a client has stalled or a thread is still at work, which nothing can cancel.
+
+    Ending the process loses nothing: whatever the pages save is on the disk before they answer.
+    """
+
+    _deadline: Timer | None = None
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        status = 0 if sig == signal.SIGINT else 128 + sig
+        if self._deadline:  # asked twice
+            os._exit(status)
+        self._deadline = Timer(GRACE_SECONDS, os._exit, [status])
+        self._deadline.start()
+        super().handle_exit(sig, frame)
+
+    def run(self, sockets: list[socket.socket] | None = None) -> None:
+        try:
+            super().run(sockets)
+        finally:
+            if self._deadline:
+                self._deadline.cancel()
+
+
 def configured(app: FastAPI, listener: socket.socket, names: Iterable[str] = ()) -> uvicorn.Server:
     guarded = Guard(app, names, _is_public(listener))
-    return uvicorn.Server(
+    return _Server(
         uvicorn.Config(
             guarded, log_level="warning", access_log=False, lifespan="off", ws="none", proxy_headers=False
         )
