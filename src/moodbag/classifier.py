@@ -1,6 +1,5 @@
 """The Python API, after scikit-learn's conventions."""
 
-import inspect
 import os
 import threading
 from collections.abc import Mapping
@@ -9,9 +8,12 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
+from moodbag._native.forks import check_can_fit
 from moodbag.corpus.columns import corpus_from, is_matrix, label_layout
+from moodbag.corpus.corpus import Corpus
 from moodbag.corpus.tasks import Task
 from moodbag.errors import MoodbagError, check_choice
+from moodbag.estimator import Estimator, not_fitted, with_synonyms
 from moodbag.io.fields import strip_texts
 from moodbag.io.strings import as_strings, as_texts
 from moodbag.scoring.explanation import Explanation
@@ -22,11 +24,7 @@ _GROUPS = ("model", "features", "task", "text", "selection", "solver", "trainer"
 _FITTING = threading.RLock()
 
 
-class NotFittedError(MoodbagError, AttributeError):
-    pass
-
-
-class Classifier:
+class Classifier(Estimator):
     """A text classifier. The strings name the same config options as `train.py`; see docs/api.md.
 
     `overrides` sets any other key, as in `{"features.min_df": 2, "task.min_share": 0.1}`.
@@ -55,70 +53,84 @@ class Classifier:
         self.init = init
         self.model, self.features, self.c, self.task, self.text = model, features, c, task, text
         self.selection, self.solver, self.trainer, self.metric = selection, solver, trainer, metric
-        self.calibrate, self.class_weight, self.seed, self.overrides = (
-            calibrate,
-            class_weight,
-            seed,
-            overrides,
-        )
+        self.calibrate, self.class_weight, self.seed = calibrate, class_weight, seed
+        self.overrides = overrides
 
+    @with_synonyms
     def fit(
         self,
-        texts: Any,
-        labels: Any,
+        X: Any,
+        y: Any,
         sample_weight: Any = None,
         *,
         queries: Any = None,
         groups: Any = None,
         times: Any = None,
     ) -> Self:
-        """`labels` is one label a text, a set of labels a text, or a table of 0/1 marks or of votes."""
+        """`X` is the texts. `y` is one label a text, a set of labels a text, or a table of 0/1 marks or of votes."""
+        check_can_fit()
+        if y is None:
+            raise MoodbagError(
+                "fit requires y to be passed, but the target y is None. Pass the texts' labels."
+            )
+
         import torch
 
         from moodbag import fitting
 
         recipe = fitting.Recipe.from_config(self._config())
-        corpus, classes = corpus_from(texts, labels, queries, sample_weight, groups, times)
+        corpus, classes = corpus_from(X, y, queries, sample_weight, groups, times)
+        # Label sets ask for presence. A model that can only choose one label stands in where that loses nothing.
+        stands_in = corpus.kind == "labels" and not recipe.task.name and recipe.model.needs == "max_label"
+        if stands_in:
+            self._check_one_label_each(corpus)
         with _FITTING, torch.inference_mode(False):
             fit = fitting.fit(recipe, corpus)
         fit.predictor.inputs["api"] = {
             "params": self.get_params(),
             "task": fit.task,
-            **label_layout(labels, classes),
+            **label_layout(y, classes),
+            "answers_in_sets": stands_in,
             "c": fit.c,
             "notes": fit.notes,
         }
         return self._adopt(fit.predictor)
 
-    def decision_function(self, texts: Any, queries: Any = None) -> np.ndarray:
+    @with_synonyms
+    def decision_function(self, X: Any, queries: Any = None) -> np.ndarray:
         """Margins [texts, classes]; for two exclusive classes [texts], positive for the second."""
-        margins = self._margins(texts, queries)[:, self._columns]
+        margins = self._margins(X, queries)[:, self._columns]
         return (
             margins[:, 1] - margins[:, 0] if self.predictor_.exclusive and margins.shape[1] == 2 else margins
         )
 
-    def predict_proba(self, texts: Any, queries: Any = None) -> np.ndarray:
+    @with_synonyms
+    def predict_proba(self, X: Any, queries: Any = None) -> np.ndarray:
         """[texts, classes], in the order of `classes_`."""
-        margins = self._margins(texts, queries)
+        margins = self._margins(X, queries)
         return self.predictor_.probabilities(margins)[:, self._columns]
 
-    def predict(self, texts: Any, queries: Any = None) -> Any:
-        """A label a text. For presence: a list of labels a text, or a 0/1 matrix if `fit` had a table."""
-        decided = self._decide(texts, queries)
-        if self.predictor_.exclusive:
+    @with_synonyms
+    def predict(self, X: Any, queries: Any = None) -> Any:
+        """A label a text. After label sets, or for presence: a list a text, or a 0/1 matrix if `fit` had a table."""
+        decided = self._decide(X, queries)
+        if self.predictor_.exclusive and not self._api.get("answers_in_sets"):
             return self.classes_[decided.argmax(1)]
         if self._api.get("matrix"):
             return decided.astype(int)
         return [self.classes_[row].tolist() for row in decided]
 
-    def score(self, texts: Any, labels: Any, sample_weight: Any = None, queries: Any = None) -> float:
+    @with_synonyms
+    def score(self, X: Any, y: Any, sample_weight: Any = None, queries: Any = None) -> float:
         """Accuracy; for presence, its mean over the labels."""
         self._check_fitted()
-        corpus, classes = corpus_from(texts, labels, queries, sample_weight)
+        corpus, classes = corpus_from(X, y, queries, sample_weight)
+        if self._api.get("answers_in_sets"):
+            self._check_one_label_each(corpus)
         exclusive = self.predictor_.exclusive
         task = self._api.get("task") or Task("max_label" if exclusive else "presence")
         corpus = task.usable(corpus)[0]
-        if is_matrix(labels, classes.tolist()) and len(classes) == len(self.classes_):
+        if is_matrix(y, classes.tolist()) and len(classes) == len(self.classes_):
             classes = self.classes_  # columns without names stand in the order of predict's
         same = np.array([self._matches(label) for label in classes.tolist()], bool)
         if len(same) and not same.any():
@@ -153,33 +165,7 @@ class Classifier:
 
     @classmethod
     def from_predictor(cls, predictor: Predictor) -> Self:
-        return cls(**predictor.inputs.get("api", {}).get("params", {}))._adopt(predictor)
-
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in inspect.signature(type(self)).parameters}
-
-    def set_params(self, **params: Any) -> Self:
-        known = self.get_params()
-        for name, value in params.items():
-            if name not in known:
-                raise MoodbagError(f"Classifier has no parameter {name}. It has: {', '.join(known)}.")
-            setattr(self, name, value)
-        return self
-
-    def __repr__(self) -> str:
-        defaults = inspect.signature(type(self)).parameters
-        changed = [f"{k}={v!r}" for k, v in self.get_params().items() if v != defaults[k].default]
-        return f"{type(self).__name__}({', '.join(changed)})"
-
-    def __sklearn_tags__(self) -> Any:
-        from sklearn.utils import ClassifierTags, InputTags, Tags, TargetTags  # only scikit-learn calls this
-
-        return Tags(
-            estimator_type="classifier",
-            target_tags=TargetTags(required=True, multi_output=True),
-            classifier_tags=ClassifierTags(multi_label=True),
-            input_tags=InputTags(one_d_array=True, two_d_array=False, string=True),
-        )
+        return cls().set_params(**predictor.inputs.get("api", {}).get("params", {}))._adopt(predictor)
 
     def _config(self) -> dict[str, Any]:
         from moodbag import presets
@@ -192,6 +178,14 @@ class Classifier:
         values = {"metric": self.metric, "calibrate": self.calibrate, "seed": self.seed, "init": self.init}
         overrides = {"model.c": self.c, "model.class_weight": self.class_weight, **(self.overrides or {})}
         return presets.compose(choices, values, overrides)
+
+    def _check_one_label_each(self, corpus: Corpus) -> None:
+        if other := np.count_nonzero(np.count_nonzero(corpus.votes, axis=1) != 1):
+            raise MoodbagError(
+                f'model="{self.model}" gives each text exactly one label, but {other:,} of {len(corpus):,} rows have '
+                'none or several. Use model="sigmoid", "svm" or "best", which give any number. Or pass '
+                'task="max_label" to leave out the rows without a label and take one label from each of the rest.'
+            )
 
     def _matches(self, label: Any) -> list[bool]:
         """For each class, whether it is this label. A run's classes are strings, and 1 stands for its "1"."""
@@ -206,7 +200,7 @@ class Classifier:
 
     def _check_fitted(self) -> None:
         if not hasattr(self, "predictor_"):
-            raise NotFittedError(
+            raise not_fitted(
                 "This Classifier is not fitted. Call fit(texts, labels), or Classifier.load(path)."
             )
 

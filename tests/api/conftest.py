@@ -32,8 +32,34 @@ def default_model():
     return Classifier().fit(*make_posts())
 
 
+@pytest.fixture(scope="session")
+def every_part(tmp_path_factory):
+    """A folder of small model files, which between them hold every kind of part."""
+    folder, (texts, labels) = tmp_path_factory.mktemp("models"), make_posts(60)
+    texts = [f"{text} not {FILLERS[row % 7]} :)" for row, text in enumerate(texts)]
+    sets = [[label, "odd"][: 1 + row % 2] for row, label in enumerate(labels)]
+    (folder / "mine.dic").write_text("%\n1\tglad\n2\tsad\n%\nlov*\t1\nawful\t2\n")
+    own = {"features.liwc": folder / "mine.dic"}
+
+    def save(name, answers, *choices, **options):
+        model = Classifier(*choices, c=1, **options).fit(texts, answers, queries=["day", None] * 30)
+        model.save(folder / f"{name}.model")
+
+    save("best", labels, "best", "best", overrides=own | {"features.vectors": make_vectors(folder)})
+    save("topics", sets, "svm", "synset_lexicon_lda", overrides=own | {"features.iterations": 5})
+    save("two_stage", labels, "two_stage", "pos", text="tweets", overrides={"text.spelling": True})
+    save("offsets", labels, "best", "negate", metric="macro_f1", overrides={"text.stem": True})
+    save("continued", labels, "maxent", init=folder / "offsets.model")
+    save("keyword", labels, "keyword")
+    return folder
+
+
 @pytest.fixture
 def vectors(tmp_path):
+    return make_vectors(tmp_path)
+
+
+def make_vectors(parent):
     """A tiny pretrained model, in which zorp lies with the positive words and blick with the negative."""
     groups = [[*MOODS["negative"], "blick"], MOODS["neutral"], [*MOODS["positive"], "zorp"], ["?", *FILLERS]]
     words = [word for group in groups for word in group]
@@ -41,7 +67,7 @@ def vectors(tmp_path):
     table += np.random.default_rng(0).normal(0, 0.05, table.shape)
     tokenizer = Tokenizer(models.WordLevel({word: i for i, word in enumerate(words)}, "?"))
     tokenizer.pre_tokenizer = pre_tokenizers.Whitespace()
-    (folder := tmp_path / "vectors").mkdir()
+    (folder := parent / "vectors").mkdir()
     tokenizer.save(str(folder / "tokenizer.json"))
     save_file({"embeddings": table.astype(np.float32), "dense": np.eye(8)}, folder / "model.safetensors")
     return folder

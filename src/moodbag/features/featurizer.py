@@ -75,7 +75,9 @@ class Featurizer:
 
     def names(self, brief: bool = False) -> pl.Series:
         names = [
-            pl.repeat(block.summary, block.width, eager=True) if brief and block.summary else block.names()
+            pl.Series([block.summary] * block.width, dtype=pl.String)
+            if brief and block.summary
+            else block.names()
             for block in self.columns
         ]
         return pl.concat([pl.Series(dtype=pl.String), *(part.alias("") for part in names)])

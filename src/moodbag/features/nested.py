@@ -85,7 +85,7 @@ class Categories(Vocabulary, NestedBlock):
     names_: list[str] = fitted()
 
     def names(self) -> pl.Series:
-        return ("NOT_" if self.negated else "") + super().names()
+        return pl.Series(["NOT_" if self.negated else ""]) + super().names()
 
     def fit(self, words: list[str], frequencies: np.ndarray, documents: int) -> Bags:
         for resource in self.resources.values():

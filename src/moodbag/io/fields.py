@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from moodbag._native.forks import evaluate
 from moodbag.errors import MoodbagError
 from moodbag.io import limits
 from moodbag.io.files import Layout
@@ -19,7 +20,9 @@ def listed(value: Any) -> list[str]:
 
 
 def strip_texts(texts: pl.Series, pattern: str | None) -> pl.Series:
-    return texts.str.replace_all(str(pattern), " ").str.strip_chars() if pattern else texts
+    return (
+        evaluate(texts, pl.first().str.replace_all(str(pattern), " ").str.strip_chars()) if pattern else texts
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from moodbag._native.forks import evaluate
 from moodbag.errors import MoodbagError
 from moodbag.io import limits
 
@@ -14,7 +15,8 @@ def as_texts(values: Any, name: str = "texts") -> pl.Series:
     """String [rows]. None and NaN are empty texts."""
     texts = as_strings(values, name)
     return limits.check_texts(
-        texts.fill_null("") if texts.has_nulls() else texts, lambda row: f"{name}[{row}]"
+        evaluate(texts, pl.first().fill_null("")) if texts.has_nulls() else texts,
+        lambda row: f"{name}[{row}]",
     )
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 import regex
 
+from moodbag._native.forks import evaluate
 from moodbag._native.numbering import distinct
 from moodbag.text.scanner import EMOTICONS
 from moodbag.text.tokens import Tokens, intern
@@ -41,9 +42,11 @@ name_frowns = _whole(FROWN, "FROWN", re)
 
 def query_terms(queries: pl.Series) -> list[pl.Series]:
     """Each row's first term, each row's second term, and so on. A query has one term a line."""
-    most = min(cast(int, queries.str.count_matches("\n", literal=True).max()) + 1, MAX_TERMS)
-    terms = queries.str.splitn("\n", most).struct.unnest().get_columns() if most > 1 else [queries]
-    return [term.fill_null("") for term in terms]
+    breaks = cast(int, evaluate(queries, pl.first().str.count_matches("\n", literal=True)).max())
+    if not breaks:
+        return [evaluate(queries, pl.first().fill_null(""))]
+    terms = evaluate(queries, pl.first().str.splitn("\n", min(breaks + 1, MAX_TERMS))).struct.unnest()
+    return [evaluate(term, pl.first().fill_null("")) for term in terms]
 
 
 def replace_queries(tokens: Tokens, terms: Iterable[Tokens]) -> Tokens:
