@@ -1,9 +1,12 @@
+from collections import Counter
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from moodbag import Classifier, MoodbagError, presets
+from moodbag.paths import shipped
 from moodbag.scoring.explanation import Explanation, Word
 
 TEXT = (
@@ -102,6 +105,29 @@ def test_top_features_are_the_words_of_each_class(posts):
     top = [feature for feature in model.predictor_.top_features(4) if feature.label == "positive"]
     assert {feature.name for feature in top} == {"happy", "great", "wonderful", "lovely"}
     assert all(f.documents == sum(f.name in text for text in posts(noise=0)[0]) for f in top)
+
+
+@pytest.mark.parametrize("features", ["rich", "unigram_bigram", "bow"])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_top_features_are_ranked_by_the_effect_that_explain_gives(features, classes):
+    files = ["polarity/negative.txt", "polarity/positive.txt", "subjectivity/objective.txt"][:classes]
+    texts = [text for file in files for text in shipped(file).read_text("utf-8").split("\n")[:300]]
+    labels = np.arange(classes).repeat(300)
+    model = Classifier("maxent", features, c=3, calibrate=False).fit(texts, labels)
+    top = [f for f in model.predictor_.top_features(10) if f.label == "1"]
+    assert len(top) == 10 and [f.weight for f in top] == sorted((f.weight for f in top), reverse=True)
+
+    def effect(text):
+        return sum(word.share for word in model.explain(text, label=1).words)
+
+    for feature in top:
+        if not feature.name.startswith("NOT_"):
+            assert feature.weight == pytest.approx(effect(feature.name), abs=1e-4)
+    words = Counter(word for text in texts for word in set(text.split()) if word.isalpha())
+    strongest = max((word for word, count in words.items() if count >= 8), key=effect)
+    assert effect(strongest) <= top[-1].weight or strongest in [f.name for f in top]
+    pairs = [word for f in top if " " in f.name for word in f.name.split()]
+    assert len(set(pairs)) == len(pairs)
 
 
 def test_the_printed_form_is_short_and_tells_punctuation_from_its_own():

@@ -2,12 +2,16 @@
 
 import math
 import string
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import polars as pl
 
+from moodbag._native.arrays import owners
 from moodbag._native.numbering import Numbering
+from moodbag.features.blocks import CountedBlock
 from moodbag.scoring.table import Table
 
 MIN_DOCUMENTS = 3  # a feature seen in fewer tells of those rows, not of the label
@@ -66,7 +70,7 @@ def _quoted(name: str) -> str:
 class TopFeature:
     label: str
     name: str
-    weight: float
+    weight: float  # its whole effect on the label's score
     documents: int
 
 
@@ -77,9 +81,7 @@ def explain(
     bags = table.featurizer.transform(located).flattened()
     tokens, hits = table.featurizer.trace(located)
     assert located.places is not None and tokens.places is not None and hits.amounts is not None
-    weights = table.weights[np.append(bags.ids, -1)].astype(np.float64)
-    if exclusive and weights.shape[1] == 2:
-        weights = weights - weights[:, ::-1]
+    weights = _contrasted(table.weights[np.append(bags.ids, -1)].astype(np.float64), exclusive)
     gains = bags.values * weights[:-1, column]
     # A feature's gain is divided among its hits, so the shares add up whatever the weighting.
     entries = Numbering.of(bags.ids.astype(np.int64)).find(hits.ids)
@@ -102,17 +104,58 @@ def explain(
     return Explanation(text, label, bias + sum(word.share for word in words), bias, words)
 
 
-def top_features(table: Table, column: int, label: str, n: int) -> list[TopFeature]:
-    """Of the flat features: nested ones, such as character n-grams, say little one by one."""
+def top_features(table: Table, labels: dict[int, str], n: int, exclusive: bool) -> list[TopFeature]:
+    """For each of these columns, the `n` flat features that raise its score most.
+
+    Nested features, such as character n-grams, count through the words that have them.
+    """
     documents = table.featurizer.documents_
-    weights = table.weights[: len(documents), column]
-    ids = ((weights > 0) & (documents >= MIN_DOCUMENTS)).nonzero()[0]
-    if len(ids) < n:
-        ids = (weights > 0).nonzero()[0]
-    if len(ids) > n:
-        ids = np.sort(ids[np.argpartition(-weights[ids], n)[:n]])
-    ids = ids[np.argsort(-weights[ids], kind="stable")]
-    return [TopFeature(label, table.names[i], float(weights[i]), int(documents[i])) for i in ids.tolist()]
+    ids = np.flatnonzero(documents >= MIN_DOCUMENTS)
+    if len(ids) < n * len(labels):
+        ids = np.arange(len(documents))
+    names = table.names.gather(ids)
+    effects, literal = _effects(table, ids, names)
+    effects, found = _contrasted(effects, exclusive), []
+    for column, label in labels.items():
+        effect = effects[:, column]
+        helping = np.flatnonzero(effect > 0)
+        ranked = _varied(helping[np.argsort(-effect[helping], kind="stable")].tolist(), names, literal)
+        found += [
+            TopFeature(label, names[i], float(effect[i]), int(documents[ids[i]])) for i in islice(ranked, n)
+        ]
+    return found
+
+
+def _varied(ranked: list[int], names: pl.Series, literal: np.ndarray) -> Iterator[int]:
+    """Without the pairs that repeat a word from above, or "worst app" and "the worst" would fill the list."""
+    listed: set[str] = set()
+    for index in ranked:
+        words = names[index].split() if literal[index] else []
+        if len(words) < 2 or listed.isdisjoint(words):
+            listed.update(words)
+            yield index
+
+
+def _effects(table: Table, ids: np.ndarray, names: pl.Series) -> tuple[np.ndarray, np.ndarray]:
+    """What each feature alone adds to the margins, [ids, labels]; and which are literal, bool [ids].
+
+    A feature is literal if its name, read as a text, has it: a word or a pair. That text is scored, so that
+    its letters and lexicon entries count, as in `explain`. A synset or `NOT_good` has only its own weight.
+    """
+    featurizer, effects = table.featurizer, table.weights[ids]
+    counted = sum(block.width for block in featurizer.columns if isinstance(block, CountedBlock))
+    if featurizer.weighting.idf_ is not None and not featurizer.weighting.unit_length:
+        effects[ids < counted] *= featurizer.weighting.idf_[ids[ids < counted], None]
+    encoded = featurizer.encode(names)
+    texts = owners(encoded.flat.offsets)
+    literal = (np.bincount(texts, encoded.flat.ids == ids[texts], len(ids)) > 0) & (ids < counted)
+    effects[literal] = encoded.scores(table.weights)[literal] - table.weights[-1]
+    return effects, literal
+
+
+def _contrasted(weights: np.ndarray, exclusive: bool) -> np.ndarray:
+    """Between two exclusive classes, a score is the lead of one over the other."""
+    return weights - weights[:, ::-1] if exclusive and weights.shape[1] == 2 else weights
 
 
 def illustrate(

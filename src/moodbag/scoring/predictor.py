@@ -58,12 +58,13 @@ class Predictor:
         return explanation.explain(table, column, label, text, query, self.exclusive)
 
     def top_features(self, n: int) -> list[TopFeature]:
-        """The `n` heaviest features of each label."""
-        return [
-            feature
-            for column, label in enumerate(self.labels)
-            for feature in explanation.top_features(*self.scorer.stage(column), label, n)
-        ]
+        """For each label, the `n` features that raise its score most."""
+        stages = {label: self.scorer.stage(column) for column, label in enumerate(self.labels)}
+        found = []
+        for table in self._tables():
+            labels = {column: label for label, (stage, column) in stages.items() if stage is table}
+            found += explanation.top_features(table, labels, n, self.exclusive)
+        return sorted(found, key=lambda feature: self.labels.index(feature.label))
 
     def illustrate(
         self, names: list[str], texts: pl.Series, queries: pl.Series | None = None
