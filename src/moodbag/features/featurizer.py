@@ -89,7 +89,8 @@ class Featurizer:
         self, tokens: Tokens, targets: np.ndarray, selection: Selection | None = None, seed: int = 0
     ) -> Encoded:
         """Learn everything from these rows, and return their bags. Targets are bool [rows, labels]."""
-        tokens = self.text.fit(tokens).refine(tokens)
+        spellings = (word for block in self.blocks.values() for word in block.spellings())
+        tokens = self.text.fit(tokens, spellings).refine(tokens)
         bags, having = self._fit_counted(tokens, targets, selection)
         for dense in self._dense:
             dense.fit(tokens, seed)
