@@ -68,6 +68,7 @@ class Findings:
     path: list[tuple[float, float]] = field(default_factory=list)  # (c, its value on the held-out rows)
     path_measure: str = "log_loss"  # what those values are: log_loss, or a metric's name
     c: float | None = None  # the one chosen
+    cautions: list[str] = field(default_factory=list)  # why the figures may mislead, beyond what they show
     swept: dict[str, str] = field(default_factory=dict)  # in a sweep, this run's value of each swept key
 
     @property
@@ -119,4 +120,4 @@ class Findings:
 
     @cached_property
     def warnings(self) -> list[str]:
-        return diagnostics.warnings(self.test)
+        return [*self.cautions, *diagnostics.warnings(self.test)]
