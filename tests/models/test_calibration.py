@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy.special import expit, softmax
+from sklearn.metrics import log_loss
 
 from moodbag import Classifier
 from moodbag.scoring.calibration import Link, blend_weights
@@ -37,7 +38,7 @@ def test_one_label_a_row(labels, distortion):
     probabilities = link(margins)
     assert top_label_error(probabilities, truth) < 0.02 < top_label_error(softmax(margins, 1), truth)
     np.testing.assert_allclose(probabilities.sum(1), 1)
-    assert (np.diff(np.take_along_axis(probabilities, margins.argsort(1), 1)) >= 0).all()
+    assert (probabilities.argmax(1) == margins.argmax(1)).all()
 
 
 @pytest.mark.parametrize("distortion", DISTORTIONS)
@@ -85,6 +86,36 @@ def test_the_scale_of_the_margins_does_not_matter(scale):
 def test_a_few_rows_that_are_all_right_do_not_prove_certainty():
     truth = np.eye(2, dtype=bool)[np.arange(30) % 2]
     assert 0.9 < Link(True).fit(truth - 0.5, truth)(np.array([[0.5, -0.5]]))[0, 0] < 0.99
+
+
+@pytest.mark.parametrize("rows", [40, 200])
+def test_a_bias_that_outweighs_the_words_does_not_flatten_the_probabilities(rows):
+    """As from a strongly penalised model: every margin favours the common class, and they still rank well."""
+
+    def skewed(size, seed):
+        random = np.random.default_rng(seed)
+        rare = np.arange(size) % 5 == 0
+        lead = 0.1 * (1.5 * rare + random.normal(size=size)) - 1
+        return np.column_stack([-lead, lead]) / 2, np.column_stack([~rare, rare])
+
+    unseen, truth = skewed(5000, 99)
+    losses = []
+    for seed in range(10):
+        margins, held = skewed(rows, seed)
+        rare = Link(True).fit(margins, held)(unseen)[:, 1]
+        assert (np.diff(rare[unseen[:, 1].argsort()]) > 0).all() and rare.max() < 0.5
+        losses.append(log_loss(truth[:, 1], rare))
+    shares_alone = log_loss(truth[:, 1], np.full(5000, 0.2))
+    assert np.mean(losses) < shares_alone - 0.08
+
+
+@pytest.mark.parametrize("rows", [40, 200])
+def test_margins_that_know_nothing_give_about_the_class_shares(rows):
+    random, shares = np.random.default_rng(0), np.array([0.6, 0.3, 0.1])
+    truth = np.eye(3, dtype=bool)[np.repeat([0, 1, 2], (shares * rows).astype(int))]
+    margins = np.log(shares) + random.normal(0, 0.2, (10, rows, 3))
+    distances = [abs(Link(True).fit(held, truth)(margins[0]) - shares).mean() for held in margins[1:]]
+    assert np.mean(distances) < 0.05
 
 
 def test_many_rows_whose_labels_alternate():

@@ -15,7 +15,12 @@ from moodbag.parts import register
 MAX_PIECES = 10
 ROWS_A_PIECE = 150
 MAX_CELLS = 200_000  # rows times labels; more adds time and no precision
+MAX_INTERCEPT_CELLS = 50_000  # rows times labels squared; from more rows, a model learns a sound bias
 MIN_SLOPE = 1e-3
+INTERCEPT_PRECISION = (
+    2.0  # of their Gaussian prior, in log odds: a class of three rows cannot move its own far
+)
+MIN_GAP = 0.01  # the share of the winner's lead that intercepts always leave
 
 
 @register("curve")
@@ -52,7 +57,7 @@ class Curve:
 @register("link")
 @dataclass
 class Link:
-    """One label a row: softmax(g(m - max m)). Any number: sigmoid(g_k(m_k)). Uncalibrated, g(m) = m."""
+    """One label a row: softmax(g(m + b - max(m + b))). Any number: sigmoid(g_k(m_k)). Uncalibrated, g(m) = m."""
 
     exclusive: bool
     gives_shares: bool = False  # uncalibrated, the margins are probabilities less their mean
@@ -62,6 +67,7 @@ class Link:
         None  # in the margins for the sake of the metric, and not of the probabilities
     )
     vote_shares: bool = False  # the curves were fitted to shares of the votes
+    intercepts: np.ndarray | None = None  # b, for the probabilities alone; they never change the winner
 
     def decide(self, margins: np.ndarray) -> np.ndarray:
         """bool [rows, labels]: the largest margin, or each one above zero."""
@@ -76,7 +82,7 @@ class Link:
         if self.gives_shares and not self.curves:
             mass = np.maximum(logits + 1 / logits.shape[1], 0)
         else:
-            logits -= row_max(logits)
+            logits = _gaps(logits, self.intercepts)
             mass = np.exp(self.curves[0](logits) if self.curves else logits)
         if self.top:
             rows, winners, odds = np.arange(len(mass)), mass.argmax(1), _top_log_odds(mass)
@@ -91,7 +97,8 @@ class Link:
         margins, truth = margins[rows].astype(np.float64), truth[rows]
         weights = np.ones(len(margins)) if weights is None else weights[rows] / (weights.mean() or 1)
         if self.exclusive:
-            self.curves = [_fit_softmax(margins - row_max(margins), truth, weights)]
+            self.intercepts = _fit_intercepts(margins, truth, weights)
+            self.curves = [_fit_softmax(_gaps(margins, self.intercepts), truth, weights)]
             if margins.shape[1] > 2:
                 self.top = _fit_top(self(margins), truth, weights)
         else:
@@ -134,6 +141,34 @@ def _piece_count(rows: float) -> int:
     return int(np.clip(rows // ROWS_A_PIECE, 1, MAX_PIECES))
 
 
+def _gaps(margins: np.ndarray, intercepts: np.ndarray | None) -> np.ndarray:
+    """How far each label trails the winner. An intercept may narrow a gap, but never closes it."""
+    gaps = margins - row_max(margins)
+    if intercepts is None:
+        return gaps
+    return np.minimum(gaps + intercepts - intercepts[margins.argmax(1), None], MIN_GAP * gaps)
+
+
+def _fit_intercepts(margins: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> np.ndarray | None:
+    """The b, on the scale of the margins, under which softmax(a (m + b)) is likeliest.
+
+    From few rows, a penalised model learns a bias that is large beside its weights. A slope alone would be
+    spent on turning that bias into the class shares, and leave every text with about those probabilities.
+    """
+    rows, labels = margins.shape
+    if rows * labels * labels > MAX_INTERCEPT_CELLS:
+        return None
+    unit = _unit(margins - margins.mean(0))
+    design = np.dstack([margins / unit, np.broadcast_to(np.eye(labels), (rows, labels, labels))])
+    floor, is_intercept = np.append(MIN_SLOPE, np.full(labels, -np.inf)), np.arange(labels + 1) > 0
+    (held_back, loss), (free, lower_loss) = (
+        _maximum_likelihood(design, truth, weights, floor, precision * is_intercept)
+        for precision in (INTERCEPT_PRECISION, 1e-3)
+    )
+    found = free if _is_worth(loss - lower_loss, labels - 1, rows) else held_back
+    return found[1:] / found[0] * unit
+
+
 def _fit_softmax(gaps: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> Curve:
     runners_up = np.partition(gaps, -2, axis=1)[:, -2]
     curve = Curve.over(
@@ -168,15 +203,25 @@ def _fit_top(probabilities: np.ndarray, truth: np.ndarray, weights: np.ndarray) 
     odds, right = _top_log_odds(probabilities), truth[np.arange(len(truth)), probabilities.argmax(1)]
     curve = _fit_sigmoid(odds, right, weights)
     before, after = (weights @ (np.logaddexp(0, logits) - right * logits) for logits in (odds, curve(odds)))
-    return (
-        curve if before - after > (len(curve.slopes) + 1) * np.log(len(odds)) / 2 else None
-    )  # Schwarz's test
+    return curve if _is_worth(before - after, len(curve.slopes) + 1, len(odds)) else None
+
+
+def _is_worth(gain: float, parameters: int, rows: int) -> bool:
+    """Schwarz's test: whether this gain in log likelihood pays for so many more parameters."""
+    return bool(gain > parameters * np.log(rows) / 2)
 
 
 def _maximum_likelihood(
-    design: np.ndarray, truth: np.ndarray, weights: np.ndarray, floor: np.ndarray
+    design: np.ndarray,
+    truth: np.ndarray,
+    weights: np.ndarray,
+    floor: np.ndarray,
+    precision: np.ndarray | float = 0,
 ) -> tuple[np.ndarray, float]:
-    """The theta >= floor that best explains the truth as softmax(design theta), by projected Newton steps."""
+    """The theta >= floor that best explains the truth as softmax(design theta), by projected Newton steps.
+
+    With a `precision`, theta has a Gaussian prior around zero.
+    """
     # Platt's smoothing: held-out rows that are all right do not prove certainty.
     truth = (truth * len(truth) + 1 / truth.shape[1]) / (len(truth) + 1)
     flat = design.reshape(-1, len(floor))
@@ -185,17 +230,18 @@ def _maximum_likelihood(
         logits = (flat @ theta).reshape(truth.shape)
         logits -= row_max(logits)
         logits -= np.log(np.exp(logits) @ np.ones(truth.shape[1]))[:, None]
-        return -float((weights @ (truth * logits)).sum()), np.exp(logits)
+        return float(precision * theta @ theta / 2 - (weights @ (truth * logits)).sum()), np.exp(logits)
 
     theta = np.maximum(floor, 0)
     loss, p = assess(theta)
     for _ in range(50):
-        gradient = (weights[:, None] * (p - truth)).ravel() @ flat
+        gradient = (weights[:, None] * (p - truth)).ravel() @ flat + precision * theta
         means = np.einsum("rk,rkp->rp", p, design)
         hessian = (flat.T * (weights[:, None] * p).ravel()) @ flat - (means.T * weights) @ means
+        hessian += np.eye(len(theta)) * (precision + 1e-6)
         free = (theta > floor) | (gradient < 0)
         step = np.zeros(len(theta))
-        step[free] = np.linalg.solve(hessian[free][:, free] + 1e-6 * np.eye(free.sum()), gradient[free])
+        step[free] = np.linalg.solve(hessian[free][:, free], gradient[free])
         if step @ gradient < 1e-3:
             break
         for size in 0.5 ** np.arange(30):
