@@ -30,8 +30,13 @@ def dumps(part: object) -> bytes:
 
 
 def loads(data: bytes, name: object = "The stored model") -> Any:
-    """The part that `dumps` was given. Errors call the data `name`."""
-    damaged = MoodbagError(f"{name} is damaged, or is not a moodbag model. Copy it again, or train it anew.")
+    """The part that `dumps` was given, once its `check_loaded`, if it has one, accepts it. Errors call it `name`."""
+
+    def damaged(cause: str = "") -> MoodbagError:
+        return MoodbagError(
+            f"{name} is damaged, or is not a moodbag model{cause}. Copy it again, or train it anew."
+        )
+
     try:
         arrays = load(data)
         # safetensors reads metadata only from a path. The format: the length of a JSON header, then the header.
@@ -43,10 +48,18 @@ def loads(data: bytes, name: object = "The stored model") -> Any:
                 f"{FORMAT_VERSION}. Upgrade moodbag."
             )
         if header["checksum"] != _checksum(header["model"], arrays):
-            raise damaged
-        return _restore(header["model"], arrays)
-    except (SafetensorError, json.JSONDecodeError, KeyError, TypeError) as error:
-        raise damaged from error
+            raise damaged()
+        part = _restore(header["model"], arrays)
+    except MoodbagError:
+        raise
+    except (SafetensorError, ValueError, LookupError, TypeError, RecursionError) as error:
+        raise damaged() from error
+    try:
+        if hasattr(part, "check_loaded"):
+            part.check_loaded()
+    except Exception as error:  # whatever a malformed part makes the checks or their libraries raise
+        raise damaged(f" ({str(error).rstrip('.')})") from error
+    return part
 
 
 def write(part: object, path: Path) -> None:

@@ -9,20 +9,26 @@ import numpy as np
 import polars as pl
 
 from moodbag import storage
-from moodbag.corpus import tasks  # noqa: F401 (a model file names its parts)
+from moodbag.corpus.tasks import Task
 from moodbag.errors import MoodbagError, check_choice
-from moodbag.features import continued  # noqa: F401 (a model file names their parts)
-from moodbag.features.resources import keywords, lexicons, wordnet  # noqa: F401 (a model file names their parts)
 from moodbag.features.topics.proportions import Topics
-from moodbag.features.vectors import pieces  # noqa: F401 (a model file names their parts)
-from moodbag.features.words import bigrams, characters, context  # noqa: F401 (a model file names their parts)
+from moodbag.io.fields import strip_texts
 from moodbag.parts import register
-from moodbag.scoring import explanation
+from moodbag.scoring import explanation, soundness
 from moodbag.scoring.calibration import Link
 from moodbag.scoring.explanation import Explanation, TopFeature
 from moodbag.scoring.table import Cascade, Table
 
 MODEL_FILE = "model.safetensors"
+# What `Classifier` may have stored in `inputs["api"]`.
+_API_TYPES = {
+    "params": dict,
+    "task": Task,
+    "classes": list,
+    "columns": list,
+    "matrix": bool,
+    "answers_in_sets": bool,
+}
 
 
 @register("predictor")
@@ -107,6 +113,9 @@ class Predictor:
             raise MoodbagError(f"{file} does not hold a model. Name a run's {MODEL_FILE}.")
         return predictor
 
+    def check_loaded(self) -> None:
+        soundness.check(self)
+
     def _tables(self) -> list[Table]:
         return [self.scorer] if isinstance(self.scorer, Table) else [self.scorer.second, self.scorer.first]
 
@@ -114,3 +123,25 @@ class Predictor:
 def model_file(path: str | os.PathLike[str]) -> Path:
     path = Path(path).expanduser()
     return path / MODEL_FILE if path.is_dir() else path
+
+
+@soundness.rules.register
+def _rules(predictor: Predictor) -> soundness.Rules:
+    labels, link, inputs = predictor.labels, predictor.link, predictor.inputs
+    yield "labels", 0 < len(labels) == len(set(labels)) == predictor.scorer.outputs
+    yield "link.exclusive", link.exclusive or isinstance(predictor.scorer, Table)
+    yield "link.curves", link.curves is None or len(link.curves) == (1 if link.exclusive else len(labels))
+    yield "link.offsets", link.offsets is None or soundness.are_numbers(link.offsets, len(labels))
+    strip_texts(pl.Series([""]), inputs.get("strip"))  # raises if it is no pattern
+    api = inputs.get("api", {})
+    for key, kind in _API_TYPES.items():
+        yield f"inputs.api.{key}", key not in api or isinstance(api[key], kind)
+    columns, classes = api.get("columns", range(len(labels))), api.get("classes", labels)
+    yield "inputs.api.columns", set(map(type, columns)) == {int} and sorted(columns) == [*range(len(labels))]
+    yield "inputs.api.classes", np.shape(classes) == (len(set(classes)),) == (len(labels),)
+    # Classes keep the caller's types, so only those that are spelled as a label can be seen to be out of place.
+    column_of = {label: column for column, label in enumerate(labels)}
+    yield (
+        "inputs.api.classes",
+        all(column_of.get(str(c), at) == at for c, at in zip(classes, columns, strict=True)),
+    )

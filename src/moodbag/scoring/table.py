@@ -30,6 +30,10 @@ class Table:
     featurizer: Featurizer
     weights: np.ndarray  # float32 [features + 1, labels]; the last row is the bias
 
+    @property
+    def outputs(self) -> int:
+        return self.weights.shape[1]
+
     @cached_property
     def names(self) -> pl.Series:
         """Of each feature, as explanations call it."""
@@ -61,6 +65,10 @@ class Cascade:
     first: Table
     second: Table
     neutral: int
+
+    @property
+    def outputs(self) -> int:
+        return self.second.outputs + 1
 
     def margins(self, texts: pl.Series, queries: pl.Series | None = None) -> np.ndarray:
         """The best other label takes the first stage's margin, and the rest trail it as in the second."""

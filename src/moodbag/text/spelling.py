@@ -24,11 +24,11 @@ CORRECTABLE = re.compile(r"[a-z]{5,30}")
 
 _BASE = 0x9E3779B97F4A7C15
 _INVERSE = np.uint64(pow(_BASE, -1, 2**64))
-_POWERS = np.array([pow(_BASE, place + 1, 2**64) for place in range(32)], dtype=np.uint64)
-_BLANKS = _POWERS * np.uint64(ord("_"))
+POWERS = np.array([pow(_BASE, place + 1, 2**64) for place in range(32)], dtype=np.uint64)
+_BLANKS = POWERS * np.uint64(ord("_"))
 # A key is a hash with a word's position in its low bits, so that one plain sort orders by both.
-_POSITIONS = 2**17
-_POSITION_MASK = np.uint64(_POSITIONS - 1)
+POSITIONS = 2**17
+_POSITION_MASK = np.uint64(POSITIONS - 1)
 _BATCH = 2**14
 
 
@@ -63,7 +63,7 @@ class Speller:
         for start in range(0, len(unknown), _BATCH):
             batch = unknown[start : start + _BATCH]
             for word, rank in zip(batch, self._nearest(batch).tolist(), strict=True):
-                if rank < _POSITIONS:
+                if rank < POSITIONS:
                     corrections[word] = self.dictionary_[rank]
         return list(map(corrections.get, words, words))
 
@@ -76,11 +76,11 @@ class Speller:
         return _sorted_keys(self.dictionary_, _entry_hashes)
 
     def _nearest(self, words: list[str]) -> np.ndarray:
-        """The dictionary position of each word's correction, or `_POSITIONS`."""
+        """The dictionary position of each word's correction, or `POSITIONS`."""
         keys = _sorted_keys(words, _edit_hashes)
         hits = self._index.take(np.searchsorted(self._index, keys & ~_POSITION_MASK), mode="clip")
         found = (hits ^ keys) <= _POSITION_MASK
-        ranks = np.full(len(words), _POSITIONS, dtype=np.uint64)
+        ranks = np.full(len(words), POSITIONS, dtype=np.uint64)
         np.minimum.at(ranks, keys[found] & _POSITION_MASK, hits[found] & _POSITION_MASK)
         return ranks
 
@@ -95,7 +95,7 @@ def _dictionary() -> list[str]:
         dictionary_path(), has_header=False, separator=" ", schema={"word": pl.String, "count": pl.Int64}
     )
     table = table.filter(pl.col("word").str.contains("^[a-z]{4,31}$"))
-    return table.sort("count", descending=True, maintain_order=True)["word"].head(_POSITIONS).to_list()
+    return table.sort("count", descending=True, maintain_order=True)["word"].head(POSITIONS).to_list()
 
 
 def _sorted_keys(words: list[str], hashes: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
@@ -112,19 +112,19 @@ def _sorted_keys(words: list[str], hashes: Callable[[np.ndarray], np.ndarray]) -
 
 def _entry_hashes(letters: np.ndarray) -> np.ndarray:
     length = letters.shape[1]
-    terms = letters * _POWERS[:length]
+    terms = letters * POWERS[:length]
     whole = terms.sum(axis=1, keepdims=True)
     return np.hstack([whole, whole - terms + _BLANKS[:length]])
 
 
 def _edit_hashes(letters: np.ndarray) -> np.ndarray:
     length = letters.shape[1]
-    terms = letters * _POWERS[:length]
+    terms = letters * POWERS[:length]
     before = np.pad(terms, ((0, 0), (1, 0))).cumsum(axis=1)
     whole = before[:, -1:]
     after = whole - before
     replaced = whole - terms + _BLANKS[:length]
     inserted = before + _BLANKS[: length + 1] + after * np.uint64(_BASE)
     deleted = before[:, :-1] + after[:, 1:] * _INVERSE
-    swapped = whole - np.diff(letters) * np.diff(_POWERS[:length])
+    swapped = whole - np.diff(letters) * np.diff(POWERS[:length])
     return np.hstack([replaced, inserted, deleted, swapped])

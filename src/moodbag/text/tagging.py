@@ -19,7 +19,7 @@ from moodbag.paths import shipped
 from moodbag.text.wordlists import function_words
 
 # NLTK's name of each feature of a word: its distance from the tagged word, and its place in `_views`.
-_WORD_FEATURES = {
+WORD_FEATURES = {
     "i word": (0, 0),
     "i-1 word": (-1, 0),
     "i-2 word": (-2, 0),
@@ -30,7 +30,7 @@ _WORD_FEATURES = {
     "i suffix": (0, 2),
     "i pref1": (0, 3),
 }
-_START, _END = ["-START-", "-START2-"], ["-END-", "-END2-"]
+START, END = ["-START-", "-START2-"], ["-END-", "-END2-"]
 _BLOCK = 2**15
 _CONTRACTION = re.compile(r"(.+?)(n't|'(?:s|m|re|ve|ll|d))")
 _RESPELLED = {"i": "I", "u": "you", "ur": "your"}
@@ -43,9 +43,9 @@ class Tagger:
     fixed_words_: list[str] = fitted()
     fixed_tags_: np.ndarray = fitted()
     keys_: list[str] = fitted()  # the words, suffixes and first letters that features name
-    # [4, non-zero weights]: feature, key, tag, weight. After `_WORD_FEATURES` come (previous tag, word).
+    # [4, non-zero weights]: feature, key, tag, weight. After `WORD_FEATURES` come (previous tag, word).
     weights_: np.ndarray = fitted()
-    transitions_: np.ndarray = fitted()  # [tag i-1, tag i-2, tag i]; `_START` follows the real tags
+    transitions_: np.ndarray = fitted()  # [tag i-1, tag i-2, tag i]; `START` follows the real tags
 
     def fit(self) -> Self:
         vars(self).update(_read_model())
@@ -55,7 +55,7 @@ class Tagger:
         """An index into `tags_` for each token; document d is `words[ids[offsets[d] : offsets[d + 1]]]`."""
         pieces = [treebank_tokens(word) for word in words]
         sizes = np.fromiter(map(len, pieces), dtype=np.int64, count=len(pieces))
-        first_piece = (np.cumsum(sizes) - sizes + len(_START + _END))[ids]
+        first_piece = (np.cumsum(sizes) - sizes + len(START + END))[ids]
         flat = [piece for word in pieces for piece in word]
 
         # One sequence of pieces, in which each document lies between its own start and end marks.
@@ -73,7 +73,7 @@ class Tagger:
         # NLTK pads the words with START, START2 but takes START as the tag before the first.
         marks = [len(self.tags_) + 1, len(self.tags_), 0, 0]
         tags = np.array(marks + [self._fixed.get(piece, -1) for piece in flat], dtype=np.int8)[sequence]
-        views = [view for mark in _START + _END for view in (mark, mark[-3:], "", "")]
+        views = [view for mark in START + END for view in (mark, mark[-3:], "", "")]
         views += [view for piece in flat for view in _views(piece)]
         key_of, absent = self._key_of, len(self.keys_)
         keys = np.array([key_of.get(view, absent) for view in views], dtype=np.int32).reshape(-1, 4)
@@ -87,7 +87,7 @@ class Tagger:
         """Fill `tags[places]`. Two fixed tags in a row end a chain; all chains advance together."""
         rows, table = self._tables
         scores = np.zeros((len(places), len(self.tags_)), dtype=np.int32)
-        for feature, (distance, view) in enumerate(_WORD_FEATURES.values()):
+        for feature, (distance, view) in enumerate(WORD_FEATURES.values()):
             scores += table[rows[feature, keys[sequence[places + distance], view]]]
         own_keys = keys[sequence[places], 0]
 
@@ -98,7 +98,7 @@ class Tagger:
             at = places[level]
             previous = tags[at - 1]
             total = scores[level] + self.transitions_[previous, tags[at - 2]]
-            total += table[rows[len(_WORD_FEATURES) + previous, own_keys[level]]]
+            total += table[rows[len(WORD_FEATURES) + previous, own_keys[level]]]
             tags[at] = total.argmax(axis=1)
 
     @cached_property
@@ -113,7 +113,7 @@ class Tagger:
     def _tables(self) -> tuple[np.ndarray, np.ndarray]:
         """Rows [feature, key] into a table of weights [row, tag], whose row 0 is empty."""
         features, keys, tags, weights = self.weights_
-        rows = np.zeros((len(_WORD_FEATURES) + len(self.transitions_), len(self.keys_) + 1), dtype=np.int32)
+        rows = np.zeros((len(WORD_FEATURES) + len(self.transitions_), len(self.keys_) + 1), dtype=np.int32)
         rows[features, keys] = 1
         used = np.flatnonzero(rows)
         rows.flat[used] = np.arange(1, len(used) + 1)
@@ -165,7 +165,7 @@ def _views(word: str) -> tuple[str, str, str, str]:
 def _read_model() -> dict[str, Any]:
     weights, fixed, tags = read_nltk_model()
     tags = sorted(tags, reverse=True)  # NLTK gives a tie to the last tag in the alphabet, argmax to the first
-    index = {tag: i for i, tag in enumerate(tags + _START)}
+    index = {tag: i for i, tag in enumerate(tags + START)}
 
     def row(feature: str) -> list[int]:
         found = weights.get(feature, {})
@@ -175,7 +175,7 @@ def _read_model() -> dict[str, Any]:
     transitions += np.array([row(f"i-1 tag {last}") for last in index])[:, None]
     transitions += np.array([row(f"i-2 tag {before}") for before in index]) + row("bias")
 
-    features = {name: i for i, name in enumerate([*_WORD_FEATURES, *(f"i-1 tag+i word {t}" for t in index)])}
+    features = {name: i for i, name in enumerate([*WORD_FEATURES, *(f"i-1 tag+i word {t}" for t in index)])}
     keys: dict[str, int] = {}
     entries = []
     for feature, found in weights.items():

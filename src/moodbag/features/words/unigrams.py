@@ -122,7 +122,7 @@ class Words(Vocabulary, CountedBlock):
         """(names, places, offsets): word i has the features `names[p]`, p in `places[offsets[i]:offsets[i + 1]]`."""
         found = meanings(self.resources, words)
         lengths = np.fromiter(map(len, found), np.int64, len(found))
-        stays = (lengths == 0) | self.keep_words
+        stays = np.logical_or(lengths == 0, self.keep_words)
         offsets, kept = offsets_of(lengths + stays), list(compress(words, stays.tolist()))
         is_word = np.zeros(offsets[-1], bool)
         is_word[offsets[:-1][stays]] = True
