@@ -6,9 +6,11 @@ import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
+from uuid import uuid4
 
 import httpx
 import pytest
+from playwright.sync_api import expect
 
 from moodbag import Classifier
 from moodbag.web.api import model_app
@@ -75,10 +77,47 @@ def lines(tmp_path):
 @pytest.fixture
 def site(serve, lines):
     def start(model, posts=("love it",), names=()):
-        archive = Archive.of(read_posts(lines(posts)), SCRIPT, print)
+        archive = Archive.of(read_posts(lines(posts)), SCRIPT)
         return serve(model_app(model.predictor_, SCRIPT, archive), names)
 
     return start
+
+
+@pytest.fixture
+def live_site(sentiment, bluesky, serve, tmp_path, monkeypatch):
+    """`moodbag serve --live`, in this process."""
+    from moodbag.commands import serve as command
+
+    apps = []
+    monkeypatch.setattr("moodbag.web.server.run", lambda app, *_: apps.append(app))
+    sentiment.save(tmp_path)
+    command.main([str(tmp_path), "--live", "--port", "0"])
+    return serve(apps[0])
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a page. At the end each must fit its width, have run no user's script, and have kept to its server."""
+    expect.set_options(timeout=20_000)
+    context, faults = browser.new_context(has_touch=True), []
+
+    def open_page(client, path="/", width=390, height=720):
+        page, home = context.new_page(), str(client.base_url)
+        page.set_viewport_size({"width": width, "height": height})
+        page.on("pageerror", faults.append)
+        page.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))
+        page.on("request", lambda asked: asked.url.startswith(home) or faults.append(asked.url))
+        page.goto(home + path)
+        expect(page.locator("[autofocus]:not(:focus)")).to_have_count(0)  # a browser focuses after loading
+        expect(page.locator("#tally:empty")).to_have_count(0)
+        return page
+
+    yield open_page
+    for page in context.pages:
+        assert page.evaluate("!window.ran && !document.querySelector('img, body script')")
+        assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
+    context.close()
+    assert faults == []
 
 
 @pytest.fixture
@@ -107,14 +146,25 @@ def token(scope):
 
 
 class Bluesky(ThreadingHTTPServer):
-    """com.atproto.server.createSession and app.bsky.feed.searchPosts, as their lexicons define them."""
+    """com.atproto.server.createSession and app.bsky.feed.searchPosts, as their lexicons define them.
+
+    A cursor is opaque: only one that this server gave out is accepted, and only for the same query.
+    """
 
     password = "abcd-efgh-ijkl-mnop"
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Xrpc)
         self.posts, self.searches, self.logins, self.token = [], [], 0, token("com.atproto.appPass")
+        self.cursors = {}  # cursor: (query, position)
+        self.hidden = (
+            set()
+        )  # positions of posts that the service drops from their page, as for a blocked author
         self.faults = {}  # by the number of the search: (status, body, headers), or None to hang up
+
+    def starts(self):
+        """The position from which each search went on."""
+        return [self.cursors[asked["cursor"]][1] if "cursor" in asked else 0 for asked in self.searches]
 
     def add(self, text, langs=("en",), key=None):
         number = len(self.posts)
@@ -150,10 +200,17 @@ class Xrpc(BaseHTTPRequestHandler):
             return fault and self.reply(*fault)
         if self.headers["authorization"] != f"Bearer {server.token}":
             return self.reply(401, {"error": "AuthMissing", "message": "Authentication Required"})
-        start, limit = int(asked.get("cursor", 0)), int(asked.get("limit", 25))
+        query, start = server.cursors.get(asked["cursor"], ("", 0)) if "cursor" in asked else (asked["q"], 0)
+        if query != asked["q"]:
+            return self.reply(400, {"error": "InvalidRequest", "message": "Invalid cursor"})
+        limit = int(asked.get("limit", 25))
         assert 1 <= limit <= 100
-        more = {"cursor": str(start + limit)} if start + limit < len(server.posts) else {}
-        self.reply(200, {"posts": server.posts[start : start + limit], **more})
+        page = range(start, min(start + limit, len(server.posts)))
+        found = {"posts": [server.posts[at] for at in page if at not in server.hidden]}
+        if page.stop < len(server.posts):
+            found["cursor"] = f"{uuid4().hex}+/=="
+            server.cursors[found["cursor"]] = (query, page.stop)
+        self.reply(200, found)
 
     def reply(self, status, body, headers=None):
         data = body if isinstance(body, bytes) else json.dumps(body).encode()

@@ -45,7 +45,7 @@ def texts(bluesky):
 
 def test_it_pages_and_passes_the_query_as_text(collect, bluesky, texts):
     assert collect(query="a&lang=de #b :)") == texts
-    assert [asked.get("cursor") for asked in bluesky.searches] == [None, "100", "200"]
+    assert bluesky.starts() == [0, 100, 200]
     assert {(asked["q"], asked["lang"]) for asked in bluesky.searches} == {("a&lang=de #b :)", "en")}
     assert bluesky.logins == 1
 
@@ -69,7 +69,7 @@ def test_it_resumes_within_a_page_and_after_a_cut_line(collect, bluesky, texts, 
     assert collect("--limit", "130") == texts[:130]
     out.write_bytes(out.read_bytes()[:-20])
     assert collect() == texts
-    assert [asked.get("cursor") for asked in bluesky.searches] == [None, "100", "100", "200"]
+    assert bluesky.starts() == [0, 100, 100, 200]
     bluesky.add("newest")
     bluesky.posts.insert(0, bluesky.posts.pop())
     assert collect() == [*texts, "newest"]
@@ -79,7 +79,7 @@ def test_a_cursor_goes_with_its_file_and_may_expire(collect, bluesky, texts, out
     collect("--limit", "100")
     out.unlink()
     assert collect("--limit", "100") == texts[:100]
-    bluesky.faults[3] = (400, {"error": "InvalidRequest", "message": "Invalid cursor"})
+    bluesky.cursors.clear()
     assert collect() == texts
 
 
@@ -105,7 +105,7 @@ def test_a_lasting_fault_keeps_what_was_collected(collect, bluesky, texts, out, 
     assert "keeps failing (500 InternalServerError)" in capsys.readouterr().err
     assert len(out.read_bytes().splitlines()) == 100
     assert collect() == texts
-    assert bluesky.searches[8]["cursor"] == "100"
+    assert bluesky.starts()[8] == 100
 
 
 def test_a_cursor_that_repeats_ends_the_search(collect, bluesky):

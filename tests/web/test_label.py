@@ -62,7 +62,7 @@ def test_a_restart_goes_on_even_if_the_source_has_changed(desk, lines):
     client = desk(lines("bzc"))
     state = client.get("/state").json()
     assert (state["post"]["text"], state["labelled"]) == ("z", 1)
-    assert client.post("/undo", json={"id": state["last"]["id"]}).json()["post"]["text"] == "b"
+    assert client.post("/undo", json=state["last"]).json()["post"]["text"] == "b"
     assert saved(source) == [("a", "neutral")]
 
 
@@ -74,6 +74,53 @@ def test_a_second_tab_cannot_overwrite_an_answer(desk, lines):
     ]
     assert [reply.status_code for reply in replies] == [200, 200, 409]
     assert saved(source) == [("a", "neutral")]
+
+
+@pytest.mark.parametrize(("again", "restart"), [("neutral", False), ("positive", False), ("positive", True)])
+def test_undo_removes_only_the_answer_that_the_tab_saw(desk, lines, again, restart):
+    client = desk(source := lines("ab"))
+    seen = answer(client, "neutral")["last"]
+    assert client.post("/undo", json=seen).status_code == 200
+    assert "already undone" in client.post("/undo", json=seen).json()["detail"]
+    answer(client, again)
+    reply = (desk(source) if restart else client).post("/undo", json=seen)
+    assert (reply.status_code, f"since been labelled {again}" in reply.text) == (409, True)
+    assert saved(source) == [("a", again)]
+
+
+def test_a_tab_can_undo_its_own_answer_after_others_and_after_a_restart(desk, lines):
+    client = desk(source := lines("abc"))
+    name = answer(client, "neutral")["last"]["id"]
+    answer(client, "positive")
+    seen = client.post("/answer", json={"id": name, "labels": ["neutral"]}).json()["last"]
+    assert desk(source).post("/undo", json=seen).status_code == 200
+    assert saved(source) == [("b", "positive")]
+
+
+def test_the_sources_own_columns_are_all_kept(desk, lines):
+    source = lines([{"body": "a", "text": "title", "Label": "old", "source_label": "older", "query": "q"}])
+    answer(desk(source, "--text", "body"), "neutral")
+    assert json.loads(source.with_suffix(".labelled.jsonl").read_text()) == {
+        "text": "a",
+        "label": "neutral",
+        "query": "q",
+        "body": "a",
+        "source_text": "title",
+        "source_source_Label": "old",
+        "source_label": "older",
+    }
+
+
+def test_a_result_that_was_moved_is_not_started_again(desk, lines, tmp_path):
+    client = desk(source := lines("ab"))
+    state, out = answer(client, "neutral"), source.with_suffix(".labelled.jsonl")
+    moved = out.rename(tmp_path / "moved.jsonl")
+    for path, body in [("/answer", {"id": state["post"]["id"], "labels": None}), ("/undo", state["last"])]:
+        assert "was moved" in client.post(path, json=body).json()["detail"]
+    assert not out.exists()
+    moved.rename(out)
+    answer(client, "positive")
+    assert saved(source) == [("a", "neutral"), ("b", "positive")]
 
 
 def test_bad_and_foreign_answers_write_nothing(desk, lines):
@@ -198,7 +245,7 @@ def test_blind_mode_fills_a_copy_of_the_sheet(desk, tmp_path, capsys):
     assert client.get("/state").json()["examples"] == [{"text": "x", "query": None, "labels": ["sad"]}]
     answer(client, "wow", "sad")
     answer(client)
-    client.post("/undo", json={"id": answer(client, "wow")["last"]["id"]})
+    client.post("/undo", json=answer(client, "wow")["last"])
     filled = Sheet.read(tmp_path / "sheet.filled.csv")
     assert (filled.answers, filled.texts[1]) == ([["sad"], ["sad", "wow"], [], None], "=a")
     assert desk(source, "--blind").get("/state").json()["post"]["id"] == "r3"
@@ -206,6 +253,21 @@ def test_blind_mode_fills_a_copy_of_the_sheet(desk, tmp_path, capsys):
     with pytest.raises(SystemExit):
         desk(source)
     assert "Add --blind" in capsys.readouterr().err
+
+
+def test_a_blind_sheet_keeps_the_order_of_its_answers_over_a_restart(desk, tmp_path):
+    source, ids = tmp_path / "sheet.csv", ["r1", "r2", "r3"]
+    Sheet(Question(("sad", "wow"), True), ids, list("abc"), [None] * 3, [None] * 3).save(source)
+    client = desk(source, "--blind")
+    answer(client, skip=True)
+    answer(client, "sad")
+    answer(client, "sad")
+    client.post("/revisit", json={})
+    answer(client, "wow")
+    client, undone = desk(source, "--blind"), []
+    for _ in ids:
+        undone.append(client.post("/undo", json=client.get("/state").json()["last"]).json()["post"]["id"])
+    assert undone == ["r1", "r3", "r2"]
 
 
 def test_the_format_of_the_input_has_the_flag_that_it_has_in_predict(desk, tmp_path, capsys):

@@ -1,39 +1,13 @@
-import json
-import threading
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+"""The pages of `moodbag serve`."""
 
 import pytest
 from playwright.sync_api import expect
 
-from moodbag.evaluation.sheets import EXAMPLE, Question, Sheet
-
-expect.set_options(timeout=20_000)
+from moodbag import Classifier
 
 
-@pytest.fixture(params=[360, 1200], ids=["phone", "desktop"])
-def visit(browser, request):
-    """Opens a page. At the end each must fit its width, have run no user's script, and have kept to its server."""
-    context, faults = browser.new_context(viewport={"width": request.param, "height": 700}), []
-
-    def open_page(client, path="/"):
-        page, home = context.new_page(), str(client.base_url)
-        page.on("pageerror", faults.append)
-        page.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))
-        page.on("request", lambda asked: asked.url.startswith(home) or faults.append(asked.url))
-        page.goto(home + path)
-        expect(page.locator("[autofocus]:not(:focus)")).to_have_count(0)  # a browser focuses after loading
-        return page
-
-    yield open_page
-    for page in context.pages:
-        assert page.evaluate("[window.ran, document.querySelectorAll('img, body script').length]") == [
-            None,
-            0,
-        ]
-        assert page.evaluate("document.documentElement.scrollWidth") <= request.param
-    context.close()
-    assert faults == []
+def hue(located):
+    return located.first.evaluate("(x) => x.style.getPropertyValue('--hue')")
 
 
 def test_try_a_text(visit, site, sentiment, script):
@@ -50,20 +24,25 @@ def test_try_a_text(visit, site, sentiment, script):
 
 
 def test_search(visit, site, sentiment, script):
-    posts = [{"text": f"{word} {script}", "date": f"2024-01-0{n}"} for n, word in [(1, "love"), (4, "hate")]]
+    text = f"{script} &lt;i&gt;"
+    posts = [{"text": f"{word} {text}", "date": f"2024-01-0{n}"} for n, word in [(1, "love"), (4, "hate")]]
     page = visit(site(sentiment, [*posts, "news"]), "/posts")
-    page.keyboard.insert_text(script)
+    page.keyboard.insert_text(query := f'"{text}"')
     page.keyboard.press("Enter")
-    expect(page.locator("#count")).to_have_text(f"2 posts match “{script}”")
+    expect(page.locator("#count")).to_have_text(f"2 posts match “{query}”")
     expect(page.locator("#periods > div")).to_have_count(4)
-    expect(page.locator(".post p")).to_have_text([f"hate {script}", f"love {script}"])
+    expect(page.locator(".post p")).to_have_text([f"hate {script} <i>", f"love {script} <i>"])
     page.get_by_text("Why?").first.press("Enter")
-    expect(page.locator(".post mark.for")).to_have_text("hate")
+    expect(page.locator(".post p mark.for")).to_have_text("hate")
     page.fill("#query", "absent")
     page.keyboard.press("Enter")
     expect(page.locator("#count")).to_contain_text("0 posts")
     page.go_back()
     expect(page.locator("#count")).to_contain_text("2 posts")
+    expect(page.locator("#query")).to_have_value(query)
+    page.go_back()
+    expect(page.locator("#result")).to_be_hidden()
+    expect(page.locator("#query")).to_have_value("")
 
 
 def test_many_labels(visit, site, emotions):
@@ -86,63 +65,82 @@ def test_the_docs_examples_work(visit, site, sentiment):
         expect(route.locator("pre")).to_contain_text("200 {")
 
 
-def test_label_in_two_tabs(visit, desk, lines, script, tmp_path):
-    source = lines([{"text": script, "query": script}, "b", "c"])
-    (rules := tmp_path / "rules.txt").write_text(script)
-    client = desk(source, "--labels", f"calm,{script}", "--guidelines", rules)
-    page, other = visit(client), visit(client)
-    for tab in (page, other):
-        expect(tab.locator("#post")).to_have_text(script)
-    expect(page.locator(".guidelines")).to_have_text(script)
-    for key, then in [("1", "b"), ("s", "c"), ("u", "b"), ("u", script), ("2", "b")]:
-        page.keyboard.press(key)
-        expect(page.locator("#post")).to_have_text(then)
-    other.keyboard.press("1")
-    expect(other.locator("#message")).to_contain_text(f"already labelled {script} in another tab")
-    expect(other.locator("#post")).to_have_text("b")
-    other.get_by_role("button", name="calm").click()
-    expect(other.locator("#tally")).to_have_text("2 of 3 labelled")
-    other.route("**/answer", lambda route: route.abort(), times=1)
-    other.keyboard.press("1")
-    expect(other.locator("#message")).to_contain_text("does not answer")
-    expect(other.locator("#post")).to_have_text("c")
-    other.keyboard.press("s")
-    expect(other.locator("#done")).to_be_visible()
-    records = map(json.loads, source.with_suffix(".labelled.jsonl").read_text().splitlines())
-    assert [record["label"] for record in records] == [script, "calm", None]
+def test_a_text_without_known_words_says_so(visit, site, sentiment):
+    texts = ["lovely", "awful", "loves", "awfully", "beloved", "awful"] * 2
+    by_letters = Classifier(model="maxent", c=1, calibrate=False).fit(texts, ["a", "b"] * 6)
+    for model, why in [(sentiment, "only its bias"), (by_letters, "goes by letters")]:
+        page = visit(site(model))
+        page.fill("#text", "zlovel")
+        expect(page.locator("#key")).to_contain_text(why)
+        page.fill("#text", "zlovel awful")
+        expect(page.locator("#key")).not_to_contain_text("knows no word")
 
 
-def test_a_blind_sheet_with_many_labels(visit, desk, tmp_path, script):
-    question = Question(tuple(f"e{n:02}" for n in range(28)), False)
-    Sheet(question, [EXAMPLE, "r1", "r2"], [script, "a", "b"], [None] * 3, [["e01"], None, None]).save(
-        tmp_path / "s.csv"
+def test_long_texts(visit, site, sentiment):
+    page = visit(site(sentiment))
+    page.fill("#text", "love it a lot " * 12_000)
+    expect(page.locator("#words mark")).to_have_count(500)
+    expect(page.locator("#key")).to_contain_text("Only the 500 strongest")
+    page.fill("#text", "hate it a lot " * 15_000)
+    expect(page.locator("#answer")).to_have_text("negative")
+    expect(page.locator("#advice")).to_contain_text("over 200,000 characters is not explained")
+
+
+def test_why_explains_the_score_shown_in_the_classes_colours(visit, site):
+    model = Classifier(model="maxent", features="unigram", c=10, calibrate=False)
+    model.fit(["love", "not", "bad", "hate"] * 2, ["positive", "negative", "negative", "negative"] * 2)
+    page = visit(site(model, ["not bad, it&#39;s love hate hate"]), '/posts?q="not bad"')
+    expect(page.locator(".post p")).to_have_text("not bad, it's love hate hate")
+    with page.expect_response("**/explain") as reply:
+        page.get_by_text("Why?").click()
+    explained = max(reply.value.json()["prediction"]["probabilities"].values())
+    expect(page.locator(".post small")).to_contain_text(f"{explained:.1%}")
+    expect(page.locator(".post p mark")).to_have_text(["love", "hate", "hate"])
+    expect(page.locator(".post p")).to_have_text("not bad, it's love hate hate")
+    for label, word in [("negative", "hate"), ("positive", "love")]:
+        bar = page.locator("#bars > div", has_text=label).locator(".track")
+        assert hue(page.locator(".post p mark", has_text=word)) == hue(bar) != ""
+
+
+def test_the_chart_is_read_by_touch_and_keyboard(visit, site, sentiment):
+    rows = [("love", "2024-01-01"), ("love", "2024-01-01"), ("hate", "2024-01-02"), ("love", "2024-01-03")]
+    posts = [{"text": text, "date": date} for text, date in [*rows, ("love", "N/A"), ("love", "1970-01-01")]]
+    page = visit(site(sentiment, posts), "/posts?q=")
+    expect(page.locator("#undated")).to_have_text("2 posts have no date.")
+    page.locator("#periods > div").first.tap()
+    expect(page.locator("#period")).to_have_text("2024-01-01, 2 posts")
+    expect(page.locator("#legend > span")).to_have_text(["negative: 0", "positive: 2"])
+    page.get_by_role("slider").press("ArrowRight")
+    expect(page.get_by_role("slider")).to_have_attribute(
+        "aria-valuetext", "2024-01-02, 1 post, negative: 1, positive: 0"
     )
-    page = visit(desk(tmp_path / "s.csv", "--blind"))
-    expect(page.locator("#examples")).to_contain_text(f"{script}e01")
-    page.get_by_role("button", name="e05").click()
-    for key in ["1", "2", "1", "r", "Enter"]:
-        page.keyboard.press(key)
-    expect(page.locator("#post")).to_have_text("b")
+
+
+@pytest.mark.parametrize(
+    ("more", "why"), [({}, "has no date column"), ({"date": "01/02/2024"}, "month first")]
+)
+def test_the_page_says_why_there_is_no_chart(visit, site, sentiment, more, why):
+    page = visit(site(sentiment, [{"text": "love", **more}]), "/posts?q=love")
+    expect(page.locator("#course")).to_be_visible()
+    expect(page.locator("#course")).to_contain_text("1 post has no date")
+    expect(page.locator("#course")).to_contain_text(why)
+
+
+def test_back_restores_the_text_with_its_answer(visit, site, sentiment):
+    page = visit(site(sentiment))
+    page.keyboard.insert_text("love")
+    page.get_by_role("link", name="API").click()
+    page.go_back()
+    expect(page.locator("#text")).to_have_value("love")
+    expect(page.locator("#answer")).to_have_text("positive")
+
+
+def test_live_search(visit, live_site, bluesky):
+    for number in range(150):
+        bluesky.add(f"love cats {number}")
+    page = visit(live_site, "/posts?q=cats")
+    expect(page.locator("#count")).to_have_text("150 posts match “cats”")
+    bluesky.faults[4] = (400, {"error": "InvalidRequest", "message": "Invalid cursor"})
     page.keyboard.press("Enter")
-    expect(page.locator("#done")).to_be_visible()
-    assert Sheet.read(tmp_path / "s.filled.csv").answers[1:] == [["e01", "e05", "e27"], []]
-
-
-def test_another_sites_page_can_neither_read_nor_write(browser, desk, lines, tmp_path):
-    client = desk(lines("a"))
-    body = json.dumps({"id": client.get("/state").json()["post"]["id"], "labels": ["neutral"]})
-    page = browser.new_page()
-    with ThreadingHTTPServer(
-        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)
-    ) as other:
-        threading.Thread(target=other.serve_forever, args=(0.01,), daemon=True).start()
-        page.goto(f"http://127.0.0.1:{other.server_port}/")
-        other.shutdown()
-    attempts = """([home, body]) => Promise.allSettled([
-        fetch(`${home}/state`).then((reply) => reply.text()),
-        fetch(`${home}/answer`, { method: "POST", body, mode: "no-cors" }),
-        fetch(`${home}/answer`, { method: "POST", body, headers: { "Content-Type": "application/json" } }),
-    ]).then((all) => all.map(({ status }) => status))"""
-    assert page.evaluate(attempts, [str(client.base_url), body]) == ["rejected"] * 3
-    assert client.get("/state").json()["labelled"] == 0
-    page.close()
+    expect(page.locator("#message")).to_contain_text("refused the search")
+    expect(page.locator("#result")).to_be_hidden()

@@ -52,7 +52,7 @@ def main(arguments: list[str]) -> None:
 
 def _label(options: argparse.Namespace) -> None:
     from moodbag.io.journal import claimed
-    from moodbag.web.answers import FilledSheet, Store
+    from moodbag.web.answers import AnswerFile, FilledSheet
     from moodbag.web.labelling import labelling_app
     from moodbag.web.server import listen, run
 
@@ -65,7 +65,7 @@ def _label(options: argparse.Namespace) -> None:
     out = (options.out or default).expanduser()
     refuse_overwriting(out, [source, options.guidelines], options.run)
     with listen(options.host, options.port) as listener, claimed(out, default.suffix) as path:
-        store: Store
+        store: AnswerFile
         if options.blind:
             store = FilledSheet(source, path, options.encoding or "utf-8")
             guidelines, examples = BLIND_GUIDELINES, store.examples()

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,7 +12,7 @@ from moodbag.commands.web_options import add_address, add_language, add_reading,
 
 if TYPE_CHECKING:
     from moodbag.scoring.predictor import Predictor
-    from moodbag.web.search import Source
+    from moodbag.web.search import Searchable
 
 LIVE_PATIENCE = 5  # seconds; someone is looking at the page
 
@@ -43,7 +44,7 @@ def main(arguments: list[str]) -> None:
             run(app, listener, [options.host, *options.allow_host], f"Serving {options.run}")
 
 
-def _source(options: argparse.Namespace, predictor: "Predictor") -> "Source":
+def _source(options: argparse.Namespace, predictor: "Predictor") -> "Searchable":
     from moodbag.paths import shipped
     from moodbag.web.posts import read_posts
     from moodbag.web.search import Archive, Live
@@ -55,7 +56,10 @@ def _source(options: argparse.Namespace, predictor: "Predictor") -> "Source":
 
         return Live(partial(latest, Bluesky(tell, LIVE_PATIENCE), lang=options.lang))
     if not options.posts:
-        return Archive.of(read_posts(shipped("polarity")), "the embedded film reviews", tell)
+        archive = Archive.of(read_posts(shipped("polarity")), "the embedded film reviews")
+        return replace(archive, why_undated="Serve dated posts with --posts FILE.")
     posts = read_posts(options.posts, predictor.inputs.get("text"), **reading(options))
-    archive = Archive.of(posts, Path(options.posts).name, tell, options.time, options.time_format)
+    archive = Archive.of(posts, Path(options.posts).name, options.time, options.time_format)
+    if archive.why_undated:
+        tell(f"There will be no course over time: {archive.why_undated}")
     return archive.scored(predictor, tell)

@@ -1,5 +1,6 @@
 """Where a labeller's answers are kept: a training file, or a blind sheet. Each write returns once on disk."""
 
+import json
 from dataclasses import replace
 from hashlib import blake2b
 from pathlib import Path
@@ -11,12 +12,13 @@ from moodbag.errors import MoodbagError
 from moodbag.evaluation.sheets import Answer, Question, Sheet
 from moodbag.io.header import fold
 from moodbag.io.journal import Journal, Record
+from moodbag.replacing import replacing
 from moodbag.web.posts import Posts
 
 Answers = dict[str, Answer]  # by post id, oldest first; None is a skip
 
 
-class Post(NamedTuple):
+class AskedPost(NamedTuple):
     text: str
     query: str | None
 
@@ -25,19 +27,17 @@ class TrainingFile:
     """A line an answer: `text`, `label`, perhaps `query`, and the source's other columns."""
 
     def __init__(self, posts: Posts, order: np.ndarray, question: Question, path: Path) -> None:
-        self.question, self._journal, self._posts = question, Journal(path), posts
+        self.question, self.path, self._journal, self._posts = question, path, Journal(path), posts
         self._rows: dict[str, int] = {}
         pairs = zip(order.tolist(), posts.texts[order], posts.queries[order], strict=True)
         for row, text, query in pairs:
             self._rows.setdefault(_post_id(text, query), row)
         self.ids = self._rows.keys()
-        self._others = [
-            name for name in posts.columns.columns if fold(name) not in ("text", "label", "query")
-        ]
+        self._others = _other_columns(posts)
         self._journal.append([])  # a place that cannot be written fails now
 
-    def post(self, name: str) -> Post:
-        return Post(self._posts.texts[self._rows[name]], self._posts.queries[self._rows[name]])
+    def post(self, name: str) -> AskedPost:
+        return AskedPost(self._posts.texts[self._rows[name]], self._posts.queries[self._rows[name]])
 
     def load(self) -> Answers:
         """Answers to posts that the source no longer has stay in the file, and are not counted."""
@@ -49,7 +49,7 @@ class TrainingFile:
         text, query = self.post(name)
         record = {"text": text, "label": answer[0] if answer and self.question.exclusive else answer}
         record |= {"query": query} if query else {}
-        record |= {other: self._posts.columns[self._rows[name], other] for other in self._others}
+        record |= {kept: self._posts.columns[self._rows[name], own] for kept, own in self._others.items()}
         self._journal.append([record])
 
     def remove(self, names: set[str]) -> None:
@@ -59,7 +59,7 @@ class TrainingFile:
     def _answer(self, label: Any) -> Answer:
         if label is None:
             return None
-        path, labels = self._journal.path, label if isinstance(label, list) else [label]
+        path, labels = self.path, label if isinstance(label, list) else [label]
         if isinstance(label, list) == self.question.exclusive:
             held, fix = ("several labels", "Add") if self.question.exclusive else ("one label", "Leave out")
             raise MoodbagError(f"{path} has {held} a post. {fix} --several, or name another file with --out.")
@@ -71,10 +71,13 @@ class TrainingFile:
 
 
 class FilledSheet:
-    """A copy of a blind sheet, saved whole at each answer. A skipped row stays empty."""
+    """A copy of a blind sheet, saved whole at each answer. A skipped row stays empty.
+
+    A sheet does not show which row was answered last, so a hidden file beside it lists the ids in that order.
+    """
 
     def __init__(self, source: Path, path: Path, encoding: str) -> None:
-        self._sheet, self._path = Sheet.read(source, encoding=encoding), path
+        self._sheet, self.path = Sheet.read(source, encoding=encoding), path
         if path.exists():
             blank, self._sheet = self._sheet, Sheet.read(path)
             if sorted(blank.ids) != sorted(self._sheet.ids):
@@ -82,6 +85,10 @@ class FilledSheet:
         self.question = self._sheet.question
         self._rows = {self._sheet.ids[row]: row for row in self._sheet.asked}
         self.ids = self._rows.keys()
+        self._order_file = path.with_name(f".{path.name}.order")
+        self._order: list[str] = (
+            json.loads(self._order_file.read_bytes()) if self._order_file.exists() else []
+        )
 
     def examples(self) -> list[dict[str, Any]]:
         sheet, asked = self._sheet, set(self._sheet.asked)
@@ -91,14 +98,18 @@ class FilledSheet:
             for r in rows
         ]
 
-    def post(self, name: str) -> Post:
-        return Post(self._sheet.texts[self._rows[name]], self._sheet.queries[self._rows[name]])
+    def post(self, name: str) -> AskedPost:
+        return AskedPost(self._sheet.texts[self._rows[name]], self._sheet.queries[self._rows[name]])
 
     def load(self) -> Answers:
-        answers = self._sheet.answers
-        return {name: answers[row] for name, row in self._rows.items() if answers[row] is not None}
+        answers, ranks = self._sheet.answers, {name: rank for rank, name in enumerate(self._order)}
+        rows = sorted(self._rows.items(), key=lambda pair: ranks.get(pair[0], -1))
+        return {name: answers[row] for name, row in rows if answers[row] is not None}
 
     def add(self, name: str, answer: Answer) -> None:
+        self._order = [*(other for other in self._order if other != name), name]
+        with replacing(self._order_file, durable=True) as stream:
+            stream.write(json.dumps(self._order).encode())
         self._save({name: answer})
 
     def remove(self, names: set[str]) -> None:
@@ -107,11 +118,25 @@ class FilledSheet:
     def _save(self, changes: Answers) -> None:
         cells = zip(self._sheet.ids, self._sheet.answers, strict=True)
         sheet = replace(self._sheet, answers=[changes.get(name, answer) for name, answer in cells])
-        sheet.save(self._path)
+        sheet.save(self.path)
         self._sheet = sheet
 
 
-Store = TrainingFile | FilledSheet
+AnswerFile = TrainingFile | FilledSheet
+
+
+def _other_columns(posts: Posts) -> dict[str, str]:
+    """The source's columns by their names in the result. Its own `label` becomes `source_label`."""
+    written = {"text": posts.texts, "query": posts.queries}
+    taken, others = set(map(fold, posts.columns.columns)), {}
+    for cells in posts.columns:
+        name, role = cells.name, fold(cells.name)
+        if role in written and (cells.str.strip_chars() == written[role].str.strip_chars()).all():
+            continue
+        while role in ("label", *written) and fold(name) in taken:
+            name = f"source_{name}"
+        others[name] = cells.name
+    return others
 
 
 def _post_id(text: str, query: str | None) -> str:

@@ -15,13 +15,13 @@ from moodbag.scoring.predictor import Predictor
 from moodbag.web import schemas
 from moodbag.web.batching import Batcher, as_json_lines
 from moodbag.web.bodies import parse
-from moodbag.web.search import Source, summarise
+from moodbag.web.search import Searchable, summarise
 from moodbag.web.server import add_page, new_app
 
 PROBABILITIES = 10_000_000  # in one reply
 
 
-def model_app(predictor: Predictor, name: str, source: Source) -> FastAPI:
+def model_app(predictor: Predictor, name: str, source: Searchable) -> FastAPI:
     app = new_app(responses={"4XX": {"model": schemas.Fault, "description": "A refused request"}})
     batcher = Batcher(predictor)
     task = "max_label" if predictor.exclusive else "presence"
@@ -54,9 +54,13 @@ def model_app(predictor: Predictor, name: str, source: Source) -> FastAPI:
         """That the server is up, and what its model predicts."""
         return schemas.Health(status="ok", task=task, labels=predictor.labels)
 
-    model = {"labels": predictor.labels, "exclusive": predictor.exclusive}
+    model = {
+        "labels": predictor.labels,
+        "exclusive": predictor.exclusive,
+        "explainable": schemas.EXPLAINED_CHARACTERS,
+    }
     add_page(app, "/", "try", name=name, model=model)
-    add_page(app, "/posts", "search", name=name, model=model, source=source.description)
+    add_page(app, "/posts", "search", name=name, model=model, source=source)
     add_page(app, "/docs", "docs", name=name, model=model)
     _explain(predictor, schemas.ExplainRequest(text="warm up", query=None, label=None))  # builds lazy tables
     return app

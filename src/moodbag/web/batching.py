@@ -36,7 +36,7 @@ def as_json_lines(predictor: Predictor, margins: np.ndarray) -> bytes:
     return pl.DataFrame([answers, probabilities]).write_ndjson().encode()
 
 
-class _Job(NamedTuple):
+class _Request(NamedTuple):
     texts: list[str]
     queries: list[str | None] | None
     size: int
@@ -48,7 +48,7 @@ class Batcher:
 
     def __init__(self, predictor: Predictor) -> None:
         self._predictor = predictor
-        self._waiting: deque[_Job] = deque()
+        self._waiting: deque[_Request] = deque()
         self._worker: asyncio.Task[None] | None = None
         self._thread = ThreadPoolExecutor(1)
 
@@ -58,46 +58,50 @@ class Batcher:
             return b""
         size = sum(map(len, texts)) + len(texts) * len(self._predictor.labels)
         size += sum(map(len, filter(None, queries or ())))
-        self._waiting.append(job := _Job(texts, queries, size, asyncio.get_running_loop().create_future()))
+        self._waiting.append(
+            request := _Request(texts, queries, size, asyncio.get_running_loop().create_future())
+        )
         if not self._worker or self._worker.done():
             self._worker = asyncio.create_task(self._work())
-        return await job.answer
+        return await request.answer
 
     async def _work(self) -> None:
         while self._waiting:
             await asyncio.sleep(0)  # lets requests that have arrived join
-            jobs, size = [], 0
+            requests, size = [], 0
             while self._waiting and size < BATCH_CHARACTERS:
-                jobs.append(self._waiting.popleft())
-                size += jobs[-1].size
-            await self._answer(jobs, size)
+                requests.append(self._waiting.popleft())
+                size += requests[-1].size
+            await self._answer(requests, size)
 
-    async def _answer(self, jobs: list[_Job], size: int) -> None:
+    async def _answer(self, requests: list[_Request], size: int) -> None:
         try:
             if size < QUICK_CHARACTERS:
-                answers = self._score(jobs)
+                answers = self._score(requests)
             else:
-                answers = await asyncio.wrap_future(self._thread.submit(self._score, jobs))
+                answers = await asyncio.wrap_future(self._thread.submit(self._score, requests))
         except Exception as error:
-            if len(jobs) > 1:  # one request's fault is not the others'
-                for job in jobs:
-                    await self._answer([job], job.size)
-            elif not jobs[0].answer.done():
-                jobs[0].answer.set_exception(error)
+            if len(requests) > 1:  # one request's fault is not the others'
+                for request in requests:
+                    await self._answer([request], request.size)
+            elif not requests[0].answer.done():
+                requests[0].answer.set_exception(error)
             return
-        for job, answer in zip(jobs, answers, strict=True):
-            if not job.answer.done():
-                job.answer.set_result(answer)
+        for request, answer in zip(requests, answers, strict=True):
+            if not request.answer.done():
+                request.answer.set_result(answer)
 
-    def _score(self, jobs: list[_Job]) -> list[bytes]:
+    def _score(self, requests: list[_Request]) -> list[bytes]:
         texts, queries = (
-            pl.Series(list(chain.from_iterable(job.texts for job in jobs)), dtype=pl.String),
+            pl.Series(list(chain.from_iterable(request.texts for request in requests)), dtype=pl.String),
             None,
         )
-        if any(job.queries for job in jobs):
-            asked = chain.from_iterable(job.queries or [None] * len(job.texts) for job in jobs)
+        if any(request.queries for request in requests):
+            asked = chain.from_iterable(
+                request.queries or [None] * len(request.texts) for request in requests
+            )
             queries = pl.Series(list(asked), dtype=pl.String)
         lines = as_json_lines(self._predictor, margins_of(self._predictor, texts, queries))
         line_ends = (np.frombuffer(lines, np.uint8) == ord("\n")).nonzero()[0]
-        ends = line_ends[np.cumsum([len(job.texts) for job in jobs]) - 1].tolist()
+        ends = line_ends[np.cumsum([len(request.texts) for request in requests]) - 1].tolist()
         return [lines[start + 1 : end].replace(b"\n", b",") for start, end in pairwise([-1, *ends])]

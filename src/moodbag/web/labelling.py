@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from secrets import token_hex
 from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from pydantic import Field
 from moodbag.errors import MoodbagError
 from moodbag.evaluation.sheets import Answer
 from moodbag.io import limits
-from moodbag.web.answers import Store
+from moodbag.web.answers import AnswerFile
 from moodbag.web.bodies import Body, parse
 from moodbag.web.posts import Posts
 from moodbag.web.server import add_page, new_app
@@ -20,12 +21,15 @@ if TYPE_CHECKING:
     from moodbag.scoring.predictor import Predictor
 
 
-class PostId(Body):
+class Given(Body):
     id: str = Field(max_length=100)
-
-
-class Given(PostId):
     labels: Annotated[list[str], Field(max_length=limits.LABELS, fail_fast=True)] | None
+
+
+class Stamped(Given):
+    """An answer as a tab saw it. The stamp tells it from an equal answer that was given later."""
+
+    stamp: str | None = Field(max_length=100)
 
 
 def least_certain_first(predictor: "Predictor", posts: Posts) -> np.ndarray:
@@ -44,17 +48,20 @@ def least_certain_first(predictor: "Predictor", posts: Posts) -> np.ndarray:
 class Desk:
     """An answer counts only after the store has it, and only undoing it makes room for another."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: AnswerFile) -> None:
         self._store, self._answers = store, store.load()
+        self._stamps: dict[str, str] = {}  # of the answers given since the start
+        self._version = self._file_version()
 
-    def state(self, current: str | None = None) -> dict[str, Any]:
-        if current is None or current in self._answers:
+    def state(self, current: str | None = None, last: str | None = None) -> dict[str, Any]:
+        """By default with the first post that has no answer, and the newest answer of any tab."""
+        if current is None:
             current = next((name for name in self._store.ids if name not in self._answers), None)
-        last = next(reversed(self._answers), None)
+        last = last or next(reversed(self._answers), None)
         skipped = len(self._skipped())
         return {
             "post": None if current is None else {"id": current, **self._store.post(current)._asdict()},
-            "last": None if last is None else {"id": last, "labels": self._answers[last]},
+            "last": last and {"id": last, "labels": self._answers[last], "stamp": self._stamps.get(last)},
             "labelled": len(self._answers) - skipped,
             "skipped": skipped,
             "total": len(self._store.ids),
@@ -68,16 +75,24 @@ class Desk:
                 raise MoodbagError(f"labels: give {question}; or null to skip.")
             labels = [label for label in question.labels if label in labels]
         if name not in self._answers:
-            with _saving():
+            with self._saving():
                 self._store.add(name, labels)
-            self._answers[name] = labels
+            self._answers[name], self._stamps[name] = labels, token_hex(8)
         elif (first := self._answers[name]) != labels:
-            done = "skipped" if first is None else f"labelled {', '.join(first) or 'with nothing'}"
-            raise HTTPException(409, f"That post was already {done} in another tab, which stands.")
+            raise HTTPException(
+                409, f"Not saved: that post was already {_described(first)} in another tab, which stands."
+            )
 
-    def undo(self, name: str) -> None:
-        self._check_known(name)
-        self._remove({name} & self._answers.keys())
+    def undo(self, seen: Stamped) -> None:
+        self._check_known(seen.id)
+        if seen.id not in self._answers:
+            raise HTTPException(409, "Nothing was undone: another tab has already undone that answer.")
+        now = self._answers[seen.id]
+        if now != seen.labels or self._stamps.get(seen.id, seen.stamp) != seen.stamp:
+            raise HTTPException(
+                409, f"Nothing was undone: that post has since been {_described(now)} in another tab."
+            )
+        self._remove({seen.id})
 
     def revisit(self) -> None:
         self._remove(self._skipped())
@@ -86,7 +101,7 @@ class Desk:
         return {name for name, answer in self._answers.items() if answer is None}
 
     def _remove(self, names: set[str]) -> None:
-        with _saving():
+        with self._saving():
             self._store.remove(names)
         for name in names:
             del self._answers[name]
@@ -95,19 +110,38 @@ class Desk:
         if name not in self._store.ids:
             raise HTTPException(404, "id: this file has no such post. Reload the page.")
 
+    @contextmanager
+    def _saving(self) -> Iterator[None]:
+        """Writing to a file that was moved would start a new one; writing to an edited one could undo the edit."""
+        if self._file_version() != self._version:
+            raise HTTPException(
+                409,
+                f"Not saved: {self._store.path.name} was moved, deleted or changed by another program. "
+                "Move it back, or start moodbag label again with --out naming it.",
+            )
+        try:
+            yield
+        except OSError as error:
+            raise HTTPException(
+                507, f"Not saved: {error.strerror}. Put that right, and try again."
+            ) from error
+        finally:
+            self._version = self._file_version()
 
-@contextmanager
-def _saving() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise HTTPException(
-            507, f"Nothing was saved ({error.strerror}). Put that right, and try again."
-        ) from error
+    def _file_version(self) -> tuple[int, int] | None:
+        try:
+            status = self._store.path.stat()
+        except OSError:
+            return None
+        return status.st_size, status.st_mtime_ns
+
+
+def _described(answer: Answer) -> str:
+    return "skipped" if answer is None else f"labelled {', '.join(answer) or 'with nothing'}"
 
 
 def labelling_app(
-    store: Store, name: str, out: str, guidelines: str, examples: list[dict[str, Any]]
+    store: AnswerFile, name: str, out: str, guidelines: str, examples: list[dict[str, Any]]
 ) -> FastAPI:
     # The routes do not yield between reading and writing the desk, so they need no lock.
     app, desk = new_app(openapi_url=None), Desk(store)
@@ -120,13 +154,13 @@ def labelling_app(
     async def answer(request: Request) -> dict[str, Any]:
         given = await parse(request, Given)
         desk.answer(given.id, given.labels)
-        return desk.state()
+        return desk.state(last=given.id)
 
     @app.post("/undo")
     async def undo(request: Request) -> dict[str, Any]:
-        post = await parse(request, PostId)
-        desk.undo(post.id)
-        return desk.state(post.id)
+        seen = await parse(request, Stamped)
+        desk.undo(seen)
+        return desk.state(seen.id)
 
     @app.post("/revisit")
     async def revisit(request: Request) -> dict[str, Any]:

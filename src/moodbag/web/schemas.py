@@ -26,7 +26,7 @@ class PredictRequest(Body):
 
 class ExplainRequest(Body):
     text: str = Field(max_length=EXPLAINED_CHARACTERS, description="One text.", examples=["Not bad at all"])
-    query: Query | None = Field(None, description="The topic to classify it towards.")
+    query: Query | None = Field(None, description="The topic to classify it towards, one term a line.")
     label: str | None = Field(
         None, max_length=1000, description="The label to explain; by default the answer."
     )
@@ -86,6 +86,10 @@ class Found(BaseModel):
     matches: int = Field(description="The posts that match.")
     classes: list[Share] = Field(description="In the model's order.")
     timeline: Timeline | None = Field(description="Null unless the posts have different dates.")
+    undated: int = Field(description="The matching posts that have no date, which the timeline leaves out.")
+    topic: str = Field(
+        description="The query's terms, one a line. As `query`, it gives /explain these scores."
+    )
 
 
 class Health(BaseModel):

@@ -1,6 +1,5 @@
 """The Twitter paper's application: the posts that match a query, each classified with respect to it."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from threading import Lock
@@ -14,43 +13,32 @@ from moodbag.errors import MoodbagError
 from moodbag.io.journal import Record
 from moodbag.scoring.predictor import Predictor
 from moodbag.web.batching import margins_of
-from moodbag.web.posts import Posts, dates_of, parse_dates
-from moodbag.web.schemas import Found, Post, Share, Timeline
+from moodbag.web.dating import dates_of, in_utc, parse_dates, timeline
+from moodbag.web.matching import TokenIndex, terms_of
+from moodbag.web.posts import Posts
+from moodbag.web.schemas import Found, Post, Share
 
 STRONGEST = 5
-MAX_PERIODS = 60
-STEPS = {  # name: (as Polars spells it, seconds)
-    "minute": ("1m", 60),
-    "10 minutes": ("10m", 600),
-    "hour": ("1h", 3600),
-    "6 hours": ("6h", 21_600),
-    "day": ("1d", 86_400),
-    "week": ("1w", 604_800),
-    "month": ("1mo", 2_629_800),
-    "year": ("1y", 31_557_600),
-    "century": ("100y", 3_155_760_000),
-}
-# Scripts without spaces have no word ends to look for.
-UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 
 
 @dataclass(frozen=True)
 class Archive:
-    posts: pl.DataFrame  # text, date, the text folded for matching, and perhaps margins
+    posts: pl.DataFrame  # text, date, and perhaps margins
+    index: TokenIndex
     description: str
+    why_undated: str | None = None  # if the dates could not be read at all
 
     @classmethod
-    def of(
-        cls,
-        posts: Posts,
-        name: str,
-        tell: Callable[[str], None],
-        time: str | None = None,
-        form: str | None = None,
-    ) -> Self:
-        dates = dates_of(posts.columns, name, tell, time, form)
-        frame = pl.DataFrame({"text": posts.texts, "date": dates, "folded": _fold(posts.texts)})
-        return cls(frame.rechunk(), f"{len(frame):,} posts from {name}")
+    def of(cls, posts: Posts, name: str, time: str | None = None, form: str | None = None) -> Self:
+        """Dates that nobody asked for may fail to be read: the rest works without them."""
+        try:
+            dates, why_undated = dates_of(posts.columns, name, time, form), None
+        except MoodbagError as error:
+            if time or form:
+                raise
+            dates, why_undated = pl.Series(dtype=pl.Datetime("ms")).clear(len(posts.texts)), str(error)
+        frame = pl.DataFrame({"text": posts.texts, "date": dates}).rechunk()
+        return cls(frame, TokenIndex(frame["text"]), f"{len(frame):,} posts from {name}", why_undated)
 
     def scored(self, predictor: Predictor, tell: Callable[[str], None]) -> Self:
         """With the margins that hold unless the model reads a query."""
@@ -60,18 +48,14 @@ class Archive:
 
     def matching(self, query: str) -> pl.DataFrame:
         """The posts with every word and "quoted phrase" of the query."""
-        posts = self.posts
-        for phrase, word in dict.fromkeys(re.findall(r'"([^"]*)"|([^\s"]+)', _fold(pl.Series([query]))[0])):
-            if term := (phrase or word).strip():
-                posts = posts.filter(posts["folded"].str.contains(term, literal=True))
-                posts = posts.filter(posts["folded"].str.contains(_whole(term)))
-        return posts
+        return self.posts.filter(self.index.rows_with(terms_of(query)))
 
 
 @dataclass(frozen=True)
 class Live:
     latest: Callable[[str], list[Record]]
     description: str = "the latest posts on Bluesky"
+    why_undated: None = None
     lock: Lock = field(default_factory=Lock)
 
     def matching(self, query: str) -> pl.DataFrame:
@@ -85,14 +69,14 @@ class Live:
         return posts.with_columns(parse_dates(posts["date"], "A post's date"))
 
 
-Source = Archive | Live
+Searchable = Archive | Live
 
 
 def summarise(predictor: Predictor, posts: pl.DataFrame, query: str) -> Found:
+    topic = "\n".join(terms_of(query))
     if posts.is_empty():
         classes = [Share(label=label, count=0, strongest=[]) for label in predictor.labels]
-        return Found(matches=0, classes=classes, timeline=None)
-    topic = re.sub('["“”]', " ", query).strip()
+        return Found(matches=0, classes=classes, timeline=None, undated=0, topic=topic)
     tables = (predictor.scorer.stage(column)[0] for column in range(len(predictor.labels)))
     if "margins" in posts.columns and not (topic and any(table.featurizer.text.query for table in tables)):
         margins = posts["margins"].to_numpy()
@@ -103,50 +87,18 @@ def summarise(predictor: Predictor, posts: pl.DataFrame, query: str) -> Found:
     for label, has, probability in zip(predictor.labels, decided.T, probabilities.T, strict=True):
         mine = posts.select("text", "date", probability=probability).filter(has)
         best = mine.unique("text", keep="first", maintain_order=True).top_k(STRONGEST, by="probability")
-        best = best.sort("probability", descending=True).with_columns(_spelled(pl.col("date")))
+        best = best.sort("probability", descending=True).with_columns(in_utc(pl.col("date")))
         classes.append(
             Share(label=label, count=len(mine), strongest=[Post(**row) for row in best.to_dicts()])
         )
-    return Found(matches=len(posts), classes=classes, timeline=_timeline(posts["date"], decided))
+    return Found(
+        matches=len(posts),
+        classes=classes,
+        timeline=timeline(posts["date"], decided),
+        undated=posts["date"].null_count(),
+        topic=topic,
+    )
 
 
 def _margins(predictor: Predictor, texts: pl.Series, topic: str) -> np.ndarray:
     return margins_of(predictor, texts, pl.repeat(topic, len(texts), eager=True) if topic else None)
-
-
-def _timeline(dates: pl.Series, decided: np.ndarray) -> Timeline | None:
-    dates, decided = dates.drop_nulls(), decided[dates.is_not_null().to_numpy()]
-    if dates.is_empty() or not (span := np.ptp(dates.dt.epoch("s").to_numpy())):
-        return None
-    shortest = 86_400 if (dates == dates.dt.truncate("1d")).all() else 0  # days without a time
-    fitting = (name for name, (_, seconds) in STEPS.items() if seconds >= max(span / MAX_PERIODS, shortest))
-    step = next(fitting, "century")
-    periods = dates.dt.truncate(every := STEPS[step][0])
-    starts = pl.select(
-        pl.datetime_range(pl.lit(periods).min(), pl.lit(periods).max(), every, time_unit="ms")
-    ).to_series()
-    places = starts.search_sorted(periods).to_numpy()
-    counts = np.column_stack([np.bincount(places[has], minlength=len(starts)) for has in decided.T])
-    return Timeline(
-        step=step,
-        starts=pl.select(_spelled(pl.lit(starts))).to_series().to_list(),
-        posts=np.bincount(places).tolist(),
-        counts=counts.tolist(),
-    )
-
-
-def _spelled(dates: pl.Expr) -> pl.Expr:
-    return dates.dt.to_string("%Y-%m-%dT%H:%M:%SZ")
-
-
-def _fold(texts: pl.Series) -> pl.Series:
-    plain = texts.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s{2,}|[\s--[ ]]", " ")
-    return plain.str.replace_many(
-        {"’": "'", "“": '"', "”": '"', "&amp;": "&", "&quot;": '"', "&lt;": "<", "&gt;": ">"}
-    )
-
-
-def _whole(term: str) -> str:
-    """A pattern by which "art" is not in "party"."""
-    start, end = pl.Series([term[0], term[-1]]).str.contains(rf"[\w--[{UNSPACED}]]")
-    return rf"(?:^|[\W{UNSPACED}])" * start + pl.escape_regex(term) + rf"(?:$|[\W{UNSPACED}])" * end

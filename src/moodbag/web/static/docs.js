@@ -1,6 +1,9 @@
 import { $, call, element, say, send } from "./page.js";
 
-const api = await call("/openapi.json");
+const api = await call("/openapi.json").catch((error) => {
+  say(error.message);
+  return { paths: {} };
+});
 const resolved = (schema) => (schema.$ref ? api.components.schemas[schema.$ref.split("/").pop()] : schema);
 const json = (part) => part?.content["application/json"].schema;
 
@@ -30,11 +33,13 @@ function trial(path, request) {
   const output = element("pre", { hidden: true, ariaLive: "polite" });
   async function onclick() {
     try {
-      const reply = await send(path, request && body.value);
-      output.textContent = `${reply.status}\n${JSON.stringify(await reply.json(), null, 2)}`;
+      const { ok, status, content } = await send(path, request && body.value);
+      output.textContent = `${status}\n${JSON.stringify(content, null, 2)}`;
       output.hidden = false;
-      say(null);
+      output.scrollIntoView({ block: "nearest" });
+      say(ok ? null : content.detail);
     } catch (error) {
+      output.hidden = true;
       say(error.message);
     }
   }

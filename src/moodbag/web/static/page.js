@@ -13,34 +13,61 @@ export function element(tag, { style = {}, ...properties } = {}, ...children) {
   return made;
 }
 
-export function say(message) {
-  $("message").textContent = message ?? "";
-  $("message").hidden = !message;
+// A strict pattern, as in text/markup.py, so the parser never sees markup.
+const ENTITY = /&(?:amp;)?(#\d{1,7}|#x[\da-f]{1,6}|[a-z][a-z\d]{1,31});/gi;
+const decoded = new Map();
+
+/** A post as the tokenizer reads it: `it&#39;s` is `it's`. */
+export function readable(text) {
+  return text.replace(ENTITY, (_, name) => {
+    if (!decoded.has(name)) {
+      // In an attribute, an unknown name stays as it is.
+      decoded.set(name, new DOMParser().parseFromString(`<p title="&${name};">`, "text/html").body.firstChild.title);
+    }
+    return decoded.get(name);
+  });
 }
 
-export async function send(path, body) {
+/** Shows a message over the top of the window, wherever the page is scrolled to. Null removes it. */
+export function say(message) {
+  $("message").textContent = message ?? "";
+  $("message").hidden = $("alert").hidden = !message;
+}
+$("dismiss").onclick = () => say(null);
+
+const SLOW_SECONDS = 3;
+const SLOW = "The server does not answer yet. Still waiting…";
+
+/** The reply's status and JSON. Without `seconds`, it waits as long as the server takes. */
+export async function send(path, body, seconds) {
   const options = body === undefined ? {} : { method: "POST", headers: { "Content-Type": "application/json" }, body };
+  const slow = setTimeout(say, 1000 * SLOW_SECONDS, SLOW);
   try {
-    return await fetch(path, options);
+    const reply = await fetch(path, { ...options, signal: seconds && AbortSignal.timeout(1000 * seconds) });
+    const isJson = reply.headers.get("Content-Type")?.includes("json");
+    const content = isJson ? await reply.json() : { detail: `The server failed (${reply.status}).` };
+    return { ok: reply.ok && isJson, status: reply.status, content };
   } catch {
-    throw new Error("The server does not answer. Start it again, and repeat your last step.");
+    throw new Error("The server does not answer, so your last step is not confirmed. Start the server again, and repeat it.");
+  } finally {
+    clearTimeout(slow);
+    if ($("message").textContent === SLOW) say(null);
   }
 }
 
-export async function call(path, body) {
-  const reply = await send(path, JSON.stringify(body));
-  if (reply.ok) return reply.json();
-  const fault = await reply.json().catch(() => ({}));
-  throw Object.assign(new Error(fault.detail ?? `The server failed (${reply.status}).`), { status: reply.status });
+export async function call(path, body, seconds) {
+  const { ok, status, content } = await send(path, JSON.stringify(body), seconds);
+  if (ok) return content;
+  throw Object.assign(new Error(content.detail), { status });
 }
 
-/** A function that asks `path` and shows the reply, unless it was called again meanwhile. No body clears it. */
-export function asking(path, show) {
+/** A function that calls `ask` and shows the reply, unless it was called again meanwhile. No body clears the result. */
+export function asking(ask, show) {
   let latest = 0;
   return async (body) => {
     const mine = ++latest;
     $("result").ariaBusy = "true";
-    const reply = body && (await call(path, body).catch((error) => error));
+    const reply = body && (await ask(body).catch((error) => error));
     if (mine !== latest) return;
     const failed = reply instanceof Error;
     say(failed ? reply.message : null);
@@ -50,12 +77,15 @@ export function asking(path, show) {
   };
 }
 
-export const PALETTE = ["#2f7fd0", "#e26e2c", "#2e9e77", "#9467c9", "#d4a514", "#d4568f", "#31a9bf", "#8a6b4a"];
+const PALETTE = ["#2f7fd0", "#e26e2c", "#2e9e77", "#9467c9", "#d4a514", "#d4568f", "#31a9bf", "#8a6b4a"];
 export const GREY = "#9aa1ad";
 const MEANT = new Map([["positive", PALETTE[0]], ["negative", PALETTE[1]], ["neutral", GREY]]);
 
-/** A colour for each of these labels while the palette lasts, then grey. */
-export function colours(labels) {
+export const COLOURED = PALETTE.length;
+
+/** Each label's colour, the same on every page. With more labels than colours, the first of `ranked` get them. */
+export function colours(ranked) {
+  const labels = model.labels.length > COLOURED ? ranked : model.labels;
   const meant = labels.map((label) => MEANT.get(label.toLowerCase()));
   const free = PALETTE.filter((hue) => !meant.includes(hue));
   return new Map(labels.map((label, at) => [label, meant[at] ?? free.shift() ?? GREY]));
@@ -63,8 +93,7 @@ export function colours(labels) {
 
 export function bar(tag, label, fraction, hue, properties = {}) {
   const track = element("span", { className: "track", style: { "--to": percent(fraction), "--hue": hue } });
-  const name = element("span", { title: label }, label);
-  return element(tag, properties, name, track, element("span", {}, percent(fraction)));
+  return element(tag, properties, element("span", {}, label), track, element("span", {}, percent(fraction)));
 }
 
 /** The first few bars, and the rest folded away. */
@@ -77,24 +106,4 @@ export function showBars(bars, shown) {
     element("div", { className: "bars" }, ...bars.slice(shown)),
   );
   $("bars").replaceChildren(...bars.slice(0, shown), more);
-}
-
-/** An explanation's text, each word shaded by its share. */
-export function highlighted({ text, words }) {
-  const letters = Array.from(text); // places count code points
-  const largest = words.reduce((most, word) => Math.max(most, Math.abs(word.share)), 1e-9);
-  const pieces = new DocumentFragment();
-  let at = 0;
-  for (const { start, end, share, features } of words) {
-    if (start < at || !share) continue;
-    const properties = {
-      className: share > 0 ? "for" : "against",
-      title: `${signed(share)}: ${features.join(", ")}`,
-      style: { "--strength": (0.55 * Math.abs(share)) / largest },
-    };
-    pieces.append(letters.slice(at, start).join(""), element("mark", properties, letters.slice(start, end).join("")));
-    at = end;
-  }
-  pieces.append(letters.slice(at).join(""));
-  return pieces;
 }

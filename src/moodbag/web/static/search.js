@@ -1,15 +1,15 @@
+import { dot, posts, showCourse } from "./course.js";
 import {
-  $, GREY, asking, bar, call, colours, commas, element, highlighted, model, percent, say, showBars,
+  $, COLOURED, asking, bar, call, colours, commas, element, model, percent, readable, say, showBars,
 } from "./page.js";
+import { highlighted, shadingKey } from "./shading.js";
 
-const CHARTED = 8;
-const posts = (count) => `${commas(count)} ${count === 1 ? "post" : "posts"}`;
-const dot = (hue) => element("span", { className: "dot", style: { "--hue": hue } });
+const search = asking((body) => call("/search", body), showFound);
 
-const search = asking("/search", ({ matches, classes, timeline }, { query }) => {
+function showFound({ matches, classes, timeline, undated, topic }, { query }) {
   const ranked = classes.map((found, column) => ({ ...found, column }));
-  // A few classes keep their place and colour from one query to the next.
-  if (ranked.length > CHARTED) ranked.sort((a, b) => b.count - a.count);
+  // A few classes keep their place from one query to the next.
+  if (ranked.length > COLOURED) ranked.sort((a, b) => b.count - a.count);
   const hues = colours(ranked.map(({ label }) => label));
 
   const matching = `${posts(matches)} ${matches === 1 ? "matches" : "match"} “${query}”`;
@@ -21,11 +21,11 @@ const search = asking("/search", ({ matches, classes, timeline }, { query }) => 
     row.append(element("small", {}, commas(count)));
     return row;
   });
-  showBars(bars, CHARTED);
+  showBars(bars, COLOURED);
 
   const present = ranked.filter(({ count }) => count);
-  $("course").hidden = !timeline || !present.length;
-  if (timeline) showCourse(timeline, present, hues);
+  $("course").hidden = !present.length;
+  showCourse(timeline, matches, undated, present, hues);
   $("strongest").replaceChildren(
     ...present.map(({ label, strongest }) =>
       element(
@@ -33,55 +33,42 @@ const search = asking("/search", ({ matches, classes, timeline }, { query }) => 
         {},
         element("h2", {}, dot(hues.get(label)), label),
         element("p", {}, "The strongest posts."),
-        ...strongest.map((post) => shownPost(post, label, query)),
+        ...strongest.map((post) => shownPost(post, label, topic, hues)),
       ),
     ),
   );
-});
-
-function showCourse({ step, starts, posts: sizes, counts }, classes, hues) {
-  const series = classes.slice(0, CHARTED).map(({ label, column }) => ({ label, hue: hues.get(label), of: [column] }));
-  const others = classes.slice(CHARTED).map(({ column }) => column);
-  if (others.length) series.push({ label: `${others.length} more`, hue: GREY, of: others });
-  const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
-  const top = Math.max(1, ...counts.map(sum));
-  const length = { month: 7, year: 4, century: 4, day: 10, week: 10 }[step] ?? 16;
-  const when = (start) => start.slice(0, length).replace("T", " ");
-
-  const periods = counts.map((row, period) => {
-    const heights = series.map(({ of }) => sum(of.map((column) => row[column])));
-    const lines = series.map(({ label }, at) => `${label}: ${commas(heights[at])}`);
-    const parts = series.map(({ hue }, at) => element("i", { style: { "--hue": hue, "--to": percent(heights[at] / top) } }));
-    return element("div", { title: [`${when(starts[period])}, ${posts(sizes[period])}`, ...lines].join("\n") }, ...parts);
-  });
-  $("periods").replaceChildren(...periods);
-  $("step").textContent = `${model.exclusive ? "Posts" : "Labels"} per ${step}, of ${posts(sum(sizes))} with a date (UTC).`;
-  $("scale").replaceChildren(element("span", {}, commas(top)), element("span", {}, "0"));
-  $("span").replaceChildren(...[starts[0], starts.at(-1)].map((start) => element("span", {}, when(start))));
-  $("legend").replaceChildren(...series.map(({ label, hue }) => element("span", {}, dot(hue), label)));
 }
 
-function shownPost({ text, probability, date }, label, query) {
-  const words = element("p", { dir: "auto" }, text);
-  const onclick = () =>
-    call("/explain", { text, label, query }).then(
-      (explanation) => words.replaceChildren(highlighted(explanation)),
-      (error) => say(error.message),
-    );
+function shownPost({ text, probability, date }, label, topic, hues) {
+  const words = element("p", { dir: "auto" }, readable(text));
+  const key = element("div", { className: "hint", hidden: true, ariaLive: "polite" });
+  async function onclick() {
+    try {
+      const explanation = await call("/explain", { text, label, query: topic || null });
+      words.replaceChildren(highlighted(explanation, hues));
+      key.hidden = false;
+      key.replaceChildren(...shadingKey(explanation, hues));
+      say(null);
+    } catch (error) {
+      say(error.message);
+    }
+  }
   const facts = [percent(probability), date?.slice(0, 10)].filter(Boolean).join(" · ");
   const why = element("button", { className: "link", onclick }, "Why?");
-  return element("div", { className: "post" }, words, element("small", {}, `${facts} ·`, why));
+  return element("div", { className: "post" }, words, element("small", {}, `${facts} ·`, why), key);
 }
 
+/** The address holds the query, so Back and a link restore the box and the result together. */
 function follow() {
   const query = new URLSearchParams(location.search).get("q");
-  if (query !== null) $("query").value = query;
+  $("query").value = query ?? "";
   search(query === null ? null : { query });
 }
 
 document.forms[0].onsubmit = (event) => {
   event.preventDefault();
-  history.pushState(null, "", `?${new URLSearchParams({ q: $("query").value })}`);
+  const address = `?${new URLSearchParams({ q: $("query").value })}`;
+  if (address !== location.search) history.pushState(null, "", address);
   follow();
 };
 onpopstate = follow;

@@ -1,33 +1,54 @@
-import { $, GREY, PALETTE, asking, bar, element, highlighted, showBars, signed } from "./page.js";
+import { $, asking, bar, call, colours, commas, element, model, readable, showBars, signed } from "./page.js";
+import { highlighted, shadingKey } from "./shading.js";
 
-const explain = asking("/explain", (explanation, asked) => {
+/** A text that is too long to explain still gets its prediction. */
+async function explanationOf(asked) {
+  const { text, query } = asked;
+  if (text.length <= model.explainable || [...text].length <= model.explainable) return call("/explain", asked);
+  const { predictions } = await call("/predict", { texts: [text], queries: [query] });
+  return { prediction: predictions[0] };
+}
+
+const explain = asking(explanationOf, (explanation, asked) => {
   const { prediction, words } = explanation;
   const chosen = prediction.labels ?? [prediction.label];
   const ranked = Object.entries(prediction.probabilities).sort(
     ([a, p], [b, q]) => chosen.includes(b) - chosen.includes(a) || q - p,
   );
+  const hues = colours(ranked.map(([label]) => label));
   const bars = ranked.map(([label, probability]) =>
-    bar("button", label, probability, chosen.includes(label) ? PALETTE[0] : GREY, {
+    bar("button", label, probability, hues.get(label), {
       className: chosen.includes(label) ? "chosen" : "",
       ariaPressed: String(label === explanation.label),
+      disabled: !words,
       onclick: () => explain({ ...asked, label }),
     }),
   );
   const hadFocus = $("bars").contains(document.activeElement);
   showBars(bars, Math.max(6, chosen.length));
-  if (hadFocus) $("bars").querySelector("[aria-pressed=true]").focus();
+  if (hadFocus) $("bars").querySelector("[aria-pressed=true]")?.focus();
   $("answer").textContent = ranked.slice(0, chosen.length).map(([label]) => label).join(", ") || "No label applies";
-  $("why").textContent = `Why ${chosen.includes(explanation.label) ? "" : "not "}${explanation.label}`;
-  $("words").replaceChildren(highlighted(explanation));
+  $("advice").textContent = words
+    ? "Choose one to see why."
+    : `A text of over ${commas(model.explainable)} characters is not explained.`;
+  $("reasons").hidden = !words;
+  if (words) showReasons(explanation, chosen, hues);
+});
+
+function showReasons(explanation, chosen, hues) {
+  const { label, words, bias } = explanation;
+  $("why").textContent = `Why ${chosen.includes(label) ? "" : "not "}${label}`;
+  $("key").replaceChildren(...shadingKey(explanation, hues));
+  $("words").replaceChildren(highlighted(explanation, hues));
 
   const strongest = words.filter((word) => word.share).sort((a, b) => Math.abs(b.share) - Math.abs(a.share));
   const rest = strongest.splice(5).reduce((sum, word) => sum + word.share, 0);
   const row = (name, share) => element("tr", {}, element("td", {}, name), element("td", {}, signed(share)));
   $("shares").tBodies[0].replaceChildren(
-    ...strongest.map((word) => row(word.text, word.share)),
-    row(element("span", { className: "soft" }, rest ? "other words and bias" : "bias"), rest + explanation.bias),
+    ...strongest.map((word) => row(readable(word.text), word.share)),
+    row(element("span", { className: "soft" }, rest ? "other words and bias" : "bias"), rest + bias),
   );
-});
+}
 
 let pause;
 function classify() {
@@ -45,4 +66,5 @@ form.oninput = () => {
   clearTimeout(pause);
   pause = setTimeout(classify, 200);
 };
-classify();
+// After Back, the browser puts the text into the box only once the page has loaded.
+onpageshow = () => setTimeout(classify);
