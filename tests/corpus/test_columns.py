@@ -7,6 +7,7 @@ import pytest
 from sklearn.preprocessing import LabelEncoder, MultiLabelBinarizer
 
 from moodbag.corpus.columns import corpus_from
+from moodbag.corpus.tasks import Task
 from moodbag.errors import MoodbagError
 from moodbag.io.strings import as_texts
 
@@ -90,3 +91,13 @@ def test_times(container):
 def test_bad_input(texts, labels, message):
     with pytest.raises(MoodbagError, match=message):
         corpus_from(texts, labels)
+
+
+@pytest.mark.parametrize("form", [np.array, list, pd.DataFrame])
+def test_shares_in_place_of_counts(form):
+    corpus, _ = corpus_from(list("abc"), form([[0.2, 0.6], [0.5, 0.0], [0.0, 0.0]]))
+    assert corpus.kind == "votes" and not corpus.counted
+    np.testing.assert_allclose(corpus.shares(), [[0.25, 0.75], [1, 0], [0, 0]], atol=1e-6)
+    assert Task("max_label", min_total_votes=5).usable(corpus)[0].texts.to_list() == ["a", "b"]
+    assert Task("presence").targets(corpus).tolist() == [[False, True], [True, False], [False, False]]
+    assert Task("presence", min_share=0.2).targets(corpus)[0].all()

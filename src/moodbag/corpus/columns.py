@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from moodbag.corpus.corpus import Corpus, Kind
+from moodbag.corpus.corpus import Corpus, Kind, are_shares
 from moodbag.errors import MoodbagError
 from moodbag.io import limits
 from moodbag.io.dates import parse_times
@@ -35,7 +35,8 @@ def corpus_from(
         if values is not None and len(values) != len(texts):
             raise MoodbagError(f"There are {len(texts):,} texts but {len(values):,} {name}. Pass one a text.")
     names = tuple(as_string(value, "labels", row) or "" for row, value in enumerate(classes))
-    return Corpus(texts, names, votes, kind, **extras), np.array(classes)
+    counted = kind != "votes" or not are_shares(votes)
+    return Corpus(texts, names, votes, kind, counted=counted, **extras), np.array(classes)
 
 
 def label_layout(labels: Any, classes: np.ndarray) -> dict[str, Any]:
@@ -88,7 +89,7 @@ def _label_sets(rows: list[Any]) -> Labelling:
     if is_grid and values and all(issubclass(kind, Number | np.bool_) for kind in set(map(type, values))):
         if lengths[0] == 1:
             return _labelling(values)
-        if not set(values) <= {0, 1} and not isinstance(rows[0], np.ndarray):
+        if not all(0 <= value <= 1 for value in set(values)) and not isinstance(rows[0], np.ndarray):
             raise MoodbagError(
                 f"labels such as {rows[0]} may be vote counts or numbered labels. "
                 "Pass numpy.array(labels) for votes, or a set a row for labels."
@@ -138,13 +139,16 @@ def _named_table(columns: Mapping[Any, Any]) -> Labelling:
 
 
 def _table(counts: np.ndarray | list[np.ndarray], classes: list[Any]) -> Labelling:
-    """Vote counts, as a matrix or its columns. Where all are 0 or 1, they are label sets."""
+    """Vote counts or shares, as a matrix or its columns. Where all are 0 or 1, they are label sets."""
     counts = np.column_stack(counts) if isinstance(counts, list) else _numbers(counts, "labels")
     limits.check_labels(len(counts), len(classes), "labels")
     counts = np.where(np.isnan(counts), 0, counts)
+    if are_shares(counts):
+        return counts.astype(np.float32), classes, "votes"
     for row, column in np.argwhere((counts < 0) | np.isinf(counts) | (counts != counts.round()))[:1]:
         raise MoodbagError(
-            f"Row {row} has {counts[row, column]:g} votes for {classes[column]!r}. Use whole numbers from 0."
+            f"Row {row} has {counts[row, column]:g} votes for {classes[column]!r}. "
+            "Use whole numbers from 0, or in every row shares from 0 to 1."
         )
     return counts.astype(np.float32), classes, "votes" if (counts > 1).any() else "labels"
 

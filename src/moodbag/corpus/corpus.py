@@ -15,6 +15,11 @@ Kind = Literal["label", "labels", "votes"]
 SPACES = " \t\r\n\u00a0\u2009\u202f\u3000"
 
 
+def are_shares(votes: np.ndarray) -> bool:
+    """Whether these are numbers from 0 to 1, and no mere 0/1 marks."""
+    return bool(((votes >= 0) & (votes <= 1)).all() and (votes != votes.round()).any())
+
+
 def text_keys(texts: pl.Series) -> pl.Series:
     """UInt64 [rows], equal for texts that are equal but for case and spacing. Never store them.
 
@@ -38,6 +43,7 @@ class Corpus:
     groups: pl.Series | None = None  # String; rows of one group stay on one side of a split
     seen: np.ndarray | None = None  # bool [rows]: the `init` model learned from it, so it is never held out
     columns: pl.DataFrame | None = None  # the rows as the file has them, for predictions.csv
+    counted: bool = True  # False where the votes are shares from 0 to 1, which do not say how many voted
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -53,7 +59,8 @@ class Corpus:
 
     def shares(self) -> np.ndarray:
         """Each label's share of its row's votes."""
-        return self.votes / np.maximum(self.votes.sum(1, keepdims=True), 1)
+        totals = self.votes.sum(1, keepdims=True)
+        return self.votes / np.where(totals > 0, totals, 1)
 
     def _per_row(self) -> dict[str, Any]:
         values = {field.name: getattr(self, field.name) for field in fields(self)}

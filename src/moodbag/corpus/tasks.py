@@ -36,6 +36,11 @@ class Task:
     def exclusive(self) -> bool:
         return self.name == "max_label"
 
+    @property
+    def least_share(self) -> float:
+        """From which a label is present, where rows give shares or probabilities in place of counts."""
+        return self.min_share or 0.5
+
     def resolve(self, corpus: Corpus, needs: str | None = None) -> "Task":
         """Settle the name: what the model `needs`, else presence for label sets, else max_label."""
         if self.name and needs and self.name != needs:
@@ -54,11 +59,13 @@ class Task:
         """
         notes = []
         least = max(self.min_total_votes if corpus.kind == "votes" else 0, int(self.exclusive))
-        enough = np.einsum("rl->r", corpus.votes) >= least
+        totals = np.einsum("rl->r", corpus.votes)
+        enough = totals >= least if corpus.counted else (totals > 0) | (not self.exclusive)
         if not enough.all():
-            why = f"fewer votes than task.min_total_votes={least:g}" if corpus.kind == "votes" else "no label"
+            has_counts = corpus.kind == "votes" and corpus.counted
+            why = f"fewer votes than task.min_total_votes={least:g}" if has_counts else "no label"
             if not enough.any():
-                fix = "Lower it, or check the vote columns." if corpus.kind == "votes" else "Label some."
+                fix = "Lower it, or check the vote columns." if has_counts else "Label some."
                 raise MoodbagError(f"All {len(corpus):,} rows have {why}. {fix}")
             notes.append(f"Left out {(~enough).sum():,} of {len(corpus):,} rows, which have {why}.")
             corpus = corpus.take(np.flatnonzero(enough))
@@ -88,6 +95,8 @@ class Task:
         voted = corpus.votes > 0
         if corpus.kind != "votes":
             return voted
+        if not corpus.counted:
+            return corpus.votes >= np.float32(self.least_share)
         totals = corpus.votes.sum(axis=1, keepdims=True, dtype=np.float64)
         shares = corpus.votes / np.where(totals > 0, totals, 1)
         return voted & (corpus.votes >= self.min_votes) & (shares >= self.min_share)
