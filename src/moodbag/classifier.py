@@ -77,6 +77,7 @@ class Classifier(Estimator):
         import torch
 
         from moodbag import fitting
+        from moodbag.runs.lineage import Lineage
 
         recipe = fitting.Recipe.from_config(self._config())
         corpus, classes = corpus_from(X, y, queries, sample_weight, groups, times)
@@ -85,7 +86,7 @@ class Classifier(Estimator):
         if stands_in:
             self._check_one_label_each(corpus)
         with _FITTING, torch.inference_mode(False):
-            fit = fitting.fit(recipe, corpus)
+            fit = fitting.fit(recipe, Lineage.of(self.init).mark(corpus))
         fit.predictor.inputs["api"] = {
             "params": self.get_params(),
             "task": fit.task,

@@ -1,7 +1,10 @@
+import shutil
 from pathlib import Path
 
 import polars as pl
 import pytest
+
+from moodbag.runs.folders import RUN_FILES
 
 
 @pytest.fixture
@@ -54,3 +57,22 @@ def test_bad_input(shell, run):
         (["run=run", "data.test=missing.csv"], "missing.csv"),
     ]:
         assert said in shell.run("evaluate", *arguments, status=1).err
+
+
+def test_the_stored_split_is_used_whatever_the_splitter_would_do_now(shell, run):
+    assert "All equal metrics.json" in shell.run("evaluate", "run=run", "data.test_share=0.5").out
+    shutil.copytree("run", "copy")
+    Path("copy/split.npz").write_bytes(Path("run/split.npz").read_bytes()[:-40])
+    assert "split.npz is missing or damaged" in shell.run("evaluate", "run=copy", status=1).err
+
+
+@pytest.mark.parametrize("killed", [False, True])
+def test_no_output_replaces_an_input(shell, run, killed):
+    shutil.copytree("run", "old", ignore=shutil.ignore_patterns("metrics.json"))
+    if killed:
+        Path("old/.unfinished").write_text("\n".join(RUN_FILES))
+    before = shell.files()
+    shell.run("evaluate", "run=run", "data.test=old/predictions.csv", "out=old", status=1)
+    for reads in ("data.train=old/predictions.csv", "data.train=old/pre*.csv", "init=old"):
+        assert "Name another folder" in shell.train(reads, "model=svm", "out=old", status=1).err
+    assert shell.files() == before

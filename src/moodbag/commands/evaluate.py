@@ -35,16 +35,18 @@ def main(argv: Sequence[str] | None = None, program: str = "moodbag evaluate") -
         given = {override.key_or_group: override.value() for override in parse(program, arguments, False)}
         run, out = _run_folder(given.pop("run", None)), given.pop("out", None)
         config = run_config(run, given)
-        with claim(str(out), EVALUATION_FILES) if out else nullcontext() as folder:
+        with claim(str(out), EVALUATION_FILES, inputs=config) if out else nullcontext() as folder:
             # The imports take seconds, and a typing error or a taken folder should not wait for them.
             from moodbag.reports.files import write_findings
             from moodbag.reports.terminal import show_run
-            from moodbag.runs.rescoring import reproduce, score_file
+            from moodbag.runs.rescoring import FinishedRun
 
             command = command_line(program, repeatable(arguments))
-            findings = (score_file if given.get("data.test") else reproduce)(
-                run, config, command, bool(folder)
-            )
+            finished = FinishedRun.open(run, config)
+            if given.get("data.test"):
+                findings = finished.score_file(command)
+            else:
+                findings = finished.reproduce(command, with_features=bool(folder))
             if folder:
                 write_findings(findings, folder)
         show_run(findings)

@@ -28,7 +28,8 @@ def _export(options: argparse.Namespace) -> None:
     from moodbag.evaluation.people import blind_sheet
 
     run = _reproduced(options.run)
-    sheet, notes = blind_sheet(run.scored["train"], run.test, options.rows, options.examples, options.seed)
+    examples = run.scored.get("train", run.test)  # an old run may not know its training sample
+    sheet, notes = blind_sheet(examples, run.test, options.rows, options.examples, options.seed)
     sheet.save(options.out)
     asked = len(sheet.asked)
     print(f"{options.out}: {len(sheet.ids) - asked} examples, then {asked} rows to answer.", *notes, sep="\n")
@@ -53,13 +54,13 @@ def _score(options: argparse.Namespace) -> None:
 
 def _reproduced(folder: Path) -> "Findings":
     from moodbag.commands.evaluate import run_config
-    from moodbag.runs.rescoring import reproduce
+    from moodbag.runs.rescoring import FinishedRun
 
     if not (folder / "config.yaml").is_file():
         raise MoodbagError(
             f"{folder} is not a run's folder. Name one: the sheet is drawn from its test rows."
         )
-    return reproduce(folder, run_config(folder, {}), "", explained=False)
+    return FinishedRun.open(folder, run_config(folder, {})).reproduce()
 
 
 def _show(comparison: "Comparison", run: "Findings") -> None:

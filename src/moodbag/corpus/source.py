@@ -2,7 +2,7 @@
 
 import glob
 from contextlib import closing
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -28,13 +28,40 @@ Paths = str | list[str] | None
 
 @dataclass(frozen=True)
 class Splits:
-    """All with the training rows' labels."""
+    """A run's rows by part: train, test, and any of val and a named set's further tests. All have the same labels."""
 
-    train: Corpus
-    val: Corpus | None
-    test: Corpus
+    parts: dict[str, Corpus]
+    positions: dict[str, np.ndarray]  # of each part's rows in its file
     notes: list[str]
-    extra_tests: dict[str, Corpus] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, files: dict[str, Corpus], positions: dict[str, np.ndarray]) -> "Splits":
+        """A part without a file of its own comes from the training file."""
+        parts = {}
+        for name, rows in positions.items():
+            file = files.get(name, files["train"])
+            parts[name] = file if len(rows) == len(file) else file.take(rows)
+        return cls(parts, positions, [])
+
+    @property
+    def train(self) -> Corpus:
+        return self.parts["train"]
+
+    @property
+    def val(self) -> Corpus | None:
+        return self.parts.get("val")
+
+    @property
+    def test(self) -> Corpus:
+        return self.parts["test"]
+
+    @property
+    def extra_tests(self) -> dict[str, Corpus]:
+        return {name: rows for name, rows in self.parts.items() if name not in ("train", "val", "test")}
+
+    @property
+    def tests(self) -> dict[str, Corpus]:
+        return {"test": self.test} | self.extra_tests
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +76,13 @@ class Source(Schema):
     extra_labels: str | list[str] | None = None
     min_share: float = 0.0  # for the task's config to read
 
-    def load(self, seed: int, shows_training_rows: bool = True) -> Splits:
+    def load(self, seed: int) -> Splits:
+        files, notes = self.files()
+        splits = self.split(files, seed)
+        return replace(splits, notes=notes + splits.notes)
+
+    def files(self, shows_training_rows: bool = True) -> tuple[dict[str, Corpus], list[str]]:
+        """The rows of each part that has a file of its own, and notes for the user."""
         if (train_paths := self._paths("train")) is None:
             raise MoodbagError("No training file is named. Add data.train=posts.csv.")
         train, notes = self._schema(train_paths).corpus(
@@ -62,28 +95,44 @@ class Source(Schema):
             )
 
         train = _with_labels(train, listed(self.extra_labels))
-
-        def read(paths: Paths) -> Corpus:
-            corpus, more = self.read(paths, train.labels)
-            notes.extend(more)
-            return _with_fields_of(train, corpus)
-
-        val = None if (paths := self._paths("val")) is None else read(paths)
-        if (paths := self._paths("test")) is None:
-            kept, held = split_off(train, self.test_share, seed)
-            train, test = train.take(kept), train.take(held)
-        else:
-            test = read(paths)
-        extra_tests = {}
+        others = {name: self._paths(name) for name in ("val", "test")}
         if self.named and self.named.extra_tests and self.test is None:
             folder = self.named.locate(self.root)
-            extra_tests = {name: read(str(folder / file)) for name, file in self.named.extra_tests.items()}
+            others |= {name: str(folder / file) for name, file in self.named.extra_tests.items()}
+        files = {"train": train}
+        for name, paths in others.items():
+            if paths is not None:
+                corpus, said = self.read(paths, train.labels)
+                files[name] = _with_fields_of(train, corpus)
+                notes += said
+        return files, notes
+
+    def split(self, files: dict[str, Corpus], seed: int, needs_test: bool = True) -> Splits:
+        """Choose each part's rows. Those marked as `seen` may train, and are in no other part."""
+        train, notes = files["train"], []
+        positions = {"train": np.arange(len(train))}
+        for name, file in files.items():
+            if name == "train":
+                continue
+            rows = np.arange(len(file)) if file.seen is None else np.flatnonzero(~file.seen)
+            if len(rows):
+                positions[name] = rows
+            elif name == "test" and needs_test:
+                raise MoodbagError(
+                    "The init model learned from every test row. Name new rows with data.test."
+                )
+            if len(rows) < len(file):
+                notes.append(
+                    f"Left out {len(file) - len(rows):,} of {len(file):,} {name} rows, "
+                    "which the init model learned from."
+                )
+        if needs_test and "test" not in files:
+            positions["train"], positions["test"] = split_off(train, self.test_share, seed)
+            notes += _left_out(train, positions["train"], positions["test"])
         if self.train_size is not None:
-            train = self._sample(train, seed, notes)
-        others = {"validation": val, "test": test} | {
-            f"{name} test": rows for name, rows in extra_tests.items()
-        }
-        return Splits(train, val, test, notes + _duplicates(train, others), extra_tests)
+            positions["train"] = self.sample(train, positions["train"], seed, notes)
+        splits = Splits.of(files, positions)
+        return replace(splits, notes=notes + _duplicates(splits.train, splits.val))
 
     def read(self, paths: Any, labels: tuple[str, ...]) -> tuple[Corpus, list[str]]:
         """Another labelled file, with the same options and a model's labels."""
@@ -116,17 +165,18 @@ class Source(Schema):
             return replace(self, text="text", label="label", votes=None, columns=None)
         return self
 
-    def _sample(self, train: Corpus, seed: int, notes: list[str]) -> Corpus:
+    def sample(self, train: Corpus, rows: np.ndarray, seed: int, notes: list[str]) -> np.ndarray:
+        """`train_size` of these rows."""
         size = self.train_size
         if not isinstance(size, int | float) or size % 1 or size < len(train.labels):
             raise MoodbagError(
                 f"data.train_size={size} is not a number of rows. Use {len(train.labels)} or more."
             )
-        if size > len(train):
+        if size > len(rows):
             notes.append(
-                f"data.train_size={size} is more than the {len(train):,} training rows: all are used."
+                f"data.train_size={size} is more than the {len(rows):,} training rows: all are used."
             )
-        return train.take(subsample(train, int(size), seed))
+        return rows[subsample(train.take(rows), int(size), seed)]
 
 
 def _absolute(value: Any) -> Any:
@@ -157,15 +207,27 @@ def _with_fields_of(train: Corpus, other: Corpus) -> Corpus:
     return other
 
 
-def _duplicates(train: Corpus, others: dict[str, Corpus | None]) -> list[str]:
+def _left_out(corpus: Corpus, train: np.ndarray, test: np.ndarray) -> list[str]:
+    """Notes on the rows that a split puts on neither side."""
+    if not (count := len(corpus) - len(train) - len(test)):
+        return []
+    rules = ["no test row repeats a training text"]
+    rules += ["no group is on both sides"] * (corpus.groups is not None)
+    rules += ["no training row is later than a test row"] * (corpus.times is not None)
+    rules += ["no test row is one that the init model learned from"] * (corpus.seen is not None)
+    if lacking := np.array(corpus.labels)[corpus.votes.any(0) & ~corpus.votes[train].any(0)].tolist():
+        rules.append(f"no test row has a class that training lacks ({', '.join(lacking)})")
+    return [f"Left out {count:,} of {len(corpus):,} rows, so that {', and '.join(rules)}."]
+
+
+def _duplicates(train: Corpus, val: Corpus | None) -> list[str]:
     notes = []
     known = Numbering(len(train))
     numbers = known.add(train.keys)
-    for name, other in others.items():
-        if other is not None and (seen := np.count_nonzero(known.find(other.keys) >= 0)):
-            notes.append(
-                f"{seen:,} of {len(other):,} {name} rows also occur in training, which flatters their scores."
-            )
+    if val is not None and (count := np.count_nonzero(known.find(val.keys) >= 0)):
+        notes.append(
+            f"{count:,} of {len(val):,} validation rows also occur in training, which flatters val/*."
+        )
     repeated = np.flatnonzero((np.bincount(numbers) > 1)[numbers])
     copies = train.take(repeated)
     targets = Task().resolve(train).targets(copies)

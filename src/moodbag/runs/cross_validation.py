@@ -1,34 +1,30 @@
 """k-fold cross-validation of a whole recipe: each fold fits its own features, c and calibration."""
 
 import sys
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable
+
+import numpy as np
 
 from moodbag import fitting
 from moodbag.corpus.corpus import Corpus
 from moodbag.corpus.source import Splits
-from moodbag.corpus.splits import folds
+from moodbag.corpus.splits import Split, folds
 from moodbag.corpus.tasks import Task
-from moodbag.evaluation.findings import Mistake
 from moodbag.evaluation.metrics import figures
 from moodbag.evaluation.scored import Scored, pooled
-from moodbag.runs import inspection, noise
+from moodbag.runs import inspection
+from moodbag.runs.record import FoldAnswers
+from moodbag.runs.testing import Tested
+from moodbag.scoring.predictor import Predictor
 
-
-@dataclass(frozen=True)
-class OutOfFold:
-    """Each row as answered by the model of the fold that held it out."""
-
-    test: Scored
-    mistakes: list[Mistake]
-    notes: list[str]
+FitRows = Callable[[Corpus], fitting.Fit]  # the run's recipe, fitted on these rows
 
 
 def pool(splits: Splits, sampled: bool) -> tuple[Corpus, list[str]]:
-    """All rows, but for those that would undo a training sample or lack the folds' times or groups."""
+    """The rows of all files as one corpus, with notes on the files that cannot join the training rows."""
     corpus, notes = splits.train, []
-    for name, other in (("validation", splits.val), ("test", splits.test)):
-        if other is None:
+    for part, name in (("val", "validation"), ("test", "test")):
+        if (other := splits.parts.get(part)) is None:
             continue
         lacking = any(
             getattr(corpus, key) is not None and getattr(other, key) is None for key in ("times", "groups")
@@ -41,29 +37,56 @@ def pool(splits: Splits, sampled: bool) -> tuple[Corpus, list[str]]:
     return corpus, notes
 
 
+def out_of_fold(
+    fit: FitRows,
+    task: Task,
+    corpus: Corpus,
+    splits: list[Split],
+    after_fold: Callable[[Predictor, Scored], None] = lambda *_: None,
+) -> tuple[np.ndarray, Scored]:
+    """The rows that these splits hold out, each answered by a model that was fitted without it."""
+    answers = []
+    for fit_rows, held_rows in splits:
+        predictor = fit(corpus.take(fit_rows)).predictor
+        answers.append(fitting.score(predictor, task, corpus.take(held_rows)))
+        after_fold(predictor, answers[-1])
+    return pooled(corpus, [held_rows for _, held_rows in splits], answers)
+
+
 def cross_validate(
-    config: dict[str, Any], task: Task, corpus: Corpus, cache: fitting.FitCache | None, progress: bool
-) -> OutOfFold:
-    """`task` is resolved, and every row of `corpus` is usable for it."""
-    recipe, metric = fitting.Recipe.from_config(config), config["metric"]
-    pairs = folds(corpus, config["cv"], config["seed"])
-    tests, mistakes, each = [], [], []
-    for fit_rows, held_rows in pairs:
-        train, val = corpus.take(fit_rows), None
-        if config.get("noisy_labels") == "drop":
-            audit, val = noise.cleaned(recipe, task, train, None, cache, progress)
-            train = audit.kept
-        fit = fitting.fit(recipe, train, val, cache=cache, progress=progress)
-        tests.append(fitting.score(fit.predictor, task, corpus.take(held_rows)))
-        mistakes += inspection.mistakes(fit.predictor, tests[-1])
-        each.append(figures(tests[-1].truth, tests[-1].predicted, task.exclusive)[metric])
+    fit: FitRows, recipe: fitting.Recipe, corpus: Corpus, k: int, progress: bool
+) -> tuple[Tested, FoldAnswers]:
+    """The test figures of `cv=k`, and the answers to store."""
+    task, metric = recipe.task, recipe.metric
+    corpus = task.usable(corpus)[0]
+    splits, mistakes, each = folds(corpus, k, recipe.seed), [], []
+
+    def after_fold(predictor: Predictor, held: Scored) -> None:
+        mistakes.extend(inspection.mistakes(predictor, held))
+        each.append(figures(held.truth, held.predicted, task.exclusive)[metric])
         if progress:
-            print(f"[fold {len(each)}/{len(pairs)}] {metric} {each[-1]:.1%}", file=sys.stderr, flush=True)
-    rows, answers = pooled(corpus, [held_rows for _, held_rows in pairs], tests)
+            print(f"[fold {len(each)}/{len(splits)}] {metric} {each[-1]:.1%}", file=sys.stderr, flush=True)
+
+    rows, test = out_of_fold(fit, task, corpus, splits, after_fold)
     note = (
-        f"Test figures are out of fold, over {len(rows):,} of {len(corpus):,} rows in {len(pairs)} folds, "
+        f"Test figures are out of fold, over {len(rows):,} of {len(corpus):,} rows in {len(splits)} folds, "
         f"whose {metric} runs from {min(each):.1%} to {max(each):.1%}. "
         "The saved model is fitted on all rows."
     )
     mistakes.sort(key=lambda mistake: -mistake.confidence)
-    return OutOfFold(answers, mistakes[: inspection.MISTAKES], [note])
+    tested = Tested({"test": test}, mistakes[: inspection.MISTAKES], [note])
+    return tested, FoldAnswers(rows, test.predicted, test.probabilities)
+
+
+def as_stored(answers: FoldAnswers, predictor: Predictor, task: Task, corpus: Corpus) -> Tested:
+    """The test figures of a finished `cv` run. No model is left that could explain its mistakes."""
+    held = task.usable(corpus)[0].take(answers.rows)
+    test = Scored(
+        held,
+        task.targets(held),
+        answers.predicted,
+        answers.probabilities,
+        task.exclusive,
+        predictor.link.vote_shares,
+    )
+    return Tested({"test": test}, inspection.mistakes(None, test), [])

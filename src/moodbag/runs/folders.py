@@ -1,11 +1,14 @@
 """Who may write where: a finished run or sweep is never overwritten, and nor is any file of the user's."""
 
+import glob
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -21,6 +24,8 @@ RUN_FILES = (
     "mistakes.csv",
     "config.yaml",
     "run.json",
+    "split.npz",
+    "learned.npz",
     "tensorboard",
     "train.arff",
     "test.arff",
@@ -32,13 +37,17 @@ SWEEP_FILES = ("summary.csv", "summary.html")
 
 UNFINISHED = ".unfinished"  # lists the names that a job may write, and outlives it only if it is killed
 LOCK = ".lock.moodbag"
+OUTPUT_KEYS = ("out", "logger", "callbacks", "trainer")
 
 
 @contextmanager
-def claim(out: str | Path, names: tuple[str, ...], or_next: bool = False) -> Iterator[Path]:
+def claim(
+    out: str | Path, names: tuple[str, ...], or_next: bool = False, inputs: Any = None
+) -> Iterator[Path]:
     """A folder in which to write `names`. If the block fails, they go, with any folder made for them.
 
-    Without `out`, it is a fresh folder under runs/. With `or_next`, a taken name gets a number.
+    Without `out`, it is a fresh folder under runs/. With `or_next`, a taken name gets a number. `inputs` is the job's
+    config, whose files are safe even where a killed job has left them.
     """
     folder = Path(out).expanduser() if out else Path("runs", f"{datetime.now():%Y-%m-%d_%H-%M-%S}")
     made = [parent for parent in folder.parents if not parent.exists()]
@@ -53,7 +62,7 @@ def claim(out: str | Path, names: tuple[str, ...], or_next: bool = False) -> Ite
     _refuse_finished(folder)
     try:
         with _locked(folder):
-            _prepare(folder, names)
+            _prepare(folder, names, inputs)
             try:
                 yield folder
             except BaseException:
@@ -100,7 +109,7 @@ def _refuse_finished(folder: Path) -> None:
             )
 
 
-def _prepare(folder: Path, names: tuple[str, ...]) -> None:
+def _prepare(folder: Path, names: tuple[str, ...], inputs: Any) -> None:
     _refuse_finished(folder)  # again, since another run may have finished before the lock was taken
     marker = folder / UNFINISHED
     listed = marker.read_text(encoding="utf-8").split() if marker.exists() else []
@@ -110,8 +119,38 @@ def _prepare(folder: Path, names: tuple[str, ...]) -> None:
             f"{folder} already holds {', '.join(taken)}, which would be overwritten. "
             "Name another folder with out=."
         )
+    if needed := _among_inputs(folder, leftovers, inputs):
+        raise MoodbagError(
+            f"{folder} holds {', '.join(needed)} of an unfinished run, which this one reads and would remove. "
+            "Name another folder with out=."
+        )
     _remove(folder, leftovers)
     marker.write_text("\n".join(names), encoding="utf-8")
+
+
+def _among_inputs(folder: Path, names: tuple[str, ...], config: Any) -> list[str]:
+    """The names in the folder that some value of the config refers to, as a path or a pattern."""
+    present = {name: (folder / name).resolve() for name in names if (folder / name).exists()}
+    read = set(_paths(config)) if present else set()
+    return [
+        name
+        for name, path in present.items()
+        if any(other.is_relative_to(path) for other in read)
+        or (name == "model.safetensors" and path.parent in read)  # a model is also named by its folder
+    ]
+
+
+def _paths(config: Any) -> Iterator[Path]:
+    """Every existing path that a config may mean to read. Those under `OUTPUT_KEYS` are written instead."""
+    if isinstance(config, dict):
+        yield from _paths([value for key, value in config.items() if key not in OUTPUT_KEYS])
+    elif isinstance(config, list):
+        for value in config:
+            yield from _paths(value)
+    elif isinstance(config, str):
+        path = os.path.expanduser(config)  # noqa: PTH111 (Path.expanduser raises on any string that begins with ~)
+        matches = glob.glob(glob.escape(path)) or glob.glob(path)  # noqa: PTH207
+        yield from (Path(match).resolve() for match in matches)
 
 
 def _remove(folder: Path, names: tuple[str, ...]) -> None:

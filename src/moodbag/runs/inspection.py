@@ -5,9 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from moodbag import fitting
-from moodbag.corpus.corpus import Corpus
-from moodbag.corpus.tasks import Task
 from moodbag.evaluation.diagnostics import commonest, confidence, surest_mistakes
 from moodbag.evaluation.findings import Feature, Mistake, Span
 from moodbag.evaluation.scored import Scored
@@ -21,50 +18,27 @@ EXAMPLE_LENGTH = 180
 Illustrations = dict[tuple[str, str], tuple[str, list[str]]]  # (label, feature): (a text, its words)
 
 
-def always(answer: np.ndarray, scored: Scored) -> Scored:
-    """The same rows, all given this answer, bool [labels]."""
-    predicted = np.broadcast_to(answer, scored.truth.shape)
-    return replace(scored, predicted=predicted, probabilities=predicted)
-
-
-def tested(
-    predictor: Predictor,
-    task: Task,
-    majority: np.ndarray,
-    test: Corpus,
-    extra_tests: dict[str, Corpus],
-    cache: fitting.FitCache | None = None,
-) -> tuple[dict[str, Scored], list[str]]:
-    """The test rows, the majority rule on them and any further test sets, with the task's notes on each."""
-    scored, notes = {}, []
-    for name, corpus in ({"test": test} | extra_tests).items():
-        usable, said = task.usable(corpus)
-        scored[name] = fitting.score(predictor, task, usable, cache)
-        notes += [f"{name.capitalize()} rows: {note}" for note in said]
-        if name == "test":
-            scored["baseline"] = always(majority, scored["test"])
-    return scored, notes
-
-
-def mistakes(predictor: Predictor, scored: Scored, n: int = MISTAKES) -> list[Mistake]:
+def mistakes(predictor: Predictor | None, scored: Scored, n: int = MISTAKES) -> list[Mistake]:
+    """The surest mistakes, with the words behind each if the predictor that made them is given."""
     corpus, sure, found = scored.corpus, confidence(scored), []
     for row, column in surest_mistakes(scored, n):
-        query = None if corpus.queries is None else corpus.queries[row]
-        explanation = predictor.explain(corpus.texts[row], query, corpus.labels[column])
-        missed = not scored.predicted[row, column]
-        spans = [
-            Span(word.start, word.end, -word.share if missed else word.share, word.features)
-            for word in explanation.words
-        ]
+        text, label, missed = corpus.texts[row], corpus.labels[column], not scored.predicted[row, column]
         truth = [corpus.labels[index] for index in np.flatnonzero(scored.truth[row])]
-        found.append(
-            Mistake(explanation.text, truth, corpus.labels[column], missed, float(sure[row, column]), spans)
-        )
+        mistake = Mistake(text, truth, label, missed, float(sure[row, column]), [])
+        if predictor:
+            why = predictor.explain(text, None if corpus.queries is None else corpus.queries[row], label)
+            towards = -1 if missed else 1
+            spans = [Span(word.start, word.end, towards * word.share, word.features) for word in why.words]
+            mistake = replace(mistake, text=why.text, spans=spans, bias=towards * why.bias)
+        found.append(mistake)
     return found
 
 
 def top_features(predictor: Predictor, train: Scored, known: Illustrations) -> list[Feature]:
-    """Each with an example from its own label's rows, where there is one. `known` gains what is looked up."""
+    """Each label's top features, with an example from that label's rows where there is one.
+
+    `known` remembers the examples, so that the next run of a sweep need not look them up again.
+    """
     corpus, top = train.corpus, predictor.top_features(FEATURES)
 
     def look_up(wanted: list[TopFeature], rows: np.ndarray) -> None:

@@ -8,11 +8,12 @@ import polars as pl
 from moodbag import fitting
 from moodbag.corpus.corpus import Corpus
 from moodbag.corpus.splits import folds, held_out_splits
-from moodbag.corpus.tasks import Task
+from moodbag.errors import MoodbagError
 from moodbag.evaluation.diagnostics import confidence
 from moodbag.evaluation.metrics import share
-from moodbag.evaluation.scored import Scored, pooled
+from moodbag.evaluation.scored import Scored
 from moodbag.reports.files import beside, named
+from moodbag.runs.cross_validation import FitRows, out_of_fold
 
 FOLDS = 5
 UNLIKELY = 0.2  # the most probability that a contradicted label may have
@@ -23,7 +24,7 @@ class Audit:
     """Each row with the answer of a model that was fitted without it."""
 
     corpus: Corpus
-    rows: np.ndarray  # that a fold held out: all but a class's only one
+    rows: np.ndarray  # that a fold held out, which `answers` and `doubted` describe
     answers: Scored
     doubted: np.ndarray  # bool [rows, labels]
 
@@ -47,25 +48,24 @@ class Audit:
     def note(self, dropped: bool) -> str:
         fate = "The model is fitted without them." if dropped else "They stay in training."
         return (
-            f"Out-of-fold predictions contradict {self.doubted.any(1).sum():,} of {len(self.corpus):,} "
-            f"training rows: see noisy_labels.csv. {fate}"
+            f"Out-of-fold predictions contradict {self.doubted.any(1).sum():,} of {len(self.rows):,} "
+            f"training rows checked: see noisy_labels.csv. {fate}"
         )
 
 
-def audit(
-    recipe: fitting.Recipe, task: Task, corpus: Corpus, cache: fitting.FitCache | None, progress: bool
-) -> Audit:
-    """`task` is resolved."""
+def audit(fit: FitRows, recipe: fitting.Recipe, corpus: Corpus) -> Audit:
+    """Check every row that a fold can hold out. Where the init model has seen them all, none is doubted."""
+    task = recipe.task
     corpus = task.usable(corpus)[0]
-    # Folds that chain forward in time would never check the earliest rows.
-    timeless = replace(corpus, times=None)
-    pairs = folds(timeless, FOLDS, recipe.seed)
-    fits = (fitting.fit(recipe, timeless.take(rows), cache=cache, progress=progress) for rows, _ in pairs)
-    tests = [
-        fitting.score(fit.predictor, task, corpus.take(held))
-        for fit, (_, held) in zip(fits, pairs, strict=True)
-    ]
-    rows, answers = pooled(corpus, [held for _, held in pairs], tests)
+    timeless = replace(corpus, times=None)  # folds that chain forward would never check the earliest rows
+    try:
+        splits = folds(timeless, FOLDS, recipe.seed)
+    except MoodbagError:
+        rows, nothing = np.empty(0, int), np.empty((0, len(corpus.labels)), bool)
+        return Audit(
+            corpus, rows, Scored(corpus.take(rows), nothing, nothing, nothing, task.exclusive), nothing
+        )
+    rows, answers = out_of_fold(fit, task, timeless, splits)
     return Audit(corpus, rows, answers, contradicted(answers))
 
 
@@ -86,20 +86,15 @@ def contradicted(scored: Scored) -> np.ndarray:
     return (added & (p > np.maximum(outside + 1e-9, 1 - UNLIKELY))) | (low & (p <= outside))
 
 
-def cleaned(
-    recipe: fitting.Recipe,
-    task: Task,
-    train: Corpus,
-    val: Corpus | None,
-    cache: fitting.FitCache | None,
-    progress: bool,
-) -> tuple[Audit, Corpus]:
-    """The audit of the training rows, and validation rows that it has not seen.
+def set_aside(recipe: fitting.Recipe, train: Corpus, val: Corpus | None) -> tuple[Corpus, Corpus | None]:
+    """Training rows, and validation rows that dropping must neither touch nor consult.
 
-    Without any, those that a fit would hold out are set aside first; on small data, its last fold.
+    Without a validation file, they are the rows that a fit would hold out; on small data, its last fold.
     """
-    if val is None:
-        train = task.usable(train)[0]
-        rows, held = held_out_splits(train, recipe.seed, required=True)[-1]
-        train, val = train.take(rows), train.take(held)
-    return audit(recipe, task, train, cache, progress), val
+    if val is not None:
+        return train, val
+    train = recipe.task.usable(train)[0]
+    if not (splits := held_out_splits(train, recipe.seed, required=True)):
+        return train, None
+    rows, held = splits[-1]
+    return train.take(rows), train.take(held)

@@ -1,72 +1,100 @@
 """A finished run's model, scored again: on the run's own rows, or on another file. Nothing here writes."""
 
 import json
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from moodbag import fitting, parts
+from moodbag.corpus.source import Source, Splits
 from moodbag.corpus.tasks import Task
-from moodbag.errors import MoodbagError
 from moodbag.evaluation.findings import Findings
-from moodbag.runs import inspection
-from moodbag.runs.cross_validation import cross_validate, pool
-from moodbag.runs.run import RunRecord, load
+from moodbag.evaluation.scored import Scored
+from moodbag.runs import cross_validation, inspection
+from moodbag.runs.format1 import recover_split
+from moodbag.runs.lineage import Lineage
+from moodbag.runs.record import RunRecord, StoredSplit, check_unchanged, damaged
+from moodbag.runs.testing import Tested, score_tests
 from moodbag.scoring.predictor import Predictor
 
 
-def reproduce(folder: Path, config: dict[str, Any], command: str, explained: bool) -> Findings:
-    """Every figure but `val/*`, which came from a model fitted without the validation rows."""
-    record, recorded, predictor, task = _open(folder, config)
-    data = load(config)
-    changed = [name for name, then in record.fingerprints.items() if data.fingerprints.get(name) != then]
-    if changed:
-        raise MoodbagError(
-            f"The data has changed since {folder} was trained: its {' and '.join(changed)} rows differ. "
-            "Restore it to reproduce the figures, or score a file as it is now with data.test=FILE."
+@dataclass(frozen=True)
+class FinishedRun:
+    folder: Path
+    config: dict[str, Any]
+    record: RunRecord
+    figures: dict[str, float]  # metrics.json
+    predictor: Predictor
+    task: Task
+    source: Source
+
+    @classmethod
+    def open(cls, folder: Path, config: dict[str, Any]) -> "FinishedRun":
+        """`config` is the run's own, with any data keys that the user has changed."""
+        try:
+            record = RunRecord(**json.loads((path := folder / "run.json").read_bytes()))
+            figures = dict(json.loads((path := folder / "metrics.json").read_bytes()))
+        except (ValueError, TypeError) as error:
+            raise damaged(path) from error
+        task = parts.build(config["task"], name=record.task)
+        return cls(folder, config, record, figures, Predictor.load(folder), task, parts.build(config["data"]))
+
+    def reproduce(self, command: str = "", with_features: bool = False) -> Findings:
+        """Every figure but `val/*`, which came from a model fitted without the validation rows."""
+        files, _ = self.source.files(shows_training_rows=bool(self.config["cv"]))
+        if self.record.format == 1:
+            stored = recover_split(self.folder, self.record, self.config, self.source, self.task, files)
+        else:
+            check_unchanged(self.folder, self.record.fingerprints, files)
+            stored = StoredSplit.load(self.folder)
+        splits = Splits.of(files, stored.positions)
+        if stored.folds:
+            rows = cross_validation.pool(splits, self.source.train_size is not None)[0]
+            tested = cross_validation.as_stored(stored.folds, self.predictor, self.task, rows)
+        else:
+            rows = splits.train if splits.val is None else splits.train.join(splits.val)
+            tested = score_tests(self.predictor, self.task, splits.tests, rows.keys)
+        scored = {"train": fitting.score(self.predictor, self.task, rows)} if len(splits.train) else {}
+        findings = self._findings(command, scored, tested)
+        if with_features and scored:
+            findings = replace(
+                findings, features=inspection.top_features(self.predictor, scored["train"], {})
+            )
+        return replace(findings, notes=[*self.record.notes, self._verdict(findings)])
+
+    def score_file(self, command: str) -> Findings:
+        """The file named by `data.test`. It needs none of the run's own data."""
+        corpus, notes = self.source.read(self.source.test, tuple(self.predictor.labels))
+        tested = score_tests(self.predictor, self.task, {"test": corpus}, Lineage.of(self.folder).keys)
+        findings = self._findings(command, {}, tested)
+        facts = findings.facts | {"data": str(self.source.test)}
+        return replace(findings, facts=facts, notes=notes + tested.notes)
+
+    def _findings(self, command: str, scored: dict[str, Scored], tested: Tested) -> Findings:
+        return Findings(
+            title=self.record.title,
+            command=command,
+            metric=self.config["metric"],
+            scored=scored | tested.with_baseline(self.record.majority),
+            facts={"run": str(self.folder)} | self.record.facts,
+            notes=[],
+            cautions=Lineage.of(self.folder).cautions if self.config.get("init") else [],
+            mistakes=tested.mistakes,
+            c=self.record.c,
         )
-    splits, majority = data.splits, np.array(record.majority)
-    if config["cv"]:
-        rows = task.usable(pool(splits, data.source.train_size is not None)[0])[0]
-        folds = cross_validate(config, task, rows, None, progress=True)
-        tests = {"test": folds.test, "baseline": inspection.always(majority, folds.test)}
-        mistakes = folds.mistakes
-    else:
-        rows = splits.train if splits.val is None else splits.train.join(splits.val)
-        tests, _ = inspection.tested(predictor, task, majority, splits.test, splits.extra_tests)
-        mistakes = inspection.mistakes(predictor, tests["test"]) if explained else []
-    scored = {"train": fitting.score(predictor, task, rows)} | tests
-    features = inspection.top_features(predictor, scored["train"], {}) if explained else []
-    facts = {"run": str(folder)} | record.facts
-    findings = Findings(
-        record.title, command, config["metric"], scored, facts, record.notes, mistakes, features
-    )
-    differing = [key for key, value in findings.figures.items() if abs(value - recorded.get(key, -1)) > 1e-9]
-    verdict = (
-        f"These differ from metrics.json: {', '.join(differing)}." if differing else "All equal metrics.json."
-    )
-    return replace(findings, notes=[*record.notes, f"The figures are computed afresh. {verdict}"])
 
-
-def score_file(folder: Path, config: dict[str, Any], command: str, explained: bool) -> Findings:
-    """Needs none of the run's own data."""
-    record, _, predictor, task = _open(folder, config)
-    source = parts.build(config["data"])
-    corpus, notes = source.read(source.test, predictor.labels)
-    scored, test_notes = inspection.tested(predictor, task, np.array(record.majority), corpus, {})
-    mistakes = inspection.mistakes(predictor, scored["test"]) if explained else []
-    facts = {"run": str(folder), "data": str(source.test)} | record.facts
-    return Findings(record.title, command, config["metric"], scored, facts, notes + test_notes, mistakes)
-
-
-def _open(folder: Path, config: dict[str, Any]) -> tuple[RunRecord, dict[str, float], Predictor, Task]:
-    try:
-        record = RunRecord(**json.loads((folder / "run.json").read_bytes()))
-        recorded = dict(json.loads((folder / "metrics.json").read_bytes()))
-    except (ValueError, TypeError) as error:
-        raise MoodbagError(
-            f"run.json or metrics.json in {folder} is damaged. Restore it, or train again."
-        ) from error
-    return record, recorded, Predictor.load(folder), parts.build(config["task"], name=record.task)
+    def _verdict(self, findings: Findings) -> str:
+        """A figure that a later version added has nothing to be compared with."""
+        now, then = findings.figures, self.figures
+        differing = [key for key in now if key in then and abs(now[key] - then[key]) > 1e-9]
+        said = ["The figures are computed afresh."]
+        if self.config["cv"]:
+            said.append("test/* comes from the folds' stored answers.")
+        if "train" not in findings.scored:
+            said.append("The run did not store its training sample, so train/* is missing.")
+        said.append(
+            f"These differ from metrics.json: {', '.join(differing)}."
+            if differing
+            else "All equal metrics.json."
+        )
+        return " ".join(said)

@@ -1,83 +1,68 @@
 """One resolved config to one run folder."""
 
-import json
+from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import yaml
+from lightning.pytorch.loggers import Logger
 
 from moodbag import fitting, parts
 from moodbag.corpus.arff import write_matrix
 from moodbag.corpus.corpus import Corpus
 from moodbag.corpus.source import Source, Splits
-from moodbag.corpus.tasks import Task
 from moodbag.evaluation.findings import Findings
+from moodbag.evaluation.scored import Scored
 from moodbag.fitting.cache import DiskCache
 from moodbag.io.writers import write
 from moodbag.models.baselines import majority_rule
 from moodbag.models.two_stage import TwoStage
 from moodbag.reports.files import write_findings
-from moodbag.reports.summary import fingerprint
-from moodbag.runs import induction, inspection, noise
+from moodbag.runs import caveats, induction, inspection, noise
 from moodbag.runs.cross_validation import cross_validate, pool
+from moodbag.runs.lineage import Lineage
+from moodbag.runs.record import FORMAT, FoldAnswers, RunRecord, StoredSplit, fingerprints
+from moodbag.runs.testing import Tested, score_tests
 from moodbag.runs.tracking import Tracker
+from moodbag.scoring.predictor import Predictor
 
 
 @dataclass(frozen=True)
 class RunData:
+    """A run's rows, which the jobs of a sweep share if their `data_key` is equal."""
+
     source: Source
     splits: Splits
+    fingerprints: dict[str, str]  # of each file's rows
+    base: Lineage  # what the init model has learned from
     _illustrations: dict[str, inspection.Illustrations] = field(default_factory=dict)
 
     def illustrations(self, config: dict[str, Any], task: str | None) -> inspection.Illustrations:
         """Examples of features, which a sweep's runs share if they differ only in how they weigh them."""
-        key = repr([task, *(config[name] for name in ("task", "text", "features", "cv"))])
+        key = repr([task, *(config[name] for name in ("task", "text", "features"))])
         return self._illustrations.setdefault(key, {})
 
-    @cached_property
-    def fingerprints(self) -> dict[str, str]:
-        splits = self.splits
-        named = {"train": splits.train, "val": splits.val, "test": splits.test} | splits.extra_tests
-        return {
-            name: fingerprint(corpus, corpus.votes) for name, corpus in named.items() if corpus is not None
-        }
 
-
-@dataclass(frozen=True)
-class RunRecord:
-    """run.json: what a run knows beyond its config and its model."""
-
-    command: str
-    choices: dict[str, str]  # the option of each config group
-    task: str
-    c: float | None
-    majority: list[bool]  # the baseline's answer for each label
-    fingerprints: dict[str, str]
-    notes: list[str]
-    version: str
-
-    @property
-    def title(self) -> str:
-        features = self.choices.get("features")
-        return self.choices["model"] + (f" on {features} features" if features else "")
-
-    @property
-    def facts(self) -> dict[str, str]:
-        return {"task": self.task} | ({} if self.c is None else {"c": f"{self.c:.3g}"})
-
-
-def load(config: dict[str, Any]) -> RunData:
-    source = parts.build(config["data"])
-    return RunData(source, source.load(config["seed"], shows_training_rows(config)))
+def data_key(config: dict[str, Any]) -> str:
+    """All of the config that `load` reads."""
+    return repr(
+        [config["data"], config["seed"], config["init"], bool(config["cv"]), shows_training_rows(config)]
+    )
 
 
 def shows_training_rows(config: dict[str, Any]) -> bool:
     return bool(config["cv"] or config["noisy_labels"])
+
+
+def load(config: dict[str, Any]) -> RunData:
+    source, base = parts.build(config["data"]), Lineage.of(config["init"])
+    files, notes = source.files(shows_training_rows(config))
+    marked = {name: base.mark(corpus) for name, corpus in files.items()}
+    splits = source.split(marked, config["seed"], needs_test=not config["cv"])
+    return RunData(source, replace(splits, notes=notes + splits.notes), fingerprints(files), base)
 
 
 def train(
@@ -88,135 +73,152 @@ def train(
     choices: dict[str, str],
     cache: fitting.FitCache | None = None,
     progress: bool = False,
+    swept: dict[str, str] | None = None,
+    sweep: Sequence[dict[str, str]] = (),
 ) -> Findings:
-    """Fit, score and fill `folder`, which the caller has claimed."""
-    splits, cache = data.splits, cache or fitting.FitCache(capacity=0)
-    cache.disk = DiskCache.of_user(config.get("cache_gb", 0))
-    rows, val, notes = splits.train, splits.val, list(splits.notes)
-    if config["cv"]:
-        (rows, left_out), val = pool(splits, data.source.train_size is not None), None
-        notes += left_out
-    if data.source.extra_labels and (unseen := _unseen(rows, val)):
-        config = config | {"calibrate": False}  # it would learn that those classes never occur
-        notes.append(
-            f"No training or validation row is {' or '.join(unseen)}. Their figures count each such answer as "
-            "wrong and cannot show how well it is found, and the probabilities are not calibrated."
-        )
-    recipe = fitting.Recipe.from_config(config).resolved(rows)
-    task, config = recipe.task, config | {"metric": recipe.metric}
-    if recipe.base or not recipe.model.selects:  # such a model brings its own features
-        choices = {group: option for group, option in choices.items() if group != "features"}
-    notes += _caveats(recipe, task, rows)
-    if data.source.train_size is not None and val is not None:
-        notes.append(
-            f"The saved model also learns from the {len(val):,} validation rows, beyond data.train_size."
-        )
-    saved = config | {"data": config["data"] | data.source.absolute()}
-    if isinstance(recipe.model, TwoStage) and (first := recipe.model.first):
-        saved["model"] = config["model"] | {"first": config["model"]["first"] | first.absolute()}
-        notes += _first_stage(recipe.model, splits, recipe.seed)
-    if config["lexicon"]:
-        categories = induction.induce(task.usable(splits.train)[0], task, recipe.featurizer.text.html)
-        (folder / "lexicon.dic").write_text(induction.as_dic(categories), "utf-8")
-    kept, held, dropping = rows, val, config["noisy_labels"] == "drop"
-    if config["noisy_labels"]:
-        if dropping:
-            audit, held = noise.cleaned(recipe, task, rows, val, cache, progress)
-            kept = audit.kept
-        else:
-            audit = noise.audit(recipe, task, rows, cache, progress)
-        write(audit.table(), folder / "noisy_labels.csv")
-        notes.append(audit.note(dropping))
-    with closing(Tracker(config, choices, folder)) as tracker:
-        fit = fitting.fit(
-            recipe, kept, held, validate=True, cache=cache, loggers=tracker.loggers, progress=progress
-        )
-        predictor = fit.predictor
-        assert fit.held_out is not None
-        scored = {"train": fit.train, "val": fit.held_out}
-        if dropping:  # the rows that are left would flatter the model
-            scored["train"] = fitting.score(predictor, task, rows if val is None else rows.join(val))
-        majority = majority_rule(scored["train"].truth, task.exclusive)
-        notes += fit.notes
-        if config["cv"]:
-            folds = cross_validate(config, task, task.usable(rows)[0], cache, progress)
-            scored |= {"test": folds.test, "baseline": inspection.always(majority, folds.test)}
-            mistakes = folds.mistakes
-            notes += folds.notes
-        else:
-            tests, test_notes = inspection.tested(
-                predictor, task, majority, splits.test, splits.extra_tests, cache
-            )
-            scored |= tests
-            mistakes = inspection.mistakes(predictor, scored["test"])
-            notes += test_notes
-        record = RunRecord(
-            command,
-            choices,
-            str(task.name),
-            fit.c,
-            majority.tolist(),
-            data.fingerprints,
-            notes,
-            version("moodbag"),
-        )
-        findings = Findings(
-            title=record.title,
-            command=command,
-            metric=config["metric"],
-            scored=scored,
-            facts={"data": str(config["data"].get("train") or choices["data"])} | record.facts,
-            notes=notes,
-            mistakes=mistakes,
-            features=inspection.top_features(predictor, fit.train, data.illustrations(config, task.name)),
-            topics=predictor.topics(),
-            path=fit.path,
-        )
-        tracker.log(findings, fit.c)
+    """Fit, test and fill `folder`, which the caller has claimed.
 
-    predictor.inputs |= data.source.fields()
-    predictor.save(folder / "model.safetensors")
-    (folder / "config.yaml").write_text(yaml.safe_dump(saved, sort_keys=False, allow_unicode=True), "utf-8")
-    (folder / "run.json").write_text(json.dumps(asdict(record), indent=2, ensure_ascii=False) + "\n", "utf-8")
+    In a sweep, `swept` has this job's value of each swept key, and `sweep` those of every job.
+    """
+    run = _Run(config, data, folder, cache or fitting.FitCache(capacity=0), progress)
+    if run.recipe.base or not run.recipe.model.selects:  # such a model brings its own features
+        choices = {group: option for group, option in choices.items() if group != "features"}
+    if config["lexicon"]:
+        run.write_lexicon()
+    with closing(Tracker(run.config, choices, folder)) as tracker:
+        fit, scored = run.fit(tracker.loggers)
+        tested, fold_answers = run.test(fit.predictor)
+        record = run.record(command, choices, fit, scored["train"])
+        findings = replace(run.findings(record, fit, scored, tested), swept=swept or {})
+        tracker.log(findings, fit.c)
+    run.save(fit.predictor, record, fold_answers)
     if config["arff"]:
-        for part in ("train",) if config["cv"] else ("train", "test"):
-            corpus = scored[part].corpus
-            offsets, ids, values, names = predictor.export(corpus.texts, corpus.queries)
-            write_matrix(folder / f"{part}.arff", offsets, ids, values, names, corpus, task)
+        run.write_arff(fit.predictor, findings)
     write_findings(findings, folder)
-    cache.finish()
+    run.cache.finish()
     return findings
 
 
-def _caveats(recipe: fitting.Recipe, task: Task, rows: Corpus) -> list[str]:
-    """Where a recipe does not do what its figures would suggest."""
-    notes = []
-    if recipe.base:
-        notes.append("Any held-out row that the init model was trained on flatters these scores.")
-    if recipe.selection and recipe.model.selects and recipe.featurizer.nested:
-        notes.append(
-            "The selection leaves whole the blocks with a scale, such as character n-grams. "
-            "To select among all features, use features=ngram."
+class _Run:
+    """The steps of `train`. Each adds to `notes` what the user should know."""
+
+    def __init__(
+        self, config: dict[str, Any], data: RunData, folder: Path, cache: fitting.FitCache, progress: bool
+    ) -> None:
+        self.data, self.folder, self.cache, self.progress = data, folder, cache, progress
+        cache.disk = DiskCache.of_user(config.get("cache_gb", 0))
+        self.rows, self.val, self.notes = data.splits.train, data.splits.val, list(data.splits.notes)
+        if config["cv"]:
+            (self.rows, left_out), self.val = pool(data.splits, data.source.train_size is not None), None
+            self.notes += left_out
+        if data.source.extra_labels and caveats.untrained_classes(self.rows, self.val):
+            config = config | {"calibrate": False}  # it would learn that those classes never occur
+        self.recipe = fitting.Recipe.from_config(config).resolved(self.rows)
+        self.config = config | {"metric": self.recipe.metric}
+        self.notes += caveats.on_data(data.source, self.rows, self.val)
+        self.notes += caveats.on_recipe(self.recipe, self.rows, data.splits)
+        self.learned = data.base.extended(self.rows)
+        if self.val is not None:
+            self.learned = self.learned.extended(self.val)
+
+    def fit(self, loggers: Sequence[Logger]) -> tuple[fitting.Fit, dict[str, Scored]]:
+        """The model to save, and its answers to the parts train and, if any row can be held out, val."""
+        rows, val, dropping = self.rows, self.val, self.config["noisy_labels"] == "drop"
+        if dropping:
+            rows, val = noise.set_aside(self.recipe, rows, val)
+        if self.config["noisy_labels"]:
+            audit = noise.audit(self._fit, self.recipe, rows)
+            write(audit.table(), self.folder / "noisy_labels.csv")
+            self.notes.append(audit.note(dropping))
+            rows = audit.kept if dropping else rows
+        fit = self._fit(rows, val, validate=True, loggers=loggers)
+        self.notes += fit.notes
+        scored = {"train": fit.train}
+        if dropping:  # scored on the kept rows alone, the model would be flattered
+            every_row = self.rows if self.val is None else self.rows.join(self.val)
+            scored["train"] = fitting.score(fit.predictor, self.recipe.task, every_row)
+        if fit.held_out is None:
+            self.notes.append("No training row can be held out, so nothing is tuned and there is no val/*.")
+        else:
+            scored["val"] = fit.held_out
+        return fit, scored
+
+    def test(self, predictor: Predictor) -> tuple[Tested, FoldAnswers | None]:
+        """The model's answers to the test rows or, with `cv`, those of a model for each fold."""
+        if k := self.config["cv"]:
+            tested, answers = cross_validate(self._fit_fold, self.recipe, self.rows, k, self.progress)
+        else:
+            task, tests, answers = self.recipe.task, self.data.splits.tests, None
+            tested = score_tests(predictor, task, tests, self.learned.keys, self.cache)
+        self.notes += tested.notes
+        return tested, answers
+
+    def record(self, command: str, choices: dict[str, str], fit: fitting.Fit, train: Scored) -> RunRecord:
+        return RunRecord(
+            command=command,
+            choices=choices,
+            task=str(self.recipe.task.name),
+            c=fit.c,
+            majority=majority_rule(train.truth, train.exclusive).tolist(),
+            fingerprints=self.data.fingerprints,
+            notes=self.notes,
+            version=version("moodbag"),
+            format=FORMAT,
         )
-    if getattr(recipe.model, "from_presence", False) and task.exclusive:
-        notes += replace(task, name="presence").usable(task.usable(rows)[0])[1]
-    return notes
 
+    def findings(
+        self, record: RunRecord, fit: fitting.Fit, scored: dict[str, Scored], tested: Tested
+    ) -> Findings:
+        illustrations = self.data.illustrations(self.config, record.task)
+        return Findings(
+            title=record.title,
+            command=record.command,
+            metric=self.recipe.metric,
+            scored=scored | tested.with_baseline(record.majority),
+            facts={"data": str(self.config["data"].get("train") or record.choices["data"])} | record.facts,
+            notes=record.notes,
+            cautions=self.learned.cautions,
+            mistakes=tested.mistakes,
+            features=inspection.top_features(fit.predictor, fit.train, illustrations),
+            topics=fit.predictor.topics(),
+            path=fit.path,
+            c=fit.c,
+        )
 
-def _unseen(train: Corpus, val: Corpus | None) -> list[str]:
-    seen = train.votes.any(0) | (val is not None and val.votes.any(0))
-    return [train.labels[column] for column in np.flatnonzero(~seen)]
+    def save(self, predictor: Predictor, record: RunRecord, fold_answers: FoldAnswers | None) -> None:
+        """All that predicting, evaluating and a later `init` read."""
+        predictor.inputs |= self.data.source.fields()
+        predictor.save(self.folder)
+        self.learned.save(self.folder)
+        StoredSplit(self.data.splits.positions, fold_answers).save(self.folder)
+        record.save(self.folder)
+        config, model = (
+            self.config | {"data": self.config["data"] | self.data.source.absolute()},
+            self.recipe.model,
+        )
+        if isinstance(model, TwoStage) and model.first:
+            config["model"] = config["model"] | {"first": config["model"]["first"] | model.first.absolute()}
+        (self.folder / "config.yaml").write_text(
+            yaml.safe_dump(config, sort_keys=False, allow_unicode=True), "utf-8"
+        )
 
+    def write_lexicon(self) -> None:
+        task, html = self.recipe.task, self.recipe.featurizer.text.html
+        categories = induction.induce(task.usable(self.data.splits.train)[0], task, html)
+        (self.folder / "lexicon.dic").write_text(induction.as_dic(categories), "utf-8")
 
-def _first_stage(model: TwoStage, splits: Splits, seed: int) -> list[str]:
-    """The first stage's own data passes through no split of this run, so it may hold the held-out texts."""
-    first = model.first_rows(splits.train, seed)
-    notes = [f"The first stage learns from {len(first):,} rows of other data."]
-    named = {"training": splits.train, "validation": splits.val, "test": splits.test} | splits.extra_tests
-    for name, corpus in named.items():
-        if corpus is not None and (seen := np.isin(corpus.keys, first.keys).sum()):
-            notes.append(
-                f"{seen:,} of {len(corpus):,} {name} rows also occur in the first stage's data, "
-                "which flatters their scores when they are held out."
-            )
-    return notes
+    def write_arff(self, predictor: Predictor, findings: Findings) -> None:
+        for part in ("train",) if self.config["cv"] else ("train", "test"):
+            corpus = findings.scored[part].corpus
+            matrix = predictor.export(corpus.texts, corpus.queries)
+            write_matrix(self.folder / f"{part}.arff", *matrix, corpus, self.recipe.task)
+
+    def _fit(self, rows: Corpus, val: Corpus | None = None, **options: Any) -> fitting.Fit:
+        return fitting.fit(self.recipe, rows, val, cache=self.cache, progress=self.progress, **options)
+
+    def _fit_fold(self, rows: Corpus) -> fitting.Fit:
+        """With `noisy_labels=drop`, each fold finds and drops its own."""
+        if self.config["noisy_labels"] != "drop":
+            return self._fit(rows)
+        rows, val = noise.set_aside(self.recipe, rows, None)
+        return self._fit(noise.audit(self._fit, self.recipe, rows).kept, val)
