@@ -37,7 +37,9 @@ def runs(tmp_path_factory, posts):
     data = ["data=file", f"data.train={folder / 'posts.csv'}", "data.text=body", 'data.strip="SN-\\w+"']
     tasks = {"max_label": [], "presence": ["task=presence", "data.votes=[calm,glad,sad]"]}
     for task, more in tasks.items():
-        assert not cli.main(["train", *data, "model=nb", "features=unigram", *more, f"out={folder / task}"])
+        assert not cli.main(
+            ["train", *data, "model=nb", "features=unigram", "metric=macro_f1", *more, f"out={folder / task}"]
+        )
     return {task: folder / task for task in tasks}
 
 

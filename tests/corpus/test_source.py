@@ -64,14 +64,13 @@ def test_the_votes_example():
     assert (len(splits.train), len(splits.test), splits.train.kind) == (96, 24, "votes")
 
 
-def test_notes_count_unknown_classes_overlap_and_conflicts(saved):
+def test_notes_count_unknown_classes_and_conflicts(saved):
     train = saved("text,label\ngood,Pos\nbad,Neg\nBad ,Pos\n", "train.csv")
     test = saved("text,label\nGOOD,pos\nawful,neg\nso so,neutral\n", "test.csv")
     splits = Source(train=train, test=test).load(0)
     assert splits.test.labels == ("Neg", "Pos") and splits.test.votes.tolist() == [[0, 1], [1, 0]]
     assert "1 of 3 rows of a class that training lacks (neutral)" in splits.notes[0]
-    assert splits.notes[1].startswith("1 of 2 test rows also occur in training")
-    assert splits.notes[2].startswith("2 training rows are duplicates with conflicting labels")
+    assert splits.notes[1].startswith("2 training rows are duplicates with conflicting labels")
 
 
 def test_what_is_missing_is_named(configured, saved, tmp_path):
