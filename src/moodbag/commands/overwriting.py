@@ -45,8 +45,8 @@ def _files(paths: Iterable[Path | int | None]) -> Iterator[Path | int]:
 
 
 def _identity(file: Path | int) -> tuple[int, int] | None:
-    """The device and inode of a regular file. A terminal or /dev/null may well be both read and written."""
+    """The device and inode of a regular file with something to lose. A terminal may well be read and written."""
     with suppress(OSError):
-        if stat.S_ISREG((found := os.stat(file)).st_mode):  # noqa: PTH116 (it may be a descriptor)
+        if stat.S_ISREG((found := os.stat(file)).st_mode) and found.st_size:  # noqa: PTH116 (it may be a descriptor)
             return found.st_dev, found.st_ino
     return None

@@ -131,7 +131,8 @@ def _rules(predictor: Predictor) -> soundness.Rules:
     yield "labels", 0 < len(labels) == len(set(labels)) == predictor.scorer.outputs
     yield "link.exclusive", link.exclusive or isinstance(predictor.scorer, Table)
     yield "link.curves", link.curves is None or len(link.curves) == (1 if link.exclusive else len(labels))
-    yield "link.offsets", link.offsets is None or soundness.are_numbers(link.offsets, len(labels))
+    for name, shifts in {"offsets": link.offsets, "intercepts": link.intercepts}.items():
+        yield f"link.{name}", shifts is None or soundness.are_numbers(shifts, len(labels))
     strip_texts(pl.Series([""]), inputs.get("strip"))  # raises if it is no pattern
     api = inputs.get("api", {})
     for key, kind in _API_TYPES.items():
