@@ -12,10 +12,8 @@ REQUIRED_FILES = [
     "lexnames",
     *(name.format(pos) for name in ("index.{}", "data.{}", "{}.exc") for pos in PARTS_OF_SPEECH.values()),
 ]
-COUNT_FILES = [
-    "cntlist.rev",
-    "index.sense",
-]  # optional; a line starts with a sense key and ends with its count
+# These are optional. In both, a line starts with a sense key and ends with that sense's count.
+COUNT_FILES = ["cntlist.rev", "index.sense"]
 _FILES = REQUIRED_FILES + COUNT_FILES
 _ADVICE = "Name the folder or zip file that holds data.noun, as NLTK's wordnet.zip does."
 
@@ -60,7 +58,7 @@ def _unzip(path: Path) -> dict[str, bytes]:
                 raise MoodbagError(f"{path} holds {len(folders)} WordNets. Unpack it, and name one folder.")
             wanted = [folder / name for folder in folders for name in _FILES]
             return {entry.name: archive.read(entries[entry]) for entry in wanted if entry in entries}
-    except (zipfile.BadZipFile, zlib.error, RuntimeError) as error:  # the last: a password, or an odd method
+    except (zipfile.BadZipFile, zlib.error, RuntimeError) as error:  # RuntimeError: it needs a password
         raise MoodbagError(f"{path} cannot be read as a zip file ({error}). {_ADVICE}") from error
 
 

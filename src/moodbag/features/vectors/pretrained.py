@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, __version__
 
 from moodbag.errors import MoodbagError
 
@@ -45,8 +45,8 @@ def definition(model: str) -> bytes:
     path = file(model, "tokenizer.json")
     try:
         tokenizer(found := path.read_bytes())
-    except Exception as error:  # tokenizers before 1.0 raises a bare Exception
-        raise MoodbagError(f"{path} is damaged ({error}). Download it again.") from error
+    except MoodbagError as error:
+        raise MoodbagError(f"{path} is damaged or too new. {error}") from error
     return found
 
 
@@ -76,7 +76,13 @@ class SubwordTokenizer:
 
 @lru_cache(maxsize=2)
 def tokenizer(definition: bytes) -> SubwordTokenizer:
-    return SubwordTokenizer(definition)
+    try:
+        return SubwordTokenizer(definition)
+    except Exception as error:  # before 1.0 it raises a bare Exception, and cannot read what 1.0 saves
+        raise MoodbagError(
+            f"tokenizers {__version__} cannot read the model's tokenizer ({error}). "
+            "Run pip install --upgrade tokenizers, or download the model again."
+        ) from error
 
 
 def vectors(model: str, pieces: int, dimensions: int) -> np.ndarray:
