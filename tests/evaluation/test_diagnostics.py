@@ -66,10 +66,15 @@ def test_a_good_model_on_skewed_classes_has_not_collapsed():
     assert diagnostics.warnings(scored(truth, np.eye(2)[[0] * 960 + [1] * 40])) == []
 
 
-def test_presence_collapses_onto_a_label_set(random):
-    truth = random.random((200, 3)) < [0.8, 0.3, 0.3]
-    assert "c00 for 100%" in diagnostics.collapse(scored(truth, [[0.9, 0.1, 0.1]] * 200, exclusive=False))
+def test_presence_collapses_label_by_label(random):
+    truth = random.random((200, 3)) < [0.7, 0.5, 0.3]
     assert diagnostics.collapse(scored(truth, truth, exclusive=False)) is None
+    predicted = truth.copy()
+    predicted[1:, 0] = True  # the other labels, all right, must not hide it
+    warning = diagnostics.collapse(scored(truth, predicted, exclusive=False))
+    assert warning.endswith(f": c00 (predicted {predicted[:, 0].sum()}, true {truth[:, 0].sum()}).")
+    predicted[:, 2] = False
+    assert "c02 (predicted 0, true" in diagnostics.collapse(scored(truth, predicted, exclusive=False))
 
 
 def test_many_labels_are_cut_to_the_commonest():

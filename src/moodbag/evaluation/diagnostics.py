@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from moodbag.evaluation.metrics import count
+from moodbag.evaluation.metrics import count, majority_rule
 from moodbag.evaluation.scored import Scored
 
 BINS = 15
@@ -93,18 +93,29 @@ def surest_mistakes(scored: Scored, n: int) -> list[tuple[int, int]]:
 
 
 def collapse(scored: Scored) -> str | None:
-    """A warning when the model leaves its usual answer at most a quarter as often as the truth does."""
-    shares = scored.predicted.mean(axis=0)
-    usual = np.arange(len(shares)) == shares.argmax() if scored.exclusive else shares > 0.5
-    departures, needed = (scored.predicted != usual).sum(), (scored.truth != usual).sum()
-    if not needed or departures > COLLAPSED * needed:
-        return None
-    answer = listed([scored.corpus.labels[column] for column in np.flatnonzero(usual)]) or "no label"
-    given, due = ((answers == usual).all(axis=1).mean() for answers in (scored.predicted, scored.truth))
-    return (
-        f"The model has collapsed onto the majority: it answers {answer} for {given:.0%} of the test rows, "
-        f"against a true share of {due:.0%}."
+    """A warning for each label whose usual yes or no the model leaves at most a quarter as often as the truth.
+
+    With one label a row, only the label that the model gives most is judged.
+    """
+    truth, predicted, labels = scored.truth, scored.predicted, scored.corpus.labels
+    usual = majority_rule(predicted, scored.exclusive)
+    departures, needed = (predicted != usual).sum(axis=0), (truth != usual).sum(axis=0)
+    collapsed = np.flatnonzero(
+        (needed > 0) & (departures <= COLLAPSED * needed) & (usual | (not scored.exclusive))
     )
+    if not len(collapsed):
+        return None
+    if scored.exclusive:
+        given, due = predicted[:, collapsed].mean(), truth[:, collapsed].mean()
+        return (
+            f"The model has collapsed onto the majority: it answers {labels[collapsed[0]]} for {given:.0%} of "
+            f"the test rows, against a true share of {due:.0%}."
+        )
+    cases = [
+        f"{labels[column]} (predicted {predicted[:, column].sum():,}, true {truth[:, column].sum():,})"
+        for column in collapsed[np.argsort(-needed[collapsed], kind="stable")]
+    ]
+    return f"These labels have collapsed onto one answer for the {len(truth):,} test rows: {listed(cases)}."
 
 
 def warnings(scored: Scored) -> list[str]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from moodbag.evaluation import diagnostics, metrics, uncertainty
 from moodbag.evaluation.scored import Scored
+from moodbag.scoring.explanation import quoted, strongest
 
 
 class Span(NamedTuple):
@@ -40,8 +41,8 @@ class Mistake:
         causes = []
         for span in sorted((s for s in words.values() if s.share > 0), key=lambda s: -s.share)[:most]:
             word = self.text[span.start : span.end]
-            traced = f" → {diagnostics.listed(span.features, 3)}" if span.features != [word.lower()] else ""
-            causes.append(f"{word}{traced}: {span.share:+.2f}")
+            traced = f" → {strongest(span.features)}" if span.features != [word.lower()] else ""
+            causes.append(f"{quoted(word)}{traced}: {span.share:+.2f}")
         return causes
 
 
@@ -76,17 +77,27 @@ class Findings:
         return self.scored["test"]
 
     @cached_property
+    def parts(self) -> dict[str, int]:
+        """The name of each set of figures, with its number of rows. The best constant follows the baseline."""
+        parts = {}
+        for part, scored in self.scored.items():
+            parts[part] = len(scored.truth)
+            if part == "baseline":
+                parts["constant"] = len(scored.truth)
+        return parts
+
+    @cached_property
     def figures(self) -> dict[str, float]:
         """What metrics.json holds."""
-        return {
-            f"{part}/{name}": value
+        found = {
+            part: metrics.figures(scored.truth, scored.predicted, scored.exclusive)
             for part, scored in self.scored.items()
-            for name, value in metrics.figures(scored.truth, scored.predicted, scored.exclusive).items()
-        }
+        } | {"constant": metrics.best_constant(self.test.truth, self.test.exclusive)}
+        return {f"{part}/{name}": value for part in self.parts for name, value in found[part].items()}
 
     @cached_property
     def intervals(self) -> dict[str, uncertainty.Interval]:
-        """Under the same keys, for all but the training rows, which are no sample of new texts."""
+        """Under the same keys, but for the best constant and the training rows, which are no sample of new texts."""
         return {
             f"{part}/{name}": bounds
             for part, scored in self.scored.items()

@@ -59,3 +59,20 @@ def figures(truth: np.ndarray, predicted: np.ndarray, exclusive: bool) -> dict[s
     return {
         name: float(value) for name, value in averages(count(truth, predicted, exclusive), exclusive).items()
     }
+
+
+def majority_rule(answers: np.ndarray, exclusive: bool) -> np.ndarray:
+    """bool [labels]: the commonest label, or each label that most rows have."""
+    shares = answers.mean(0)
+    return np.arange(len(shares)) == shares.argmax() if exclusive else shares > 0.5
+
+
+def best_constant(truth: np.ndarray, exclusive: bool) -> dict[str, float]:
+    """For each figure, the most that one answer given to all these rows can score.
+
+    Their usual answer is the best, except that for presence "yes to every label" has the best precision,
+    recall and F1.
+    """
+    answers = [majority_rule(truth, exclusive)] + ([] if exclusive else [np.ones(truth.shape[1], bool)])
+    each = [figures(truth, np.broadcast_to(answer, truth.shape), exclusive) for answer in answers]
+    return {name: max(scores[name] for scores in each) for name in FIGURES}

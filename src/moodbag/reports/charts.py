@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 
@@ -12,6 +11,7 @@ class Point(NamedTuple):
     y: float
     hint: str
     interval: tuple[float, float] | None = None
+    mark: str = ""  # a point with a mark gets a ring, and these words beside it
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,21 @@ def percent_axis(title: str, values: Sequence[float]) -> Axis:
     return Axis(title, ticks[0][0], ticks[-1][0], ticks)
 
 
+def loss_axis(title: str, values: Sequence[float]) -> Axis:
+    """Round numbers around these values."""
+    low, high = min(values), max(values)
+    span = max(high - low, 1e-3)
+    step = next(
+        s for factor in (2, 5, 10, 20) if span <= 5 * (s := factor * 10.0 ** math.floor(math.log10(span) - 1))
+    )
+    first = math.floor(low / step)
+    ticks = [
+        (step * index, f"{step * index:g}")
+        for index in range(first, max(math.ceil(high / step), first + 1) + 1)
+    ]
+    return Axis(title, ticks[0][0], ticks[-1][0], ticks)
+
+
 def number_axis(title: str, values: Sequence[float]) -> Axis:
     """Ticks at the values, as far as their labels fit; logarithmic where they span a factor of 20."""
     low, high = min(values), max(values)
@@ -51,13 +66,6 @@ def number_axis(title: str, values: Sequence[float]) -> Axis:
 @dataclass(frozen=True)
 class Chart:
     x: Axis
+    y: Axis
     lines: dict[str, list[Point]]
-    y_title: str
-    diagonal: bool = False  # both axes alike, with the line y = x
-
-    @cached_property
-    def y(self) -> Axis:
-        if self.diagonal:
-            return Axis(self.y_title, self.x.low, self.x.high, self.x.ticks)
-        points = [point for line in self.lines.values() for point in line]
-        return percent_axis(self.y_title, [y for point in points for y in (point.y, *(point.interval or ()))])
+    diagonal: bool = False  # with the line y = x

@@ -24,7 +24,7 @@ def write_findings(run: Findings, folder: Path) -> None:
             "missed" if m.missed else "said",
             m.label,
             m.confidence,
-            "; ".join(m.causes()),
+            "; ".join(m.causes() + ([f"bias: {m.bias:+.2f}"] if m.bias > 0 else [])),
         )
         for m in run.mistakes
     ]

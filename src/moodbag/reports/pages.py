@@ -10,6 +10,8 @@ FIGURE_NAMES = {
     "macro_recall": "macro recall",
     "macro_f1": "macro F1",
 }
+BASELINE = "the majority rule, which gives every test row the commonest answer in training"
+CONSTANT = "for each figure, the most that one answer given to every test row can score"
 
 
 def percent(fraction: float) -> str:
@@ -44,7 +46,7 @@ def _templates() -> Environment:
         "p_value": p_value,
         "commas": "{:,}".format,
     }
-    templates.globals["FIGURE_NAMES"] = FIGURE_NAMES
+    templates.globals |= {"FIGURE_NAMES": FIGURE_NAMES, "BASELINE": BASELINE, "CONSTANT": CONSTANT}
     return templates
 
 

@@ -1,18 +1,22 @@
 """report.html: one run's findings on one page."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from moodbag.evaluation import diagnostics
 from moodbag.evaluation.findings import Feature, Findings, Mistake
-from moodbag.reports.charts import Chart, Point, number_axis, percent_axis
+from moodbag.evaluation.scored import Scored
+from moodbag.reports.charts import Chart, Point, loss_axis, number_axis, percent_axis
+from moodbag.reports.matrix import Cell, Matrix, headings
 from moodbag.reports.pages import FIGURE_NAMES, render
+from moodbag.scoring.explanation import quoted
 
 EXCERPT = 500
 FEATURES_SHOWN = 12
 MISTAKES_SHOWN = 12
 
 
-class Piece(NamedTuple):
+class Fragment(NamedTuple):
     text: str
     strength: float = 0  # -1 to 1, against or towards the answer
     hint: str = ""
@@ -27,58 +31,95 @@ def report(findings: Findings) -> str:
     for feature in findings.features:
         if feature.label in features and len(features[feature.label]) < FEATURES_SHOWN:
             features[feature.label].append(feature)
+    mistakes = findings.mistakes[:MISTAKES_SHOWN]
+    shares = [share for m in mistakes for share in (m.bias, *(span.share for span in m.spans))]
+    scale = max(map(abs, shares), default=0) or 1
     return render(
         "report.html",
         run=findings,
-        confusion=diagnostics.confusion(test),
+        confusion=_confusion_matrix(test),
         calibration_error=calibration.error,
-        calibration=_calibration_chart(calibration),
-        coverage=_coverage_chart(findings),
+        calibration=_calibration_chart(calibration, test.vote_shares),
+        coverage=_coverage_chart(test),
         path=_path_chart(findings),
         features={label: top for label, top in features.items() if top},
-        mistakes=[(mistake, highlighted(mistake)) for mistake in findings.mistakes[:MISTAKES_SHOWN]],
+        mistakes=[(mistake, highlighted(mistake, scale)) for mistake in mistakes],
+        scale=scale,
     )
 
 
-def highlighted(mistake: Mistake) -> list[Piece]:
-    """The text in pieces, one for each word that scored; of a long text, the part around the main cause."""
+def highlighted(mistake: Mistake, scale: float) -> list[Fragment]:
+    """The text in fragments, one for each word that scored; of a long text, the part around the main cause.
+
+    A word whose share is `scale` has full strength.
+    """
     text, spans = mistake.text, sorted(mistake.spans)
     main = max(spans, key=lambda span: span.share).start if spans else 0
     at = max(0, min(main - EXCERPT // 2, len(text) - EXCERPT))
-    stop, largest = at + EXCERPT, max((abs(span.share) for span in spans), default=0)
-    pieces = [Piece("…")] if at else []
+    stop = at + EXCERPT
+    fragments = [Fragment("…")] if at else []
     for span in spans:
         if span.share and at <= span.start and span.end <= stop:
-            hint = f"{', '.join(span.features)}: {span.share:+.3f}"
-            pieces += [
-                Piece(text[at : span.start]),
-                Piece(text[span.start : span.end], span.share / largest, hint),
+            hint = f"{', '.join(map(quoted, span.features))}: {span.share:+.3f}"
+            fragments += [
+                Fragment(text[at : span.start]),
+                Fragment(text[span.start : span.end], span.share / scale, hint),
             ]
             at = span.end
-    return [*pieces, Piece(text[at:stop] + "…" * (stop < len(text)))]
+    return [*fragments, Fragment(text[at:stop] + "…" * (stop < len(text)))]
 
 
-def _calibration_chart(calibration: diagnostics.Calibration) -> Chart:
+def _confusion_matrix(test: Scored) -> Matrix:
+    confusion = diagnostics.confusion(test)
+    columns, names = headings(confusion.columns), confusion.rows
+    if columns != confusion.columns:
+        names = [f"{number} {name}" for number, name in zip(columns, names, strict=True)]
+    cells = [
+        [Cell(f"{count:,}" if count else "", right, share) for count, right, share in zip(*row, strict=True)]
+        for row in zip(confusion.counts, confusion.right, confusion.shares, strict=True)
+    ]
+    return Matrix(columns, list(zip(names, cells, strict=True)))
+
+
+def _calibration_chart(calibration: diagnostics.Calibration, vote_shares: bool) -> Chart:
+    x_title, y_title, hint = (
+        (
+            "expected share of the votes",
+            "real share",
+            "{:,} expected about {:.0%} of the votes and got {:.0%}",
+        )
+        if vote_shares
+        else ("stated probability", "came true", "{:,} at about {:.0%}; {:.0%} came true")
+    )
     points = [
-        Point(stated, observed, f"{size:,} at about {stated:.0%}; {observed:.0%} came true")
+        Point(stated, observed, hint.format(size, stated, observed))
         for stated, observed, size in zip(*calibration[:3], strict=True)
     ]
-    axis = percent_axis("stated probability", [*calibration.stated, *calibration.observed, 1])
-    return Chart(axis, {"": points}, "came true", diagonal=True)
+    axis = percent_axis(x_title, [*calibration.stated, *calibration.observed, 1])
+    return Chart(axis, replace(axis, title=y_title), {"": points}, diagonal=True)
 
 
-def _coverage_chart(findings: Findings) -> Chart:
+def _coverage_chart(test: Scored) -> Chart:
+    measure = "expected share" if test.vote_shares else "confidence"
     points = [
-        Point(
-            share, accuracy, f"confidence {threshold:.2f} or more: {share:.0%} answered, {accuracy:.1%} right"
-        )
-        for threshold, share, accuracy in zip(*diagnostics.coverage(findings.test), strict=True)
+        Point(share, accuracy, f"{measure} {least:.2f} or more: {share:.0%} answered, {accuracy:.1%} right")
+        for least, share, accuracy in zip(*diagnostics.coverage(test), strict=True)
     ]
-    return Chart(percent_axis("coverage", [0, 1]), {"": points}, "accuracy")
+    return Chart(
+        percent_axis("coverage", [0, 1]), percent_axis("accuracy", [p.y for p in points]), {"": points}
+    )
 
 
 def _path_chart(findings: Findings) -> Chart | None:
     if len(findings.path) < 2:
         return None
-    points = [Point(c, value, f"c = {c:.3g}: {value:.1%}") for c, value in sorted(findings.path)]
-    return Chart(number_axis("c", [point.x for point in points]), {"": points}, FIGURE_NAMES[findings.metric])
+    tried, values = zip(*findings.path, strict=True)
+    if findings.path_measure in FIGURE_NAMES:
+        axis, form = percent_axis(FIGURE_NAMES[findings.path_measure], values), ".1%"
+    else:
+        axis, form = loss_axis("log loss", values), ".4f"
+    points = [
+        Point(c, value, f"c = {c:.3g}: {value:{form}}", mark=f"chosen: {c:.3g}" if c == findings.c else "")
+        for c, value in sorted(findings.path)
+    ]
+    return Chart(number_axis("c", tried), axis, {"": points})

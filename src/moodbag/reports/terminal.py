@@ -12,8 +12,8 @@ from rich.text import Text
 
 from moodbag.evaluation.diagnostics import commonest
 from moodbag.evaluation.findings import Findings
-from moodbag.reports.pages import FIGURE_NAMES, between, p_value, percent, points
-from moodbag.reports.summary import Summary
+from moodbag.reports.pages import BASELINE, CONSTANT, FIGURE_NAMES, between, p_value, percent, points
+from moodbag.reports.summary import PARTS, Summary
 
 CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 ROOMY = 110  # columns; a narrower terminal gets each interval under its figure
@@ -21,9 +21,9 @@ ROOMY = 110  # columns; a narrower terminal gets each interval under its figure
 
 def show_run(run: Findings) -> None:
     totals = new_table("%", "rows", *FIGURE_NAMES.values())
-    for part, scored in run.scored.items():
+    for part, rows in run.parts.items():
         figures = [percent(run.figures[f"{part}/{name}"]) for name in FIGURE_NAMES]
-        add_row(totals, [part, f"{len(scored.truth):,}", *figures], "bold" if part == "test" else "")
+        add_row(totals, [part, f"{rows:,}", *figures], "bold" if part == "test" else "")
         if part == "test":
             intervals = [between(run.intervals[f"test/{name}"]) for name in FIGURE_NAMES]
             add_row(totals, ["  95% interval", "", *intervals], "dim")
@@ -40,7 +40,9 @@ def show_run(run: Findings) -> None:
     say(run.notes, "dim")
     say([f"Topic {number}: {' '.join(words)}" for number, words in enumerate(run.topics, 1)], "dim")
     say(["", run.title, "; ".join(f"{key}: {value}" for key, value in run.facts.items())])
-    console().print(totals, classes)
+    console().print(totals)
+    say([f"baseline: {BASELINE}. constant: {CONSTANT}."], "dim")
+    console().print(classes)
     say([f"Warning: {warning}" for warning in run.warnings], "yellow")
 
 
@@ -53,6 +55,7 @@ def show_sweep(sweep: Summary) -> None:
         "val, 95%",
         "test, 95%",
         "base",
+        "const",
         "vs best",
         "p",
         *sweep.extra_tests,
@@ -61,21 +64,20 @@ def show_sweep(sweep: Summary) -> None:
     for standing in sweep.standings:
         figures, intervals = standing.result.figures, standing.result.intervals
         cells = [str(standing.rank), *(standing.job.settings.get(key, "") for key in sweep.keys)]
-        for part in ("train", "val", "test", "baseline"):
-            interval = gap + between(intervals[f"{part}/{metric}"]) if part in ("val", "test") else ""
-            cells.append(percent(figures[f"{part}/{metric}"]) + interval)
-        if standing.p is not None and standing.difference is not None:
-            cells += [points(standing.difference), p_value(standing.p)]
-        else:
-            cells += ["best" if standing.rank == 1 else "other rows", ""]
+        for key in (f"{part}/{metric}" for part in PARTS):
+            cells.append(percent(figures[key]) if key in figures else "")
+            if key.startswith(("val/", "test/")) and key in intervals:
+                cells[-1] += gap + between(intervals[key])
+        cells += [standing.verdict, "" if standing.p is None else p_value(standing.p)]
         extras = (figures.get(f"{part}/{metric}") for part in sweep.extra_tests)
         cells += ["" if figure is None else percent(figure) for figure in extras]
         add_row(table, cells, "bold" if standing.rank == 1 else "")
     for job in sweep.failed:
         add_row(table, ["", *(job.settings.get(key, "") for key in sweep.keys), "failed"], "red")
     say(sweep.notes, "dim")
-    say(["", f"Ranked by validation {FIGURE_NAMES[metric]}, in %. base: majority rule. p: paired test."])
+    say(["", f"Ranked by validation {FIGURE_NAMES[metric]}, in %. p: paired test."])
     console().print(table)
+    say([f"base: {BASELINE}. const: {CONSTANT}."], "dim")
     collapsed = [standing for standing in sweep.standings if standing.result.collapse]
     say([f"Warning: {standing.job.name}: {standing.result.collapse}" for standing in collapsed], "yellow")
 

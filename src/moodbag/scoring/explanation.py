@@ -47,7 +47,7 @@ class Explanation:
         decimals = min(max(2, 1 - math.floor(math.log10(largest))), 6)  # two digits of the largest share
         signed = f"+z.{decimals}f"
         lines = [
-            f"{_quoted(word.text)} → {_strongest(word.features)}: {word.share:{signed}} {self.label}"
+            f"{quoted(word.text)} → {strongest(word.features)}: {word.share:{signed}} {self.label}"
             for word in self.words
             if word.features
         ]
@@ -56,13 +56,13 @@ class Explanation:
         )
 
 
-def _strongest(features: list[str]) -> str:
+def strongest(features: list[str]) -> str:
     hidden = len(features) - SHOWN_FEATURES
-    return ", ".join(map(_quoted, features[:SHOWN_FEATURES])) + (f" ({hidden} more)" if hidden > 0 else "")
+    return ", ".join(map(quoted, features[:SHOWN_FEATURES])) + (f" ({hidden} more)" if hidden > 0 else "")
 
 
-def _quoted(name: str) -> str:
-    """Where its own punctuation would pass for the line's."""
+def quoted(name: str) -> str:
+    """In quotation marks, where the name's own punctuation would pass for that of the line around it."""
     return f'"{name}"' if "," in name or name.strip(string.punctuation) != name else name
 
 

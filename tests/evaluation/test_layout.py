@@ -1,0 +1,62 @@
+"""report.html and summary.html in a real browser, from a phone's width to a desktop's."""
+
+from dataclasses import replace
+
+import pytest
+
+from moodbag.evaluation.diagnostics import confusion
+from moodbag.reports.report import report
+from moodbag.reports.summary import Job, Result, Summary
+
+NAMES = {
+    "short": "e",
+    "longest heading": "disappointment",
+    "long": "Customer service: the agent did not answer in time, case ",
+    "unbroken": "customer_service.complaints.WWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWWW.",
+}
+CASES = [
+    (2, "short"),
+    (5, "longest heading"),
+    (28, "longest heading"),
+    (2, "unbroken"),
+    (5, "long"),
+    (28, "long"),
+]
+
+
+@pytest.fixture(scope="module")
+def page(browser):
+    with browser.new_page(viewport={"width": 390, "height": 720}) as page:
+        yield page
+
+
+@pytest.mark.parametrize("exclusive", [True, False])
+@pytest.mark.parametrize(("labels", "name"), CASES)
+def test_nothing_in_a_report_is_clipped(page, clipped, findings, labels, name, exclusive):
+    run = findings(labels, exclusive, name=NAMES[name], rows=12_000 if labels < 28 else 1000)
+    page.set_content(report(replace(run, swept={"data.train": NAMES[name]})))
+    assert clipped(page) == []
+    counts = confusion(run.test).counts
+    assert page.locator("#confusion td:not(.empty):visible").all_inner_texts() == [
+        f"{n:,}" for n in counts.flat if n
+    ]
+
+
+@pytest.mark.parametrize(("labels", "name"), CASES)
+def test_nothing_in_a_summary_is_clipped_and_the_verdict_comes_first(page, clipped, findings, labels, name):
+    name = NAMES[name]
+    jobs = [
+        Job(
+            {"data.train": name, f"{name}size": size},
+            size,
+            Result.of(findings(labels, noise=noise, name=name)),
+        )
+        for size, noise in [("1000000", 1), ("10", 3)]
+    ]
+    page.set_content(Summary([*jobs, Job({"model": name}, error=name)], "macro_f1", name).page())
+    assert clipped(page) == []
+    verdict = page.locator(".verdict")
+    assert "Clearly worse on the test rows: #2" in verdict.inner_text()
+    assert verdict.bounding_box()["y"] < page.viewport_size["height"] / 2
+    link, difference, p = (page.locator("#ranking tbody tr").nth(1).locator("> *").nth(i) for i in range(3))
+    assert link.locator("a").is_visible() and difference.inner_text()[0] == "-" and p.inner_text() == "<0.001"
