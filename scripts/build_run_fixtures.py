@@ -1,4 +1,4 @@
-"""Write small run folders, with their invented data, to tests/fixtures/runs/VERSION.
+"""Write small run folders and label files, with their invented data, to tests/fixtures/runs/VERSION.
 
 Run it once for each release, with that release installed: the older folders stay as they are.
 """
@@ -10,11 +10,13 @@ import shutil
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
+from fastapi.testclient import TestClient
 
-from moodbag.commands import train
+from moodbag.commands import label, people, train
 
 FOLDER = Path(__file__).resolve().parent.parent / "tests/fixtures/runs" / version("moodbag")
 LEFT_OUT = ["tensorboard", "report.html", "mistakes.csv", "top_features.csv", "noisy_labels.csv"]
@@ -61,6 +63,23 @@ def write_data() -> None:
         tweets.write_csv(Path("sentiment140", name), include_header=False)
 
 
+def answer(arguments: str, answers: list[list[str] | None]) -> None:
+    """Answer the first posts that `moodbag label` shows. None skips one."""
+    with patch("moodbag.web.server.run") as run:
+        label.main([*arguments.split(), "--port", "0"])
+    client = TestClient(run.call_args.args[0], base_url="http://127.0.0.1")
+    for labels in answers:
+        post = client.get("/state").json()["post"]
+        client.post("/answer", json={"id": post["id"], "labels": labels}).raise_for_status()
+
+
+def write_labels() -> None:
+    answer("other.csv --labels glad,sad --out one.jsonl", [["glad"], None, ["sad"]])
+    answer("other.csv --labels glad,sad --several --out several.jsonl", [["glad", "sad"], [], None])
+    people.main(["export", "plain", "--rows", "6", "--examples", "2", "--out", "blank_sheet.csv"])
+    answer("blank_sheet.csv --blind --out filled_sheet.csv", [["glad"], ["-1"], ["+a, b"]])
+
+
 def main() -> None:
     FOLDER.mkdir(parents=True)
     os.chdir(FOLDER)
@@ -72,6 +91,7 @@ def main() -> None:
             shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
         config = Path(name, "config.yaml")
         config.write_text(config.read_text().replace(f"{FOLDER}/", "").replace(str(FOLDER), "."))
+    write_labels()
     configs = "".join(path.read_text() for path in Path(str(files("moodbag.conf"))).rglob("*.yaml"))
     Path("targets.txt").write_text(
         "\n".join(sorted(set(re.findall(r"_target_: (moodbag[\w.]+)", configs)))) + "\n"

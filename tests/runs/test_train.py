@@ -213,7 +213,7 @@ def test_the_presence_route_says_when_presence_means_little(shell):
 def test_a_run_says_what_else_its_model_has_seen(shell):
     shell.posts(50, seed=1).write_csv("val.csv")
     assert "from the 50 validation rows" in shell.train("data.train_size=60", "data.val=val.csv", "out=a").out
-    assert "the init model was trained on" in shell.train("init=a", "model=svm", "model.c=1").out
+    assert "The init model learned from 60 of" in shell.train("init=a", "model=svm", "model.c=1").out
 
 
 def test_a_mark_among_counts_is_no_vote(shell):

@@ -86,15 +86,21 @@ def contradicted(scored: Scored) -> np.ndarray:
     return (added & (p > np.maximum(outside + 1e-9, 1 - UNLIKELY))) | (low & (p <= outside))
 
 
-def set_aside(recipe: fitting.Recipe, train: Corpus, val: Corpus | None) -> tuple[Corpus, Corpus | None]:
-    """Training rows, and validation rows that dropping must neither touch nor consult.
+def set_aside(
+    recipe: fitting.Recipe, train: Corpus, val: Corpus | None
+) -> tuple[Corpus, Corpus | None, list[str]]:
+    """Training rows, validation rows that dropping must neither touch nor consult, and notes.
 
     Without a validation file, they are the rows that a fit would hold out; on small data, its last fold.
     """
     if val is not None:
-        return train, val
+        return train, val, []
     train = recipe.task.usable(train)[0]
     if not (splits := held_out_splits(train, recipe.seed, required=True)):
-        return train, None
+        return train, None, []
     rows, held = splits[-1]
-    return train.take(rows), train.take(held)
+    left_out = len(train) - len(rows) - len(held)
+    note = (
+        f"Setting validation rows aside leaves out {left_out:,} training rows. To keep them, name data.val."
+    )
+    return train.take(rows), train.take(held), [note] if left_out else []

@@ -125,7 +125,8 @@ class _Run:
         """The model to save, and its answers to the parts train and, if any row can be held out, val."""
         rows, val, dropping = self.rows, self.val, self.config["noisy_labels"] == "drop"
         if dropping:
-            rows, val = noise.set_aside(self.recipe, rows, val)
+            rows, val, left_out = noise.set_aside(self.recipe, rows, val)
+            self.notes += left_out
         if self.config["noisy_labels"]:
             audit = noise.audit(self._fit, self.recipe, rows)
             write(audit.table(), self.folder / "noisy_labels.csv")
@@ -220,5 +221,5 @@ class _Run:
         """With `noisy_labels=drop`, each fold finds and drops its own."""
         if self.config["noisy_labels"] != "drop":
             return self._fit(rows)
-        rows, val = noise.set_aside(self.recipe, rows, None)
+        rows, val, _ = noise.set_aside(self.recipe, rows, None)
         return self._fit(noise.audit(self._fit, self.recipe, rows).kept, val)
