@@ -78,6 +78,8 @@ def write_labels() -> None:
     answer("other.csv --labels glad,sad --several --out several.jsonl", [["glad", "sad"], [], None])
     people.main(["export", "plain", "--rows", "6", "--examples", "2", "--out", "blank_sheet.csv"])
     answer("blank_sheet.csv --blind --out filled_sheet.csv", [["glad"], ["-1"], ["+a, b"]])
+    for lock in Path().glob(".*.lock"):
+        lock.unlink()
 
 
 def main() -> None:

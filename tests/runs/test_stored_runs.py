@@ -46,6 +46,11 @@ def test_lost_predictions_are_named(stored):
     assert "predictions.csv is missing or damaged" in stored.run("evaluate", "run=plain", status=1).err
 
 
+def test_a_stored_sheet_is_scored(stored):
+    people.main(["score", "plain", "filled_sheet.csv", "--out", "scores.csv"])
+    assert pl.read_csv("scores.csv").filter(judge="filled_sheet.csv")["rows"].item() == 3
+
+
 def test_continuing_from_a_stored_run_is_marked(stored):
     assert "possibly flattered" in stored.train("init=plain", "model=svm", "model.c=1").out
 
