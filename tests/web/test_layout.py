@@ -38,20 +38,21 @@ def test_nothing_is_clipped(visit, site, desk, lines, clipped, count):
 
 
 def assert_errors_are_seen(page, path, act):
-    """The server refuses, fails and is gone in turn, with the page scrolled to its end."""
+    """The server fails in four ways, each on another screen."""
     faults = {
         "long cause": lambda route: route.fulfill(status=422, json={"detail": "a long cause " * 30}),
         "failed (500)": lambda route: route.fulfill(status=500, body="Internal Server Error"),
+        "failed (200)": lambda route: route.fulfill(body="<p>A proxy's login page"),
         "does not answer": lambda route: route.abort(),
     }
-    for words, fault in faults.items():
+    for (words, fault), (width, height) in zip(faults.items(), SCREENS, strict=True):
+        page.set_viewport_size({"width": width, "height": height})
         page.route(f"**{path}", fault, times=1)
         act()
         expect(page.locator("#message")).to_contain_text(words)
-        for width, height in SCREENS:
-            page.set_viewport_size({"width": width, "height": height})
-            page.evaluate("scrollTo(0, document.body.scrollHeight)")
-            expect(page.locator("#message")).to_be_in_viewport(ratio=1)
+        expect(page.locator("#message")).to_be_in_viewport(ratio=1)
+        page.evaluate("scrollTo(0, document.body.scrollHeight)")
+        expect(page.locator("#message")).to_be_in_viewport(ratio=1)
         page.get_by_label("Close the message").click()
         expect(page.locator("#message")).to_be_hidden()
 

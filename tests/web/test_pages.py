@@ -78,10 +78,10 @@ def test_a_text_without_known_words_says_so(visit, site, sentiment):
 
 def test_long_texts(visit, site, sentiment):
     page = visit(site(sentiment))
-    page.fill("#text", "love it a lot " * 12_000)
+    page.fill("#text", "love it a lot " * 1000)
     expect(page.locator("#words mark")).to_have_count(500)
     expect(page.locator("#key")).to_contain_text("Only the 500 strongest")
-    page.fill("#text", "hate it a lot " * 15_000)
+    page.fill("#text", f"hate {'x' * 94} " * 2001)
     expect(page.locator("#answer")).to_have_text("negative")
     expect(page.locator("#advice")).to_contain_text("over 200,000 characters is not explained")
 

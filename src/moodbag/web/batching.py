@@ -58,9 +58,8 @@ class Batcher:
             return b""
         size = sum(map(len, texts)) + len(texts) * len(self._predictor.labels)
         size += sum(map(len, filter(None, queries or ())))
-        self._waiting.append(
-            request := _Request(texts, queries, size, asyncio.get_running_loop().create_future())
-        )
+        request = _Request(texts, queries, size, asyncio.get_running_loop().create_future())
+        self._waiting.append(request)
         if not self._worker or self._worker.done():
             self._worker = asyncio.create_task(self._work())
         return await request.answer
@@ -92,10 +91,8 @@ class Batcher:
                 request.answer.set_result(answer)
 
     def _score(self, requests: list[_Request]) -> list[bytes]:
-        texts, queries = (
-            pl.Series(list(chain.from_iterable(request.texts for request in requests)), dtype=pl.String),
-            None,
-        )
+        texts = pl.Series(list(chain.from_iterable(request.texts for request in requests)), dtype=pl.String)
+        queries = None
         if any(request.queries for request in requests):
             asked = chain.from_iterable(
                 request.queries or [None] * len(request.texts) for request in requests

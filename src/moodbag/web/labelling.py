@@ -86,7 +86,9 @@ class Desk:
     def undo(self, seen: Stamped) -> None:
         self._check_known(seen.id)
         if seen.id not in self._answers:
-            raise HTTPException(409, "Nothing was undone: another tab has already undone that answer.")
+            raise HTTPException(
+                409, "Nothing was undone: that answer is already undone, perhaps by another tab."
+            )
         now = self._answers[seen.id]
         if now != seen.labels or self._stamps.get(seen.id, seen.stamp) != seen.stamp:
             raise HTTPException(
