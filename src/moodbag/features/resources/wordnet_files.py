@@ -29,7 +29,8 @@ def read_files(path: Path) -> dict[str, bytes]:
         advice = f"Try features.wordnet={below[0].parent}." if below else _ADVICE
         raise MoodbagError(f"{path} holds no WordNet. {advice}")
     if missing := [name for name in REQUIRED_FILES if name not in files]:
-        raise MoodbagError(f"The WordNet in {path} lacks {', '.join(missing)}, which NLTK needs.")
+        advice = "Copy it from NLTK's wordnet.zip." if missing == ["lexnames"] else "Download it again."
+        raise MoodbagError(f"The WordNet in {path} lacks {', '.join(missing)}, which NLTK needs. {advice}")
     return files
 
 
