@@ -188,7 +188,7 @@ def test_dates(saved, spelled):
 
 def test_ambiguous_dates_need_a_format(saved):
     path = saved("text,label,when\na,x,01/02/1970\nb,y,02/01/1970\n")
-    with pytest.raises(MoodbagError, match=r"row 2.*day or the month first.*data.time_format"):
+    with pytest.raises(MoodbagError, match=r"(?s)row 2.*day or the month first.*data.time_format=%m/%d/%Y"):
         pairs(path, time="when")
     assert Schema(time="when", time_format="%d/%m/%Y").corpus(path)[0].times.tolist() == [31 * 86400, 86400]
 
@@ -209,7 +209,7 @@ BAD = [
         "a.csv",
         "body,stars\nlong text,1\n",
         {},
-        'no column "text". It has: body, stars. Name one with data.text=body.',
+        "data.text=body",
     ),
     ("a.csv", "my body,label\nlong text,1\n", {}, "'data.text=\"my body\"'"),
     ("a.csv", "text,label,label\na,b,c\n", {}, 'several columns named "label"'),

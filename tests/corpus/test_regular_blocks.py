@@ -16,7 +16,7 @@ CELLS = st.text('ab ,;\t|"#\\\ufeff\0é\x85', max_size=4)
 def read(lines, many):
     with patch.object(delimited, "MANY_LINES", many):
         return pl.concat(
-            frame for frame, _ in delimited.read(iter([lines]), "a.csv", ["text", "label"], Layout())
+            chunk.frame for chunk in delimited.read(iter([lines]), "a.csv", ["text", "label"], Layout())
         )
 
 

@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import shlex
 import signal
 import sys
 from collections import deque
@@ -18,9 +19,11 @@ from moodbag.commands.imports import preload
 from moodbag.commands.overwriting import STDIN, STDOUT, refuse_overwriting
 from moodbag.errors import MoodbagError
 from moodbag.io.batches import Flags, named_chunks
+from moodbag.io.chunk import Chunk
 from moodbag.io.files import matching
 from moodbag.io.header import fold
-from moodbag.io.readers import READERS, Chunk, as_cells
+from moodbag.io.parquet import as_cells, holds_bytes
+from moodbag.io.readers import READERS
 from moodbag.io.writers import OBJECT, WRITERS, format_of, write
 
 if TYPE_CHECKING:
@@ -30,11 +33,12 @@ DECIMALS = 6
 CELLS_AT_ONCE = 2_000_000  # rows times labels
 AHEAD = 2
 
-Job = Callable[[], pl.DataFrame]
+Scoring = Callable[[], pl.DataFrame]  # of one batch, still to be done
 
 
 def main(arguments: list[str]) -> None:
     options = _parser().parse_intermixed_args(arguments)
+    _check_is_no_data(options)
     options.format = format_of(options.out, options.format)
     files = [] if options.file == "-" else matching(options.file)
     refuse_overwriting(options.out or STDOUT, files or [STDIN], options.run)
@@ -58,7 +62,27 @@ def main(arguments: list[str]) -> None:
     write(rows, options.out or sys.stdout.buffer, options.format)
 
 
-def _overlapped(jobs: Iterator[Job]) -> Iterator[pl.DataFrame]:
+def _check_is_no_data(options: argparse.Namespace) -> None:
+    """`moodbag predict posts.csv` would otherwise be told that its data is a damaged model."""
+    run = Path(options.run)
+    suffixes = {suffix[1:].lower() for suffix in run.suffixes[-2:]}
+    if suffixes & READERS.keys() and not run.is_dir() and not _starts_as_a_model(run):
+        model = "RUN" if options.file == "-" else options.file
+        raise MoodbagError(
+            f"The model is missing: {run} is data. Name a run's folder or a model file first, as in:\n"
+            f"  {shlex.join(['moodbag', 'predict', model, options.run])}"
+        )
+
+
+def _starts_as_a_model(path: Path) -> bool:
+    """A model may be saved under any name. Its JSON header follows eight bytes that give the length."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(9)[6:] == b"\0\0{"
+
+
+def _overlapped(jobs: Iterator[Scoring]) -> Iterator[pl.DataFrame]:
     """In order. The cores go on scoring while one batch is written and the next is read."""
     with ThreadPoolExecutor(AHEAD) as pool:
         running: deque[Future[pl.DataFrame]] = deque()
@@ -69,7 +93,7 @@ def _overlapped(jobs: Iterator[Job]) -> Iterator[pl.DataFrame]:
         yield from (future.result() for future in running)
 
 
-def _jobs(predictor: "Predictor", options: argparse.Namespace) -> Iterator[Job]:
+def _jobs(predictor: "Predictor", options: argparse.Namespace) -> Iterator[Scoring]:
     def answered(
         given: pl.DataFrame, taken: list[str], texts: pl.Series, queries: pl.Series | None
     ) -> pl.DataFrame:
@@ -83,15 +107,17 @@ def _jobs(predictor: "Predictor", options: argparse.Namespace) -> Iterator[Job]:
         format=options.input_format,
         encoding=options.encoding,
         columns=options.columns and options.columns.split(","),
+        separator=options.separator,
         sheet=options.sheet,
+        records=options.records,
     )
     step = CELLS_AT_ONCE // len(predictor.labels)
     for chunk, holder in named_chunks(sys.stdin.buffer if options.file == "-" else options.file, flags):
         for name in [*(options.text or []), options.query] if chunk.own_names else []:
             if name and fold(name) not in chunk.frame.columns:
                 raise MoodbagError(
-                    f'{holder} has no header with a column "{name}". If it is a table, add --input-format csv; '
-                    "to give every line one query, use --target."
+                    f'{holder} has no header with a column "{name}". '
+                    "If it has columns, add --input-format csv or json; to give every line one query, use --target."
                 )
         texts, given = flags.texts(chunk, holder), _given(chunk, options.format)
         queries = (
@@ -109,7 +135,11 @@ def _given(chunk: Chunk, format: str) -> pl.DataFrame:
     """The input's columns, with their own types where the output can hold them."""
     if chunk.objects is not None and format == "jsonl":
         return pl.DataFrame({OBJECT: chunk.objects}, {OBJECT: pl.String})
-    return chunk.typed if chunk.typed is not None and format in ("jsonl", "parquet") else chunk.frame
+    if chunk.typed is not None and format == "jsonl":
+        return pl.DataFrame(
+            [chunk.frame[cells.name] if holds_bytes(cells) else cells for cells in chunk.typed]
+        )
+    return chunk.typed if chunk.typed is not None and format == "parquet" else chunk.frame
 
 
 def _answers(
@@ -200,5 +230,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--encoding", default="utf-8", help="default: %(default)s")
     add("--columns", metavar="A,B,...", help="the column names of a file without a header")
+    add("--separator", metavar="MARK", help="between cells; default: a comma, tab, semicolon or |")
     add("--sheet", help="the sheet of a workbook")
+    add("--records", metavar="KEY", help="in JSON, the list that holds the rows")
     return parser

@@ -4,16 +4,18 @@ import ast
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from itertools import product
+from collections.abc import Mapping
 from typing import Any
 
 import polars as pl
 
 from moodbag.errors import MoodbagError
 from moodbag.io import limits
+from moodbag.io.nested import parsed
 
 AMOUNT = re.compile(r"[-+$€£¥ ]*\d[\d,. ]*[$€£¥%]?")
+LIST_MARKS = ",;|#"
+WORD_MARKS = "+/& "  # these also occur within the name of one class
 
 
 def tidy(label: object) -> str:
@@ -28,16 +30,35 @@ def key(label: object) -> str:
     return re.sub(r"(?<=\w)\.$", "", folded)
 
 
-def in_cell(cell: str, separator: str | None) -> tuple[list[str], bool]:
+def in_cell(cell: str, separator: str | None, where: str) -> tuple[list[str], bool]:
     """The labels in a cell, and whether it is a list of them."""
+    if (value := _literal(cell)) is None:
+        parts = cell.split(separator) if separator else [cell]
+        return [tidy(part) for part in parts if part.strip()], bool(separator)
+    if is_structure(cell):
+        raise MoodbagError(f"{where} holds {cell[:60]}, which is no label or list of labels.")
+    return [tidy(label) for label in value if label is not None and tidy(label)], True
+
+
+def is_structure(cell: str) -> bool:
+    """Whether the cell is an object, or a list of more than plain values."""
+    value = _literal(cell)
+    return isinstance(value, dict) or any(isinstance(item, dict | list | tuple) for item in value or ())
+
+
+def _literal(cell: str) -> Any:
+    """A list or an object, in JSON or as Python prints it. {"choices": ["a", "b"]} is its one list."""
     cell = cell.strip()
-    if cell.startswith("[") and cell.endswith("]") and len(cell) < 100_000:
+    if cell[:1] + cell[-1:] not in ("[]", "{}") or len(cell) > 100_000:
+        return None
+    if (value := parsed(cell)) is None:
         try:
-            return [tidy(label) for label in ast.literal_eval(cell) if tidy(label)], True
+            # NumPy prints no commas between the items, and Python would join them into one.
+            value = ast.literal_eval(re.sub(r"(?<=[^,\[]['\"])\s+(?=['\"])", ", ", cell))
         except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
-            pass  # a label in brackets, such as [removed]
-    parts = cell.split(separator) if separator else [cell]
-    return [tidy(part) for part in parts if part.strip()], bool(separator)
+            return None  # a label in brackets, such as [removed]
+    only = next(iter(value.values())) if isinstance(value, dict) and len(value) == 1 else None
+    return only if isinstance(only, list) else value
 
 
 def renaming(names: Mapping[Any, Any] | list[Any] | None, option: str) -> dict[str, str | None]:
@@ -58,33 +79,33 @@ def spellings(counts: Counter[str]) -> dict[str, str]:
 
 def check_few_enough(cells: pl.Series, separator: str | None, merged: object, holder: str) -> None:
     """Refuse a column of ids before any work is done for each of its cells."""
-    cells = cells.filter(~cells.str.contains(r"^\s*\["))
+    cells = cells.filter(~cells.str.contains(r"^\s*[\[{]"))
     names = cells.str.split(separator).explode() if separator else cells
     count = names.str.strip_chars().str.to_lowercase().n_unique()
     if count - (len(merged) if isinstance(merged, Mapping) else 0) > limits.LABELS:
         limits.check_labels(1, count, holder)
 
 
-def check_are_classes(labels: list[str], rows: int, holder: str) -> None:
-    amounts = all(map(AMOUNT.fullmatch, labels)) and not all(label.isdigit() for label in labels)
-    if len(labels) > 25 and amounts:
-        kind = "an amount, such as a price"
-    elif len(labels) >= 20 and len(labels) > rows / 2:
-        kind = "an id, an amount or free text"
-    else:
-        return
-    raise MoodbagError(
-        f'{holder} has {len(labels):,} values in {rows:,} rows, such as "{labels[0][:40]}": that is '
-        f"{kind}, not a class. Name another column with data.label, or merge values with data.label_map."
-    )
+def are_amounts(labels: list[str]) -> bool:
+    return len(labels) > 25 and all(map(AMOUNT.fullmatch, labels)) and not all(map(str.isdigit, labels))
 
 
-def check_are_single(labels: Iterable[str], holder: str) -> None:
-    """Refuse "joy,anger" beside "joy" and "anger", which may be one class or two."""
+def are_classes(labels: list[str], rows: int) -> bool:
+    """As against amounts, ids and free text."""
+    return not are_amounts(labels) and (len(labels) < 20 or len(labels) <= rows / 2)
+
+
+def combination(labels: list[str], are_few: bool) -> tuple[str, str] | None:
+    """A label that plainly joins others, with the mark between them.
+
+    Plainly: its parts also occur alone or in another order, or the labels are more than their parts.
+    """
     keys = set(map(key, labels))
-    for label, mark in product(sorted(keys), ",;|"):
-        if mark in label and all(key(part) in keys for part in label.split(mark)):
-            raise MoodbagError(
-                f'{holder} holds "{label}", which looks like several labels. If so, add '
-                f"'data.label_separator=\"{mark}\"'; if it is one class, add 'data.label_separator=\"\"'."
-            )
+    for mark in "" if are_amounts(labels) else LIST_MARKS + WORD_MARKS * are_few:
+        joined = {label: frozenset(map(key, label.split(mark))) for label in labels if mark in label}
+        orders, every_part = Counter(joined.values()), set().union(*joined.values())
+        are_fewer = mark in LIST_MARKS and len(every_part) < len(joined)
+        for label, parts in joined.items():
+            if "" not in parts and (parts <= keys or orders[parts] > 1 or are_fewer):
+                return label, mark
+    return None

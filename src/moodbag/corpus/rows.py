@@ -3,7 +3,7 @@
 import operator
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ MARKS = dict.fromkeys(["true", "yes", "y", "x"], "1") | dict.fromkeys(["false", 
 class Rows:
     cells: pl.DataFrame  # by role: file, row, text, query, "label:NAME", "time:NAME", ...
     columns: pl.DataFrame | None  # as the files have them
+    are_lines: bool = False  # the format has no columns to name
 
     def __len__(self) -> int:
         return len(self.cells)
@@ -32,15 +33,32 @@ class Rows:
         if count == len(self):
             raise MoodbagError(f"{holder} has only rows {why}. Check the file and the data options.")
         notes.append(f"{holder}: left out {count:,} of {len(self):,} rows {why}.")
-        return Rows(
-            self.cells.filter(~unwanted), None if self.columns is None else self.columns.filter(~unwanted)
-        )
+        columns = None if self.columns is None else self.columns.filter(~unwanted)
+        return replace(self, cells=self.cells.filter(~unwanted), columns=columns)
 
     def place(self, role: str) -> Callable[[int], str]:
         name = role.partition(":")[2]
         return lambda at: f'{self.cells["file"][at]}, row {self.cells["row"][at]:,}, column "{name}",'
 
-    def counts(self, role: str) -> np.ndarray:
+    def votes(self, roles: list[str]) -> np.ndarray:
+        """[rows, roles]: counts, or else shares from 0 to 1."""
+        try:
+            return np.column_stack(list(map(self._counts, roles)))
+        except MoodbagError:
+            shares = np.column_stack(list(map(self._fractions, roles)))
+            if np.allclose(shares.sum(axis=1), 100, rtol=0.02):
+                shares = shares / 100
+            if not ((shares > 0) & (shares < 1)).sum() > (shares > 1).sum():
+                raise
+        for role, numbers in zip(roles, shares.T, strict=True):
+            self._refuse(role, numbers > 1, numbers, "a share from 0 to 1, as in the other cells")
+        return shares
+
+    def _fractions(self, role: str) -> np.ndarray:
+        cells = self._tidy(role).replace("", "0")
+        return _floats(cells.str.strip_chars_end("% ")) / np.where(cells.str.ends_with("%"), 100, 1)
+
+    def _counts(self, role: str) -> np.ndarray:
         """Whole numbers from 0; empty is 0. So "1,200" has a thousands mark, but "1.200" may not."""
         cells = self._tidy(role).replace("", "0")
         if cells.is_in([*MARKS, "0", "1"]).all():  # among counts, "x" is no single vote

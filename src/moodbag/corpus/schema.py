@@ -1,41 +1,38 @@
 """Labelled files to `Corpus`."""
 
 import re
-from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from moodbag.corpus import labels
-from moodbag.corpus.corpus import Corpus, Kind
+from moodbag.corpus.advice import likely_labels
+from moodbag.corpus.corpus import Corpus
 from moodbag.corpus.markers import label_by_markers
 from moodbag.corpus.rows import Rows, passes, value_keys
+from moodbag.corpus.votes import LabelFields
 from moodbag.errors import MoodbagError
-from moodbag.io import limits
+from moodbag.io.chunk import Chunk
 from moodbag.io.dates import parse_times
-from moodbag.io.fields import Fields, listed
+from moodbag.io.fields import candidates, find, listed
 from moodbag.io.files import matching
-from moodbag.io.header import column
-from moodbag.io.readers import Chunk, chunks
+from moodbag.io.header import fold
+from moodbag.io.hints import NeedsOptions, Options, as_override, completed
+from moodbag.io.profiles import Profile
+from moodbag.io.readers import chunks
 
 SPREADSHEET_ERRORS = ["#N/A", "#VALUE!", "#REF!", "#NAME?", "#DIV/0!", "#NUM!"]
 TOTALS = re.compile(r"(grand )?(totals?|sum):?[\d\s.,-]*", re.IGNORECASE)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Schema(Fields):
+class Schema(LabelFields):
     """Which columns mean what. conf/data/file.yaml explains each field."""
 
-    label: str | list[str] = "label"
-    votes: list[str] | None = None
-    label_separator: str | None = None
-    label_names: dict[Any, str] | list[str] | None = None
-    label_map: dict[Any, str | None] | None = None
     weight: str | None = None
     time: str | None = None
     time_format: str | None = None
@@ -45,12 +42,6 @@ class Schema(Fields):
     unmarked: str | None = None
     reposts: str | None = None
 
-    def advice(self, key: str, likely: str) -> str:
-        if key in ("votes", "filter"):
-            return f"Correct data.{key}."
-        others = " For vote counts, 'data.votes=[a,b]'; without a header, 'data.columns=[text,label]'."
-        return super().advice(key, likely) + (others if key == "label" else "")
-
     def corpus(
         self, paths: Any, known: tuple[str, ...] | None = None, whole: bool = True
     ) -> tuple[Corpus, list[str]]:
@@ -58,6 +49,14 @@ class Schema(Fields):
 
         Rows that no file will show again need not be `whole`, with all their columns.
         """
+        try:
+            return self._corpus(paths, known, whole)
+        except NeedsOptions as error:
+            raise completed(
+                error, lambda options: replace(self, **options)._corpus(paths, known, False)
+            ) from None
+
+    def _corpus(self, paths: Any, known: tuple[str, ...] | None, whole: bool) -> tuple[Corpus, list[str]]:
         holder, notes = ", ".join(listed(paths)), list[str]()
         rows = self._rows(matching(paths), holder, notes, known is None, whole)
         roles = [role for role in rows.cells.columns if role.startswith("label:")]
@@ -67,27 +66,35 @@ class Schema(Fields):
         rows = rows.without(
             rows.cells.select(_unlabelled(roles)).to_series(), "without a label", holder, notes
         )
-        rows, names, votes, kind = self._votes(rows, roles, known, holder, notes)
+        rows, names, votes, kind, counted = self.labelled(rows, roles, known, holder, notes)
         if empty := (rows.cells["text"].str.strip_chars() == "").sum():
             if empty == len(rows):
                 raise MoodbagError(f"{holder} has only empty texts. Check data.text and data.strip.")
             notes.append(f"{holder}: the text is empty in {empty:,} of {len(rows):,} rows.")
         return Corpus(
-            rows.cells["text"], names, votes, kind, columns=rows.columns, **self._extras(rows)
+            rows.cells["text"],
+            names,
+            votes,
+            kind,
+            counted=counted,
+            columns=rows.columns,
+            **self._extras(rows),
         ), notes
 
-    def _label_columns(self) -> list[str]:
-        return listed(self.votes) or listed(self.label) or ["label"]
-
     def _rows(self, paths: list[Path], holder: str, notes: list[str], training: bool, whole: bool) -> Rows:
-        wanted = listed(self.text) + ([] if self.markers else self._label_columns())
-        cells, columns = [], []
+        wanted = listed(self.text) + ([] if self.markers else self.label_columns())
+        cells, columns, are_lines = list[pl.DataFrame](), [], False
         for path in paths:
-            for chunk, following in pairwise(chain(chunks(path, wanted, self), [None])):
+            read = chunks(path, wanted, self)
+            for chunk, following in pairwise(
+                chain(read if cells else self._checked(read, str(path), training), [None])
+            ):
                 if chunk and chunk.frame.width:
                     frame, roles = self._roles(chunk, str(path), training, following is None, notes)
                     columns.extend([frame] * whole)
                     cells.append(roles)
+                    notes.extend(chunk.notes)
+                    are_lines = chunk.own_names
                     if following and len(cells).bit_count() == 1:  # at each doubling, to stay linear
                         self._refuse_ids(cells, holder)
         if not sum(map(len, cells)):
@@ -95,17 +102,27 @@ class Schema(Fields):
         rows = Rows(
             pl.concat(cells, how="diagonal", rechunk=True),
             pl.concat(columns, how="diagonal") if whole else None,
+            are_lines,
         )
         for name, allowed in self._filters().items():
             kept = passes(rows.cells[f"filter:{name}"], allowed)
             rows = rows.without(~kept, f"that fail data.filter on {name}", holder, notes)
         return rows
 
+    def _checked(self, read: Iterator[Chunk], holder: str, training: bool) -> Iterator[Chunk]:
+        """The chunks, if the first has every column that the options name."""
+        for first in read:
+            if first.frame.width and not first.own_names:
+                named = self.text_columns(first) + self._named_columns(first, holder, training)
+                self.require(named, first, read, holder)
+            yield first
+            yield from read
+
     def _refuse_ids(self, so_far: list[pl.DataFrame], holder: str) -> None:
         """Before the rest of a large file is read."""
-        if self.markers or self._is_table():
+        if self.markers or self.has_column_per_label():
             return
-        name, rows = self._label_columns()[0], pl.concat(so_far, how="diagonal")
+        name, rows = self.label_columns()[0], pl.concat(so_far, how="diagonal")
         for filtered, allowed in self._filters().items():
             rows = rows.filter(passes(rows[f"filter:{filtered}"], allowed))
         distinct = rows[f"label:{name}"].unique().drop_nulls()
@@ -135,99 +152,63 @@ class Schema(Fields):
         roles = {"text": self.texts(chunk, holder)}
         if (queries := self.queries(chunk, holder)) is not None:
             roles["query"] = queries
-        named = [("filter", str(name)) for name in self._filters()]
-        # Only the training rows are split, so other files need no times or groups.
-        for key, name in (("weight", self.weight), ("time", self.time), ("group", self.group)):
-            if name and (training or (key == "weight" and column(frame.columns, str(name), holder))):
-                named.append((key, str(name)))
-        roles |= {f"{key}:{name}": self.cells(frame, name, key, holder) for key, name in named}
-        first = self._label_columns()[0]
-        if not self.markers or (not training and column(frame.columns, first, holder)):
-            for name in self._label_columns():
-                own = "label" if chunk.own_names and not self._is_table() else name
-                roles[f"label:{name}"] = self.cells(frame, own, "votes" if self.votes else "label", holder)
+        for key, name in self._named_columns(chunk, holder, training):
+            is_own = key == "label" and chunk.own_names and not self.has_column_per_label()
+            roles[f"{key}:{name}"] = self.cells(
+                replace(chunk, frame=frame), "label" if is_own else name, holder
+            )
+        if chunk.weight and not self.weight:
+            roles[f"weight:{chunk.weight}"] = frame[chunk.weight]
         place = {"file": pl.lit(holder, pl.Categorical), "row": pl.int_range(pl.len()) + chunk.first_row}
         return frame.filter(filled), pl.DataFrame(roles).with_columns(**place).filter(filled)
 
-    def _is_table(self) -> bool:
-        """Whether each label has its own column."""
-        return bool(self.votes) or len(listed(self.label)) > 1
+    def _named_columns(self, chunk: Chunk, holder: str, training: bool) -> list[tuple[str, str]]:
+        """But for the texts and queries: the options that name columns, each with a column's name."""
 
-    def _votes(
-        self, rows: Rows, roles: list[str], known: tuple[str, ...] | None, holder: str, notes: list[str]
-    ) -> tuple[Rows, tuple[str, ...], np.ndarray, Kind]:
-        """Each source, be it a column or a distinct cell, adds its votes to the labels that it names."""
-        sources: list[list[str]]
-        kind: Kind
-        where = f'{holder}, column "{roles[0].partition(":")[2]}",'
-        if is_table := self._is_table() and roles != ["label:marker"]:
-            kind = "votes" if self.votes else "labels"
-            sources = [[labels.tidy(role.partition(":")[2])] for role in roles]
-            counts = np.column_stack(
-                [rows.counts(role) if self.votes else rows.flags(role) for role in roles]
-            )
-            sizes = (counts > 0).sum(axis=0).tolist()
-        else:
-            distinct = rows.cells[roles[0]].alias("cell").value_counts().sort("cell")
-            labels.check_few_enough(distinct["cell"], self.label_separator, self.label_map, where)
-            parsed = [labels.in_cell(cell, self.label_separator) for cell in distinct["cell"]]
-            sources, sizes = [names for names, _ in parsed], distinct["count"].to_list()
-            kind = "labels" if any(is_list for _, is_list in parsed) else "label"
-            codes = rows.cells[roles[0]].cast(pl.Enum(distinct["cell"])).to_physical().to_numpy()
-        given = [bool(names) for names in sources]
-        for option in ("label_names", "label_map"):
-            renamed = labels.renaming(getattr(self, option), option)
-            unused = renamed.keys() - {labels.key(name) for names in sources for name in names}
-            if unused and known is None and option == "label_map":
-                notes.append(
-                    f"{holder} has no label {', '.join(sorted(unused))}, which data.label_map names."
-                )
-            sources = [
-                [new for old in names if (new := renamed.get(labels.key(old), old))] for names in sources
-            ]
-        tally = Counter[str]()
-        for names, size in zip(sources, sizes, strict=True):
-            tally.update(dict.fromkeys(names, size))
-        spelled = labels.spellings(tally)
-        if known is None:
-            known = tuple(sorted(spelled.values()))
-            if kind == "label":
-                labels.check_are_classes(list(known), len(rows), where)
-                if self.label_separator is None:
-                    labels.check_are_single(known, where)
-        limits.check_labels(len(rows), len(known), where)
-        index = {labels.key(name): at for at, name in enumerate(known)}
-        shares = np.zeros((len(sources), len(known)), np.float32)
-        for at, names in enumerate(sources):
-            shares[at, [index[key] for key in map(labels.key, names) if key in index]] = 1
-        strangers = ", ".join(name[:40] for key, name in sorted(spelled.items())[:500] if key not in index)[
-            :300
-        ]
-        why = f"of a class that training lacks ({strangers}) and data.extra_labels does not name"
-        if is_table:
-            votes = (counts @ shares).astype(np.float32)
-            votes = votes if kind == "votes" else np.minimum(votes, 1)
-            dropped, strange = (
-                np.zeros(len(rows), bool),
-                (counts.any(axis=1) & ~votes.any(axis=1)) & bool(strangers),
-            )
-        else:
-            votes = shares[codes]
-            named = np.array([bool(names) for names in sources])
-            dropped, strange = (given & ~named)[codes], (named & ~shares.any(axis=1))[codes]
-        if strangers and kind != "label":
-            notes.append(f"{holder}: labels that training lacks are not scored: {strangers}.")
-        rows = rows.without(dropped, "whose label data.label_map drops", holder, notes)
-        rows = rows.without(strange[~dropped], why, holder, notes)
-        return rows, known, votes[~dropped & ~strange], kind
+        def has(name: str) -> bool:
+            return find(chunk, name, holder)[0] is not None
+
+        named = [("filter", str(name)) for name in self._filters()]
+        # Only the training rows are split, so other files need no times or groups.
+        for key, name in (("weight", self.weight), ("time", self.time), ("group", self.group)):
+            if name and (training or (key == "weight" and has(str(name)))):
+                named.append((key, str(name)))
+        if not self.markers or (not training and has(self.label_columns()[0])):
+            named += [("label", name) for name in self.label_columns()]
+        return named
+
+    def fault(self, chunk: Chunk, key: str, name: str, holder: str) -> str | None:
+        if (fault := super().fault(chunk, key, name, holder)) or key != "label":
+            return fault
+        cells = self.cells(chunk, name, holder).head(1000).unique().drop_nulls()
+        return f'objects in "{name}", not labels' if any(map(labels.is_structure, cells)) else None
+
+    def choose(self, profiles: list[Profile], lacking: dict[str, str], first: Chunk) -> Options:
+        options = super().choose(profiles, lacking, first)
+        if "label" not in lacking or "records" in options:
+            return options
+        if not self.has_column_per_label() and fold(lacking["label"]) in (fold(p.name) for p in profiles):
+            return options  # such as spans of words, which are no labels of the text
+        texts = set(map(fold, listed(options.get("text", self.text))))
+        others = [profile for profile in profiles if fold(profile.name) not in texts]
+        found = likely_labels(others if self.has_column_per_label() else candidates(others, lacking["label"]))
+        return options | found | ({"votes": None} if self.votes and "label" in found else {})
 
     def _extras(self, rows: Rows) -> dict[str, Any]:
         extras: dict[str, Any] = {"queries": rows.cells.get_column("query", default=None)}
-        if (role := f"weight:{self.weight}") in rows.cells.columns:
-            extras["weights"] = rows.weights(role)
+        for role in filter(lambda role: role.startswith("weight:"), rows.cells.columns):
+            # Where only some files give weights of their own, the rows of the others weigh 1.
+            given = (
+                rows
+                if self.weight
+                else replace(rows, cells=rows.cells.with_columns(pl.col(role).fill_null("1")))
+            )
+            extras["weights"] = given.weights(role)
         if (role := f"time:{self.time}") in rows.cells.columns:
-            fix = "Write 2024-01-31, or give the spelling of the day, as in data.time_format=%d/%m/%Y."
-            extras["times"] = parse_times(rows.cells[role], rows.place(role), fix, self.time_format)
+            fix = "Write dates as 2024-01-31, or give their strptime format with data.time_format."
+            extras["times"] = parse_times(
+                rows.cells[role], rows.place(role), fix, self.time_format, spell=as_override
+            )
         if (role := f"group:{self.group}") in rows.cells.columns:
             extras["groups"] = value_keys(rows.cells[role]).replace("", None)
         return extras

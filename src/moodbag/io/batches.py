@@ -1,36 +1,35 @@
 """Unlabelled rows to predict on, in constant memory."""
 
 import os
-import shlex
+from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 import polars as pl
 
+from moodbag.io.chunk import Chunk
 from moodbag.io.fields import Fields, listed
 from moodbag.io.files import matching
-from moodbag.io.readers import Chunk, chunks
+from moodbag.io.hints import NeedsOptions, as_flag, completed
+from moodbag.io.readers import chunks
+
+TRIED_CHUNKS = 16  # by a hint. The whole input may take minutes to read.
 
 
 @dataclass(frozen=True, kw_only=True)
 class Flags(Fields):
     """Options that the user sets as flags, such as `--text`."""
 
-    def option(self, key: str, value: str) -> str:
-        return f"--{'input-format' if key == 'format' else key} {shlex.quote(value)}"
-
-    def advice(self, key: str, likely: str) -> str:
-        name = shlex.quote(",".join(listed(self.text)))
-        headless = f" If those are data, name the columns in order, as in --columns id,{name}."
-        return super().advice(key, likely) + (headless if key == "text" else "")
+    spell = staticmethod(as_flag)
 
 
 def batches(source: Any, **options: Any) -> Iterator[tuple[pl.DataFrame, pl.Series, pl.Series | None]]:
     """(all columns as strings, texts, queries), with a row for each row of the input, blank ones too.
 
-    `source` is a path, a pattern or a binary stream. The options are those of `Fields`: text, query, strip,
-    format, encoding, columns and sheet. Messages spell them as flags, such as `--text`.
+    `source` is a path, a pattern or a binary stream. The options are the fields of `Fields` and its base,
+    `Layout`. Messages spell them as flags, such as `--text`.
     """
     flags = Flags(**{key: value for key, value in options.items() if value is not None})
     for chunk, holder in named_chunks(source, flags):
@@ -39,7 +38,24 @@ def batches(source: Any, **options: Any) -> Iterator[tuple[pl.DataFrame, pl.Seri
 
 def named_chunks(source: Any, flags: Flags) -> Iterator[tuple[Chunk, str]]:
     """Each chunk, with the name by which messages call its file."""
-    is_path = isinstance(source, str | os.PathLike)
-    for file in matching(source) if is_path else [source]:
+    if not isinstance(source, str | os.PathLike):
+        yield from _checked([source], flags)
+        return
+    files = matching(source)
+    try:
+        yield from _checked(files, flags)
+    except NeedsOptions as error:
+        raise completed(
+            error, lambda options: deque(islice(_checked(files, replace(flags, **options)), TRIED_CHUNKS), 0)
+        ) from None
+
+
+def _checked(files: list[Any], flags: Flags) -> Iterator[tuple[Chunk, str]]:
+    is_first = True
+    for file in files:
+        holder = str(file) if isinstance(file, os.PathLike) else "The input"
         for chunk in chunks(file, listed(flags.text), flags):
-            yield chunk, str(file) if is_path else "The input"
+            if is_first:
+                flags.require(flags.text_columns(chunk), chunk, [], holder)
+            is_first = False
+            yield chunk, holder

@@ -1,12 +1,15 @@
 """Dates and times, as people spell them, to numbers that order them."""
 
+import re
 from collections.abc import Callable
 from datetime import datetime
+from itertools import product
 
 import numpy as np
 import polars as pl
 
 from moodbag.errors import MoodbagError
+from moodbag.io.hints import NeedsOptions, Reading, Spelling
 
 ZONES = {"z": 0, "ut": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2}
 ZONES |= {"edt": -4, "est": -5, "cdt": -5, "cst": -6, "mdt": -6, "mst": -7, "pdt": -7, "pst": -8}
@@ -18,17 +21,25 @@ DAY_AND_MONTH = r"^(\d\d?)([./-]) ?(\d\d?)[./-] ?(?:\d\d|\d{4})\b"
 
 
 def parse_times(
-    cells: pl.Series, place: Callable[[int], str], fix: str, form: str | None = None, strict: bool = True
+    cells: pl.Series,
+    place: Callable[[int], str],
+    fix: str,
+    form: str | None = None,
+    strict: bool = True,
+    spell: Spelling | None = None,
 ) -> np.ndarray:
-    """float64 [rows]: numbers as they are, and dates as seconds. `form` is the strptime format of the day.
+    """float64 [rows]: numbers as they are, and dates as seconds.
 
-    A cell that is not a date raises an error, or without `strict` gives NaN.
+    `form` is a strptime format, which need not cover a time of day with a colon. A cell that is not a date
+    raises an error, or without `strict` gives NaN. With `spell`, the error gives the formats that fit;
+    without, or if none does, it ends in `fix`.
     """
     cells = cells.fill_null("").str.strip_chars()
     numbers = cells.cast(pl.Float64, strict=False).to_numpy()
     if form is None and np.isfinite(numbers).all():
         return numbers
     lowered = cells.str.to_lowercase()
+    form = form and re.sub(r"[ ,T]*%[HI]:%M.*", "", form)
     days = lowered.str.replace(CLOCK, " ").str.strip_chars(" ,")
     distinct = days.unique(maintain_order=True)
     day_first = None if form else _day_first(distinct)
@@ -36,7 +47,7 @@ def parse_times(
     for day in distinct:
         try:
             seconds[day] = (_day(day, form, day_first) - datetime(1970, 1, 1)).total_seconds()
-        except (ValueError, OverflowError, TypeError) as error:
+        except (ValueError, OverflowError, TypeError, re.error) as error:
             if not strict:
                 seconds[day] = np.nan
                 continue
@@ -44,12 +55,44 @@ def parse_times(
             if not cells[row]:
                 raise MoodbagError(f"{place(row)} is empty. Give every row a time.") from error
             why = "may have the day or the month first" if isinstance(error, _Ambiguous) else "is not a date"
+            if spell and (readings := _formats(distinct.to_list())):
+                why = why if len(readings) > 1 else "needs its format"
+                raise NeedsOptions(
+                    f'{place(row)} holds "{cells[row][:60]}", which {why}.', readings, spell=spell
+                ) from error
             raise MoodbagError(f'{place(row)} holds "{cells[row][:60]}", which {why}. {fix}') from error
     return (days.replace_strict(seconds, return_dtype=pl.Float64) + _clock_seconds(lowered)).to_numpy()
 
 
 class _Ambiguous(ValueError):
     pass
+
+
+def _formats(days: list[str]) -> list[Reading]:
+    """Those that read every day. They put a day, a month, a year and a time between the first one's marks."""
+    marks = re.split(r"\d+|(?<![a-z])[a-z]{3,}|[ap]m$", days[0][:100].replace("%", "%%"))
+    orders = {
+        "the day comes first": "d m Y",
+        "the month comes first": "m d Y",
+        "the year comes first": "Y m d",
+    }
+    count, readings = len(marks) - 4, []
+    times = [["H", "M", "S", "f"][:count], [*["I", "M", "S"][: count - 1], "p"]]
+    for condition, order in orders.items():
+        for month, year, time in product("mbB", "Yy", times):
+            codes = [*order.replace("m", month).replace("Y", year).split(), *time]
+            form = marks[0] + "".join(f"%{code}{mark}" for code, mark in zip(codes, marks[1:], strict=False))
+            if count >= 0 and all(_fits(day, form) for day in days):
+                readings.append(Reading({"time_format": form}, condition))
+                break
+    return readings if len(readings) > 1 else [Reading(options) for options, _, _ in readings]
+
+
+def _fits(day: str, form: str) -> bool:
+    try:
+        return bool(datetime.strptime(day, form))
+    except (ValueError, re.error):
+        return False
 
 
 def _day_first(days: pl.Series) -> bool | None:

@@ -1,6 +1,8 @@
 """CSV and its kin, with any usual separator, through the standard library's parser or Polars'."""
 
 import csv
+import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import chain, islice
@@ -9,48 +11,135 @@ from typing import Any
 import polars as pl
 
 from moodbag.errors import MoodbagError
-from moodbag.io.files import LINE_CHARACTERS, Layout
-from moodbag.io.header import SEARCHED_ROWS, find_header, names_from
+from moodbag.io.chunk import Chunk
+from moodbag.io.files import AS_LINES, LINE_CHARACTERS, Layout
+from moodbag.io.header import SEARCHED_ROWS, find_header, fold, names_from
+from moodbag.io.hints import Reading
 
-SEPARATORS = ",\t;|"
+SEPARATORS = ",\t;|"  # those that are found without being named
 MANY_LINES = 1_000
 NO_SEPARATOR = "\x1f"
+STAND_IN = "\x1e"  # for any other separator, which the parsers may not take
+_UNUSUAL = re.compile(r"([:#@~^])\1+|\|{3,}|[@~^]")
 
 
-def sniff(lines: list[str], wanted: Sequence[str]) -> tuple[str, int, int]:
+def evident_separator(lines: list[str]) -> str | None:
+    """The mark of which nine in ten of the first lines have the same number, as no prose does.
+
+    Prose has a space beside its commas and @s, so marks with one do not count.
+    """
+    head = pl.Series([line[:100_000].strip() for line in lines[:MANY_LINES] if line.strip()], dtype=pl.String)
+    unquoted = head.str.replace_all(r'"[^"]*"', "x")
+    counts = {"\t": head.str.count_matches("\t", literal=True)}
+    if len(head) >= 10:  # fewer lines may agree by chance
+        unusual = dict.fromkeys(found[0] for line in unquoted[:3] for found in _UNUSUAL.finditer(line))
+        for mark in sorted([*";|,", *unusual], key=len, reverse=True):
+            spaced = (
+                rf" {pl.escape_regex(mark)}|^{pl.escape_regex(mark)}" if mark in unusual else f"[{mark}] "
+            )
+            loose = unquoted.str.count_matches(spaced) if len(mark) == 1 else 0
+            counts[mark] = unquoted.str.count_matches(mark, literal=True) - loose
+    agreeing = {mark: max(Counter(filter(None, found)).values(), default=0) for mark, found in counts.items()}
+    evident = [mark for mark, count in agreeing.items() if count and count >= 0.9 * len(head)]
+    usual = [mark for mark in evident if mark in SEPARATORS or len(mark) > 1]
+    return "\t" if "\t" in evident else max(usual or evident, key=agreeing.__getitem__, default=None)
+
+
+def has_header(lines: list[str], wanted: Sequence[str]) -> bool:
+    """Whether these lines are a table's. One known name may be chance, as in "call, text or write"."""
+    mark, position, matches = _sniff(lines, wanted, SEPARATORS)
+    rows = [line for line in lines[position : position + 2] if line.strip()]
+    is_first = not any(map(str.strip, lines[:position]))
+    return matches > 1 or (matches == 1 and is_first and all(mark in row for row in rows))
+
+
+def read(blocks: Iterator[list[str]], name: str, wanted: Sequence[str], layout: Layout) -> Iterator[Chunk]:
+    csv.field_size_limit(max(csv.field_size_limit(), LINE_CHARACTERS))
+    given = str(layout.separator or "").replace("\\t", "\t")
+    is_usual = len(given) <= 1 and given in SEPARATORS
+    if not is_usual:
+        blocks = ([line.replace(given, STAND_IN) for line in lines] for lines in blocks)
+    lines = next(blocks) if layout.columns else _with_whole_header(next(blocks))
+    mark, start = _layout_of(lines, name, wanted, layout, given if is_usual else STAND_IN)
+    header = None if layout.columns else _cells(lines[start - 1], mark) or [""]
+    names = names_from(header or list(map(str, layout.columns or [])))
+    # Files with other separators are seldom quoted, so a surplus one is taken for part of the text.
+    text = (
+        None
+        if is_usual
+        else next((at for at, n in enumerate(names) if fold(n) in map(fold, wanted[:1])), None)
+    )
+    for rows in _row_blocks(chain([lines[start:]], blocks), mark, names):
+        if not isinstance(rows, pl.DataFrame):
+            rows = _frame(
+                rows if text is None else _rejoined(rows, text, len(names)), names, name, start, given or mark
+            )
+        if not is_usual:
+            rows = rows.select(cells.str.replace_all(STAND_IN, given.replace("$", "$$")) for cells in rows)
+        yield Chunk(rows, start + 1, header=header)
+        start += len(rows)
+
+
+def _with_whole_header(lines: list[str]) -> list[str]:
+    """A survey's question may hold line breaks, and so spread the header over several lines."""
+    if re.search(rf'(?:^|[{SEPARATORS}])"(?:[^"]|"")*+$', lines[0][:100_000]) and lines[0].count('"') % 2:
+        for end, line in enumerate(lines[1:SEARCHED_ROWS], 2):
+            if line.count('"') % 2:
+                return ["\n".join(lines[:end]), *lines[end:]]
+    return lines
+
+
+def _layout_of(
+    lines: list[str], name: str, wanted: Sequence[str], layout: Layout, given: str
+) -> tuple[str, int]:
+    """The separator, and the number of lines before the first row of data."""
+    if not layout.columns:
+        mark, position, matches = _sniff(lines, wanted, given or SEPARATORS)
+        if matches or given:
+            return mark, position + 1
+    elif given:
+        return given, 0
+    evident = evident_separator(lines)
+    if evident and evident not in SEPARATORS:
+        as_table = Reading({"separator": evident}, "it is a table")
+        raise layout.needs(
+            f'{name} looks like a table with "{evident}" between its cells.', as_table, AS_LINES
+        )
+    if layout.columns:
+        head, width = lines[:SEARCHED_ROWS], len(layout.columns)
+        fitting = {m: sum(_fits(_cells(line, m), width) for line in head) for m in SEPARATORS}
+        return evident if evident == "\t" and fitting[evident] else max(fitting, key=fitting.__getitem__), 0
+    if evident:
+        return evident, _sniff(lines, wanted, evident)[1] + 1
+    # A single column of prose has its commas before spaces, and not as many in every line.
+    rows = [line for line in lines[:SEARCHED_ROWS] if line.strip()]
+    is_prose = lines[position].count(mark) == lines[position].count(f"{mark} ")
+    if is_prose and len({len(_cells(line, mark)) for line in rows}) > 1:
+        return NO_SEPARATOR, lines.index(rows[0]) + 1
+    return mark, position + 1
+
+
+def _sniff(lines: list[str], wanted: Sequence[str], marks: str) -> tuple[str, int, int]:
     """The separator, the header's line and the number of wanted columns in it."""
     head = [line[:100_000] for line in lines[:SEARCHED_ROWS]]
-    found = {mark: find_header((_cells(line, mark) for line in head), wanted) for mark in SEPARATORS}
+    found = {mark: find_header((_cells(line, mark) for line in head), wanted) for mark in marks}
     # Without a known name to go by, the separator is the one that divides the earliest line.
     mark = max(found, key=lambda m: (found[m][0][0], found[m][0][1] > 1, -found[m][1], found[m][0][1]))
     (matches, _), position = found[mark]
     return mark if mark in head[position] else NO_SEPARATOR, position, matches
 
 
-def has_header(lines: list[str], wanted: Sequence[str]) -> bool:
-    """Whether these lines are a table's. One known name may be chance, as in "call, text or write"."""
-    mark, position, matches = sniff(lines, wanted)
-    rows = [line for line in lines[position : position + 2] if line.strip()]
-    is_first = not any(map(str.strip, lines[:position]))
-    return matches > 1 or (matches == 1 and is_first and all(mark in row for row in rows))
+def _fits(cells: list[str], width: int) -> bool:
+    """A separator at the end of a line adds no cell."""
+    return len(cells) >= width and not any(map(str.strip, cells[width:]))
 
 
-def read(
-    blocks: Iterator[list[str]], name: str, wanted: Sequence[str], layout: Layout
-) -> Iterator[tuple[pl.DataFrame, int]]:
-    """Frames, each with the number of its first row."""
-    csv.field_size_limit(max(csv.field_size_limit(), LINE_CHARACTERS))
-    lines = next(blocks)
-    if layout.columns:
-        names, start = names_from(list(map(str, layout.columns))), 0
-        head = lines[:SEARCHED_ROWS]
-        mark = max(SEPARATORS, key=lambda m: sum(len(_cells(line, m)) == len(names) for line in head))
-    else:
-        mark, position, _ = sniff(lines, wanted)
-        names, start = names_from(_cells(lines[position], mark) or [""]), position + 1
-    for rows in _row_blocks(chain([lines[start:]], blocks), mark, names):
-        yield rows if isinstance(rows, pl.DataFrame) else _frame(rows, names, name, start, mark), start + 1
-        start += len(rows)
+def _rejoined(rows: list[list[str]], text: int, width: int) -> list[list[str]]:
+    for row in rows:
+        if len(row) > width and not _fits(row, width):
+            end = text + 1 + len(row) - width
+            row[text:end] = [STAND_IN.join(row[text:end])]
+    return rows
 
 
 def _frame(rows: list[list[str]], names: list[str], name: str, start: int, mark: str) -> pl.DataFrame:
@@ -132,7 +221,7 @@ def _row_blocks(
                 row, span = [], 0
             # In TSV, which is mostly written without quoting, lines that are whole rows are taken as such.
             whole = (line.count(mark) >= len(names) - 1 for line in lines[at : at + span] if line)
-            if not span or (span > 1 and mark == "\t" and all(whole)):
+            if not span or (span > 1 and mark in ("\t", STAND_IN) and all(whole)):
                 row, span = lines[at].split(mark), 1
                 tried = max(tried, at + reader.line_num - 1)
             rows.append(row)

@@ -7,19 +7,22 @@ import gzip
 import io
 import lzma
 import select
+import shlex
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from moodbag.errors import MoodbagError
 from moodbag.io import limits
+from moodbag.io.hints import NeedsOptions, Reading, Spelling, as_override
 
 BLOCK_BYTES = 1 << 22
 LINE_CHARACTERS = 5 * limits.TEXT_BYTES
+AS_LINES = Reading({"format": "lines"}, "each whole line is a text")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,11 +32,18 @@ class Layout:
     format: str | None = None
     encoding: str = "utf-8"
     columns: list[str] | None = None  # the names, for a file without a header
+    separator: str | None = None  # between cells
     sheet: str | None = None
+    records: str | None = None  # in JSON, the dotted name of the list that holds the rows
+
+    spell: ClassVar[Spelling] = staticmethod(as_override)
 
     def option(self, key: str, value: str) -> str:
         """How the user sets an option."""
-        return f"data.{key}={value}"
+        return shlex.join(type(self).spell(key, value))
+
+    def needs(self, problem: str, *readings: Reading, table: str = "") -> NeedsOptions:
+        return NeedsOptions(problem, readings, table, type(self).spell)
 
 
 def matching(patterns: Any) -> list[Path]:
@@ -108,9 +118,10 @@ def line_blocks(stream: Any, name: str, layout: Layout) -> Iterator[list[str]]:
         except UnicodeError as error:
             before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
             line = done + before.count(b"\n") + 1
-            raise MoodbagError(
-                f"{name}, line {line:,}, is not {layout.encoding} text. Name its encoding, as in "
-                f"{layout.option('encoding', 'cp1252')} or utf-16, or save the file as UTF-8."
+            raise layout.needs(
+                f"{name}, line {line:,}, is not {layout.encoding} text. Save it as UTF-8, or name its encoding; "
+                "the one given here suits Western languages.",
+                Reading({"encoding": _encoding_to_try(data, encoding)}),
             ) from error
         # Files joined end to end have a byte-order mark at the start of each.
         *lines, rest = (rest + text).removeprefix("\ufeff").replace("\n\ufeff", "\n").split("\n")
@@ -123,6 +134,12 @@ def line_blocks(stream: Any, name: str, layout: Layout) -> Iterator[list[str]]:
             yield lines
         if not data:
             return
+
+
+def _encoding_to_try(data: bytes, failed: str) -> str:
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    return "utf-16-le" if data[1:2] == b"\0" else "latin-1" if failed == "cp1252" else "cp1252"
 
 
 def _available(stream: Any) -> bytes:

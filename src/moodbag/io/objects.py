@@ -1,4 +1,4 @@
-"""JSON Lines, or one array of objects, as frames of strings."""
+"""JSON Lines, or one JSON document that holds the rows, as frames of strings."""
 
 import json
 from collections.abc import Callable, Iterator, Sequence
@@ -8,69 +8,108 @@ from typing import Any
 import polars as pl
 
 from moodbag.errors import MoodbagError
-from moodbag.io.header import SEARCHED_ROWS, fold
-from moodbag.io.strings import as_strings
+from moodbag.io.chunk import Chunk
+from moodbag.io.files import Layout
+from moodbag.io.header import fold
+from moodbag.io.hints import Reading
+from moodbag.io.nested import as_cells, at_path, decode, parsed
 
-_decode = json.JSONDecoder(strict=False, parse_constant=lambda name: None if name == "NaN" else name).decode
-_encode = json.JSONEncoder(ensure_ascii=False).encode
+Block = tuple[list[Any], list[str] | None]  # objects, and their lines if each has its own
 
 
 def has_keys(line: str, wanted: Sequence[str]) -> bool:
-    """Whether this line is an object with any of these keys."""
-    try:
-        return line.lstrip().startswith("{") and bool(set(map(fold, _decode(line))) & set(map(fold, wanted)))
-    except (ValueError, RecursionError):
-        return False
+    """Whether this line is an object with any of these keys, or with the start of a dotted one."""
+    record = parsed(line.lstrip())
+    starts = [name.partition(".")[0] for name in wanted]
+    return isinstance(record, dict) and bool(set(map(fold, record)) & set(map(fold, [*wanted, *starts])))
 
 
-def read(
-    blocks: Callable[[], Iterator[list[str]]], name: str
-) -> Iterator[tuple[pl.DataFrame, int, list[str]]]:
-    """Frames, each with the number of its first row and with its rows as JSON."""
+def read(blocks: Callable[[], Iterator[list[str]]], name: str, layout: Layout) -> Iterator[Chunk]:
+    def rows() -> Iterator[Block]:
+        found = _objects(blocks(), name)
+        return _listed_in(found, name, layout) if layout.records else found
+
     # A first pass finds the keys, so that every frame has the same columns.
     spellings: dict[str, list[str]] = {}
-    every = chain.from_iterable(records for records, _ in _records(blocks(), name))
-    for key in dict.fromkeys(chain.from_iterable(every)):
+    for key in dict.fromkeys(chain.from_iterable(chain.from_iterable(records for records, _ in rows()))):
         spellings.setdefault(fold(key), []).append(key)
     row = 1
-    for records, lines in _records(blocks(), name):
+    for records, lines in rows():
         columns: dict[str, pl.Series] = {}
+        nested: set[str] = set()
         for keys in spellings.values():
-            found = [_cells(list(map(dict.get, records, repeat(key)))) for key in keys]
+            found, are_nested = zip(
+                *(as_cells(list(map(dict.get, records, repeat(key)))) for key in keys), strict=True
+            )
+            nested.update(keys if any(are_nested) else [])
             if len(keys) == 1 or sum(map(pl.Series.is_not_null, found), pl.Series([0])).gt(1).any():
                 columns |= dict(zip(keys, found, strict=True))
             else:
                 columns[keys[0]] = pl.select(pl.coalesce(found)).to_series()
-        yield pl.DataFrame(columns), row, lines or list(map(json.dumps, records))
+        yield Chunk(
+            pl.DataFrame(columns), row, nested=nested, objects=lines or list(map(json.dumps, records))
+        )
         row += len(records)
 
 
-def _cells(values: list[Any]) -> pl.Series:
-    kinds = set(map(type, values))
-    if kinds in ({int}, {float}):
-        values = list(map(repr, values))
-    elif kinds - {str, type(None)}:
-        values = [value if value is None or isinstance(value, str) else _encode(value) for value in values]
-    return as_strings(values, "JSON")
-
-
-def _records(blocks: Iterator[list[str]], name: str) -> Iterator[tuple[list[Any], list[str] | None]]:
-    """Objects, with their lines unless the file is one array."""
+def _objects(blocks: Iterator[list[str]], name: str) -> Iterator[Block]:
     done = 0
     for lines in blocks:
-        is_array = not done and "".join(lines[:SEARCHED_ROWS]).lstrip().startswith("[")
-        records = _parse("\n".join(chain(lines, *blocks)), name, 0) if is_array else _each(lines, name, done)
-        if set(map(type, records)) - {dict}:
-            at = next(at for at, record in enumerate(records, done + 1) if not isinstance(record, dict))
-            raise MoodbagError(f'{name}, row {at:,}, is not an object such as {{"text": "..."}}.')
+        if not done and _is_document(lines):
+            yield _checked(_rows_of(_parse("\n".join(chain(lines, *blocks)), name, 0)), name, 0), None
+            return
+        yield _checked(_each(lines, name, done), name, done), lines
         done += len(lines)
-        yield records, None if is_array else lines
+
+
+def _is_document(lines: list[str]) -> bool:
+    """An array, an object spread over lines, or a table as one object."""
+    first, *others = [line.strip() for line in lines[:100] if line.strip()] or [""]
+    if first.startswith("[") or (first.endswith(("{", "[", ",")) and not first.endswith("},")):
+        return True
+    return not others and isinstance(record := parsed(first), dict) and _rows_of(record) != [record]
+
+
+def _rows_of(document: Any) -> list[Any]:
+    """As pandas writes them, the rows may also be spread over columns, or stand under their ids."""
+    if not isinstance(document, dict):
+        return document
+    values = list(document.values())
+    if values and all(isinstance(value, list) and len(value) == len(values[0]) > 1 for value in values):
+        if not any(isinstance(value[0], dict) for value in values):
+            return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
+    elif values and all(isinstance(value, dict) and value.keys() == values[0].keys() for value in values):
+        if all(map(str.isdecimal, values[0])):
+            return [{key: cells[row] for key, cells in document.items()} for row in values[0]]
+        if len(values) > 1:
+            return [{"id": key} | value for key, value in document.items()]
+    return [document]
+
+
+def _listed_in(blocks: Iterator[Block], name: str, layout: Layout) -> Iterator[Block]:
+    """The objects in each one's list `layout.records`, as in the pages of an API's replies."""
+    done = 0
+    for pages, _ in blocks:
+        lists = [found for page in pages if (found := at_path(page, str(layout.records))) is not None]
+        records = [record for found in lists for record in (found if isinstance(found, list) else [found])]
+        if records:
+            yield _checked(records, name, done), None
+        done += len(records)
+    if not done:
+        raise layout.needs(f'{name} has no records under "{layout.records}".', Reading({"records": None}))
+
+
+def _checked(records: list[Any], name: str, done: int) -> list[Any]:
+    if set(map(type, records)) - {dict}:
+        at = next(at for at, record in enumerate(records, done + 1) if not isinstance(record, dict))
+        raise MoodbagError(f'{name}, row {at:,}, is not an object such as {{"text": "..."}}.')
+    return records
 
 
 def _each(lines: list[str], name: str, done: int) -> list[Any]:
     # One call for the block is three times as fast as one a line, but cannot say which line is at fault.
     try:
-        records = _decode(f"[{','.join([line.strip() or '{}' for line in lines])}]")
+        records = decode(f"[{','.join([line.strip() or '{}' for line in lines])}]")
         if len(records) == len(lines):
             return records
     except (ValueError, RecursionError):
@@ -80,7 +119,7 @@ def _each(lines: list[str], name: str, done: int) -> list[Any]:
 
 def _parse(text: str, name: str, lines_before: int) -> Any:
     try:
-        return _decode(text)
+        return decode(text)
     except (ValueError, RecursionError) as error:
         raise MoodbagError(
             f"{name}, line {lines_before + getattr(error, 'lineno', 1):,}, is not JSON "

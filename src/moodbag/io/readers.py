@@ -4,33 +4,28 @@ import re
 import shutil
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
+from urllib.parse import unquote
 
 import polars as pl
 
 from moodbag.errors import MoodbagError
-from moodbag.io import delimited, objects
+from moodbag.io import delimited, objects, parquet, weka
+from moodbag.io.chunk import Chunk
 from moodbag.io.files import Layout, line_blocks, opened
 from moodbag.io.header import SEARCHED_ROWS, find_header, fold, names_from
-from moodbag.io.strings import as_strings
+from moodbag.io.hints import Reading
+from moodbag.io.nested import parsed
+from moodbag.io.profiles import without_second_header
 
-BATCH_ROWS = 50_000
 FASTTEXT_LABEL = r"(?:^|\s)__label__(\S+)"
 SIX_FIELDS = ["label", "id", "date", "query", "user", "text"]
 POLARITIES = {"0": "negative", "2": "neutral", "4": "positive"}
-
-
-@dataclass(frozen=True)
-class Chunk:
-    frame: pl.DataFrame  # String columns; a list or an object is its JSON
-    first_row: int  # as an editor or a spreadsheet numbers it
-    own_names: bool = False  # the format has no header, and calls its columns "text" and "label"
-    file_class: str | None = None  # for plain text, the file's name
-    typed: pl.DataFrame | None = None  # for Parquet, the columns with their own types
-    objects: list[str] | None = None  # for JSON, each row as it was written
+NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
 @dataclass(frozen=True)
@@ -40,6 +35,8 @@ class Input:
     stem: str
     wanted: Sequence[str]  # the columns by which the header is recognised
     layout: Layout
+    expects_lines: bool = False  # only a header makes a table of standard input, or of a class's file
+    folders: Sequence[str] = ()  # between the folder that was named and the file
 
     def blocks(self) -> Iterator[list[str]]:
         return line_blocks(self.stream, self.name, self.layout)
@@ -55,12 +52,16 @@ class Input:
 def chunks(source: Any, wanted: Sequence[str], layout: Layout) -> Generator[Chunk, None, None]:
     """The rows of a file, a folder or a binary stream, blank ones too."""
     if not isinstance(source, Path):
-        yield from _read(Input(source, "The input", "", wanted, layout), "")
+        yield from _read(Input(source, "The input", "", wanted, layout, expects_lines=True), "")
     elif source.is_dir():
         yield from _folder(source, layout)
     else:
-        with opened(source) as (stream, name):
-            yield from _read(Input(stream, str(source), name.stem, wanted, layout), name.suffix)
+        yield from _file(source, wanted, layout)
+
+
+def _file(path: Path, wanted: Sequence[str], layout: Layout, **more: Any) -> Iterator[Chunk]:
+    with opened(path) as (stream, name):
+        yield from _read(Input(stream, str(path), name.stem, wanted, layout, **more), name.suffix)
 
 
 def _read(file: Input, suffix: str) -> Iterator[Chunk]:
@@ -86,27 +87,51 @@ def _by_content(file: Input, is_table: bool = False) -> Iterator[Chunk]:
         return
     blocks = chain([lines], blocks)
     first = next((line for line in lines if line.strip()), "")
+    layout = file.layout
     split: Callable[[pl.Series], pl.DataFrame] = pl.Series.to_frame
-    if file.layout.format == "lines":
+    if layout.format == "lines":
         pass
-    elif re.match(r"\s*[024]\s*;;[^;]*;;[^;]*;;[^;]*;;[^;]*;;", first):
+    elif not layout.separator and re.match(r"\s*[024]\s*;;[^;]*;;[^;]*;;[^;]*;;[^;]*;;", first):
         split = _six_fields
-    elif not is_table and any(re.search(FASTTEXT_LABEL, line) for line in lines[:SEARCHED_ROWS]):
-        split = _fasttext
-    elif not is_table and objects.has_keys(first, file.wanted):
+    elif not layout.separator and _is_fasttext(lines, first, is_table):
+        split = partial(_fasttext, quoted=is_table)
+    elif not is_table and _is_json(first, file):
         with TemporaryFile() as copy:
             copy.writelines("\n".join([*lines, ""]).encode() for lines in blocks)
-            yield from _json(replace(file, stream=copy, layout=replace(file.layout, encoding="utf-8")))
+            yield from _json(replace(file, stream=copy, layout=replace(layout, encoding="utf-8")))
         return
-    elif is_table or file.layout.columns or delimited.has_header(lines, file.wanted):
-        for frame, row in delimited.read(blocks, file.name, file.wanted, file.layout):
-            yield Chunk(frame, row)
+    elif (
+        is_known := bool(
+            is_table or layout.columns or layout.separator or delimited.has_header(lines, file.wanted)
+        )
+    ) or (not file.expects_lines and delimited.evident_separator(lines)):
+        table = delimited.read(blocks, file.name, file.wanted, layout)
+        for chunk in islice(table, 1):
+            chunk = replace(chunk, may_be_lines=not is_known)
+            yield without_second_header(chunk, file.name) if chunk.header else chunk
+        yield from table
         return
     row = 1
     for lines in blocks:
         frame = split(pl.Series("text", lines, pl.String))
         yield Chunk(frame, row, own_names=True, file_class=file.stem if frame.width == 1 else None)
         row += len(lines)
+
+
+def _is_fasttext(lines: list[str], first: str, is_table: bool) -> bool:
+    """A table may have such labels in a column, so there a label must start the file, with a space after it."""
+    if is_table:
+        return bool(re.match(r'"?__label__[^\s,;|"]+(?:,[^\s,"]+)* ', first)) and (
+            not re.match(r"\S+,", first) or not delimited.evident_separator(lines)
+        )
+    return any(re.search(FASTTEXT_LABEL, line) for line in lines[:SEARCHED_ROWS])
+
+
+def _is_json(first: str, file: Input) -> bool:
+    if file.layout.records or objects.has_keys(first, file.wanted):
+        return True
+    starts_objects = first.strip() in ("{", "[") or re.match(r'\s*\[\s*\{\s*"', first)
+    return not file.expects_lines and bool(starts_objects or isinstance(parsed(first.lstrip()), dict))
 
 
 def _table(file: Input) -> Iterator[Chunk]:
@@ -120,21 +145,17 @@ def _six_fields(lines: pl.Series) -> pl.DataFrame:
     return frame.with_columns(label=pl.when(whole).then(label), text=pl.col("text").fill_null(lines))
 
 
-def _fasttext(lines: pl.Series) -> pl.DataFrame:
+def _fasttext(lines: pl.Series, quoted: bool) -> pl.DataFrame:
+    if quoted:  # as the one column of a CSV file
+        inner = lines.str.extract(r'^"(.*)"$').str.replace_all('""', '"', literal=True)
+        lines = inner.fill_null(lines)
     names = pl.element().str.extract(FASTTEXT_LABEL)
     labels = lines.str.extract_all(FASTTEXT_LABEL).list.eval(names)
-    cells = pl.select(pl.when(labels.list.len() > 1).then(as_cells(labels)).otherwise(labels.list.first()))
+    cells = pl.select(
+        pl.when(labels.list.len() > 1).then(parquet.as_cells(labels)).otherwise(labels.list.first())
+    )
     texts = lines.str.replace_all(FASTTEXT_LABEL, "").str.strip_chars()
     return pl.DataFrame({"text": texts, "label": cells.to_series()})
-
-
-def as_cells(values: pl.Series) -> pl.Series:
-    if values.dtype.is_nested():
-        wrapped = values.to_frame("v").to_struct().struct.json_encode()
-        return (
-            wrapped.str.strip_prefix('{"v":').str.strip_suffix("}").replace("null", None).alias(values.name)
-        )
-    return (values.fill_nan(None) if values.dtype.is_float() else values).cast(pl.String)
 
 
 def _json(file: Input) -> Iterator[Chunk]:
@@ -142,19 +163,16 @@ def _json(file: Input) -> Iterator[Chunk]:
         file.stream.seek(0)
         return line_blocks(file.stream, file.name, replace(file.layout, format="json"))
 
-    for frame, row, written in objects.read(blocks, file.name):
-        yield Chunk(frame, row, objects=written)
+    return objects.read(blocks, file.name, file.layout)
 
 
 def _parquet(file: Input) -> Iterator[Chunk]:
-    import pyarrow.parquet
+    import pyarrow
 
-    row = 1
+    folders = (part.partition("=") for part in file.folders if "=" in part)
+    partition = {key: None if value == NO_PARTITION else unquote(value) for key, _, value in folders}
     try:
-        for batch in pyarrow.parquet.ParquetFile(file.stream, pre_buffer=False).iter_batches(BATCH_ROWS):
-            typed = pl.DataFrame(batch)
-            yield Chunk(pl.DataFrame([as_cells(values) for values in typed]), row, typed=typed)
-            row += len(batch)
+        yield from parquet.read(file.stream, partition)
     except (pyarrow.ArrowException, pl.exceptions.PolarsError) as error:
         raise file.damaged("Parquet", error) from error
 
@@ -177,15 +195,16 @@ def _excel(file: Input) -> Iterator[Chunk]:
     fitting = [name for name, ((matches, _), _) in headers.items() if matches == len(set(file.wanted))]
     if not sheets or len(fitting) > 1:
         names = fitting or book.sheet_names
-        option = file.layout.option("sheet", names[0])
-        raise MoodbagError(f"{file.name} has the sheets {', '.join(names)}. Choose one with {option}.")
-    name = max(headers, key=lambda name: headers[name][0])
+        readings = [Reading({"sheet": name}, f'the rows are in "{name}"') for name in names[:3]]
+        raise file.layout.needs(f"{file.name} has the sheets {', '.join(names)}.", *readings)
+    name = max(headers, key=lambda name: (headers[name][0][0], sheets[name].height * sheets[name].width))
     if not (frame := sheets[name]).is_empty():
         start = 0 if file.layout.columns else headers[name][1] + 1
         cells = list(map(str, file.layout.columns)) if file.layout.columns else frame.row(start - 1)
-        yield Chunk(
+        chunk = Chunk(
             frame[start:].rename(dict(zip(frame.columns, names_from(cells), strict=False))), start + 1
         )
+        yield chunk if file.layout.columns else without_second_header(replace(chunk, header=cells), file.name)
 
 
 def _sheet_cells(sheet: Any) -> pl.DataFrame:
@@ -211,28 +230,25 @@ def _arff(file: Input) -> Iterator[Chunk]:
     import arff
 
     try:
-        table = arff.load(chain.from_iterable(file.blocks()))
+        yield weka.read(chain.from_iterable(file.blocks()), file.wanted)
     except arff.ArffException as error:
         raise file.damaged("ARFF", error) from error
-    names, types = map(list, zip(*table["attributes"], strict=True))
-    # Weka's convention: the text is the string attribute, and the class comes last.
-    unmet = set(map(fold, file.wanted)) - set(map(fold, names))
-    if "text" in unmet and types.count("STRING") == 1:
-        names[types.index("STRING")] = "text"
-    if "label" in unmet and isinstance(types[-1], list):
-        names[-1] = "label"
-    columns = zip(names_from(names), zip(*table["data"], strict=True), strict=False)
-    yield Chunk(pl.DataFrame({name: as_strings(values, name) for name, values in columns}), 1)
 
 
 def _folder(folder: Path, layout: Layout) -> Iterator[Chunk]:
-    """A folder for each class with a file for each text, or else a .txt file for each class."""
+    """Parquet files, a folder for each class with a file for each text, or a .txt file for each class."""
 
     def visible(paths: Iterator[Path]) -> list[Path]:
         skipped = re.compile(r"[.~]|(readme|licen[cs]e|thumbs|desktop)(\.\w+)?$|__macosx", re.IGNORECASE)
         return sorted(p for p in paths if not any(map(skipped.match, p.relative_to(folder).parts)))
 
-    if documents := visible(path for path in folder.glob("*/**/*") if path.is_file()):
+    every = visible(path for path in folder.glob("**/*") if path.is_file())
+    # Spark and its kin keep their own records in files such as _SUCCESS.
+    parts = [path for path in every if not path.name.startswith("_")]
+    if parts and all(path.suffix.lower() == ".parquet" for path in parts):
+        for path in parts:
+            yield from _file(path, [], layout, folders=path.relative_to(folder).parts[:-1])
+    elif documents := [path for path in every if path.parent != folder]:
         for start in range(0, len(documents), 1000):
             rows = []
             for path in documents[start : start + 1000]:
@@ -242,9 +258,9 @@ def _folder(folder: Path, layout: Layout) -> Iterator[Chunk]:
             yield Chunk(
                 pl.DataFrame(rows, ["text", "label", "file"], orient="row"), start + 1, own_names=True
             )
-    elif files := [path for path in visible(folder.iterdir()) if ".txt" in map(str.lower, path.suffixes)]:
+    elif files := [path for path in every if ".txt" in map(str.lower, path.suffixes)]:
         for path in files:
-            yield from chunks(path, [], layout)
+            yield from _file(path, [], layout, expects_lines=True)
     else:
         raise MoodbagError(
             f"{folder} has neither a folder nor a .txt file for each class. "
