@@ -33,6 +33,10 @@ def table(header, rows, mark=","):
     return buffer.getvalue()
 
 
+def labelled(labels):
+    return table([("text", "label")], zip(TEXTS, labels, strict=False))
+
+
 def lines(form, rows=ROWS):
     return "".join(form.format(n=n, text=text, mood=mood, bit=n % 2) + "\n" for n, text, mood in rows)
 
@@ -53,6 +57,10 @@ def task(n, text, *annotations):
     }
 
 
+def resolved(value):
+    return OmegaConf.to_container(OmegaConf.create([value]), resolve=True)[0]
+
+
 def followed(path, reading=0, **options):
     """The corpus, after at most one error, whose command is parsed as the shell and Hydra would."""
     try:
@@ -61,7 +69,7 @@ def followed(path, reading=0, **options):
         commands = [line for line in error.advice(["moodbag"]).splitlines() if line.startswith("  moodbag ")]
         assert commands, error
         for override in OverridesParser.create().parse_overrides(shlex.split(commands[reading])[1:]):
-            options[override.key_or_group.removeprefix("data.")] = override.value()
+            options[override.key_or_group.removeprefix("data.")] = resolved(override.value())
     return Schema(**options).corpus(path)[0]
 
 
@@ -147,11 +155,9 @@ def test_nested_parquet_has_the_same_names_as_json(tmp_path):
 
 SETS = [["price"], ["staff"], ["price", "staff"], ["staff", "price"]] * 15
 SEVERAL_LABELS = {
-    **{f"joined{ord(mark)}.csv": table([("text", "label")], zip(TEXTS, map(mark.join, SETS), strict=True)) for mark in "#,;|+/ "},
-    "choices.csv": table(
-        [("text", "label")], zip(TEXTS, (s[0] if len(s) == 1 else json.dumps({"choices": s}) for s in SETS), strict=True)
-    ),
-    "numpy.csv": table([("text", "label")], zip(TEXTS, (str(s).replace(",", "") for s in SETS), strict=True)),
+    **{f"joined{ord(mark)}.csv": labelled(map(mark.join, SETS)) for mark in "#,;|+/ "},
+    "choices.csv": labelled(s[0] if len(s) == 1 else json.dumps({"choices": s}) for s in SETS),
+    "numpy.csv": labelled(str(s).replace(",", "") for s in SETS),
     "columns.csv": table(
         [("ID", "Tweet", "unclear", "price", "staff")],
         [(f"2017-En-{n}", text, n == 3, *(int(x in SETS[n]) for x in ("price", "staff"))) for n, text, _ in ROWS],
@@ -185,7 +191,7 @@ def test_labels_that_never_occur_alone(saved):
     ],
 )
 def test_ordinary_classes_are_no_combinations(saved, names):
-    path = saved(table([("text", "label")], zip(TEXTS, names * 30, strict=False)))
+    path = saved(labelled(names * 30))
     assert Schema().corpus(path)[0].labels == tuple(sorted(names))
 
 
@@ -288,4 +294,4 @@ def test_a_text_that_is_a_list_in_one_row_is_refused(saved):
 @given(st.text("ab1 .,'\"\\${}[]=:é@%", min_size=1, max_size=8) | st.sampled_from(["null", "1e3", "True"]))
 def test_hydra_reads_a_hint_s_value_as_it_was(name):
     (override,) = OverridesParser.create().parse_overrides(as_override("text", [name, name]))
-    assert list(OmegaConf.create({"text": override.value()}).text) == [name, name]
+    assert resolved(override.value()) == [name, name]

@@ -40,7 +40,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     name = _parser().parse_args(arguments[:1] or ["--help"]).command
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a terminal may lack a text's script
-    with exit_on_user_error(), _naming_the_extra(name):
+    with exit_on_user_error(["moodbag", *arguments]), _naming_the_extra(name):
         try:
             status = import_module(f"moodbag.commands.{name}").main(arguments[1:])
             sys.stdout.flush()

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from moodbag.commands.failures import exit_on_user_error
 from moodbag.commands.overwriting import refuse_overwriting
-from moodbag.commands.web_options import add_address, add_reading, reading
+from moodbag.commands.reading import add_reading, reading
+from moodbag.commands.web_options import add_address
 from moodbag.errors import MoodbagError
 
 if TYPE_CHECKING:

@@ -17,6 +17,7 @@ import polars as pl
 
 from moodbag.commands.imports import preload
 from moodbag.commands.overwriting import STDIN, STDOUT, refuse_overwriting
+from moodbag.commands.reading import add_reading, reading
 from moodbag.errors import MoodbagError
 from moodbag.io.batches import Flags, named_chunks
 from moodbag.io.chunk import Chunk
@@ -100,17 +101,8 @@ def _jobs(predictor: "Predictor", options: argparse.Namespace) -> Iterator[Scori
         return given.hstack(_apart(_answers(predictor, texts, queries, options), taken))
 
     saved = predictor.inputs
-    flags = Flags(
-        text=options.text or saved.get("text") or "text",
-        query=options.query or saved.get("query"),
-        strip=saved.get("strip"),
-        format=options.input_format,
-        encoding=options.encoding,
-        columns=options.columns and options.columns.split(","),
-        separator=options.separator,
-        sheet=options.sheet,
-        records=options.records,
-    )
+    trained = {"text": saved.get("text") or "text", "strip": saved.get("strip")}
+    flags = Flags(**trained | reading(options), query=options.query or saved.get("query"))
     step = CELLS_AT_ONCE // len(predictor.labels)
     for chunk, holder in named_chunks(sys.stdin.buffer if options.file == "-" else options.file, flags):
         for name in [*(options.text or []), options.query] if chunk.own_names else []:
@@ -218,19 +210,8 @@ def _parser() -> argparse.ArgumentParser:
         metavar="P",
         help="give no answer that is less probable than P",
     )
-    reading = parser.add_argument_group("input")
-    add, add_query = reading.add_argument, reading.add_mutually_exclusive_group().add_argument
-    add(
-        "--text", action="append", metavar="COLUMN", help="repeat it to join several; default: as in training"
-    )
-    add_query("--query", metavar="COLUMN", help="each row's query; default: as in training")
-    add_query("--target", metavar="TEXT", help="one query for every row")
-    add(
-        "--input-format", choices=READERS, metavar="FORMAT", help="%(choices)s; default: by suffix or content"
-    )
-    add("--encoding", default="utf-8", help="default: %(default)s")
-    add("--columns", metavar="A,B,...", help="the column names of a file without a header")
-    add("--separator", metavar="MARK", help="between cells; default: a comma, tab, semicolon or |")
-    add("--sheet", help="the sheet of a workbook")
-    add("--records", metavar="KEY", help="in JSON, the list that holds the rows")
+    add = parser.add_argument_group("queries").add_mutually_exclusive_group().add_argument
+    add("--query", metavar="COLUMN", help="each row's query; default: as in training")
+    add("--target", metavar="TEXT", help="one query for every row")
+    add_reading(parser)
     return parser

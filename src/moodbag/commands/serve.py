@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from moodbag.commands.failures import exit_on_user_error
-from moodbag.commands.web_options import add_address, add_language, add_reading, reading
+from moodbag.commands.reading import add_reading, reading
+from moodbag.commands.web_options import add_address, add_language
 
 if TYPE_CHECKING:
     from moodbag.scoring.predictor import Predictor

@@ -1,7 +1,6 @@
 """What `serve`, `label` and `collect` have in common."""
 
 import argparse
-from typing import Any
 
 
 def add_address(parser: argparse.ArgumentParser, port: int) -> None:
@@ -24,18 +23,3 @@ def add_language(parser: argparse.ArgumentParser) -> None:
         metavar="CODE",
         help='the language of posts from Bluesky, or "all" (default: en)',
     )
-
-
-def add_reading(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("reading the file")
-    group.add_argument("--text", action="append", metavar="COLUMN", help="default: text; repeat it to join")
-    group.add_argument(
-        "--columns", type=lambda names: names.split(","), metavar="A,B", help="without a header"
-    )
-    group.add_argument("--encoding", help="default: utf-8")
-    group.add_argument("--input-format", dest="format", help="default: by suffix or content")
-    group.add_argument("--sheet")
-
-
-def reading(options: argparse.Namespace) -> dict[str, Any]:
-    return {key: getattr(options, key) for key in ("text", "columns", "encoding", "format", "sheet")}

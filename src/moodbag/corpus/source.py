@@ -21,6 +21,7 @@ from moodbag.io import limits
 from moodbag.io.fields import listed
 from moodbag.io.files import matching
 from moodbag.io.header import fold
+from moodbag.io.hints import NeedsOptions
 from moodbag.io.readers import chunks
 
 Paths = str | list[str] | None
@@ -102,7 +103,11 @@ class Source(Schema):
         files = {"train": train}
         for name, paths in others.items():
             if paths is not None:
-                corpus, said = self.read(paths, train.labels)
+                try:
+                    corpus, said = self.read(paths, train.labels)
+                except NeedsOptions as error:  # which would change how the training file is read, too
+                    same = "Save it in the same form as the training file, since the same options read both."
+                    raise self.needs(f"{error.problem} {same}", table=error.table) from None
                 files[name] = _with_fields_of(train, corpus)
                 notes += said
         return files, notes
@@ -153,16 +158,17 @@ class Source(Schema):
         path = matching(paths)[0]
         if self.named and path.absolute().parent.name == self.named.folder:
             return replace(self, encoding=self.named.encoding)
-        if not (self.columns or self.votes) or (not self.named and paths == self.train):
+        if not (self.columns or self.separator or self.votes) or (not self.named and paths == self.train):
             return self
+        ordinary = replace(self, text="text", label="label", votes=None, columns=None, separator=None)
         try:
-            with closing(chunks(path, ["text", "label"], replace(self, columns=None))) as pieces:
+            with closing(chunks(path, ["text", "label"], ordinary)) as pieces:
                 first = next(pieces, None)
         except MoodbagError:
             return self  # whose own reading names the fault, if it is one
         names = set(map(fold, first.frame.columns)) if first else set()
         if {"text", "label"} <= names and not (self.votes and set(map(fold, listed(self.votes))) <= names):
-            return replace(self, text="text", label="label", votes=None, columns=None)
+            return ordinary
         return self
 
     def sample(self, train: Corpus, rows: np.ndarray, seed: int, notes: list[str]) -> np.ndarray:

@@ -6,6 +6,7 @@ import polars as pl
 from moodbag.errors import MoodbagError
 from moodbag.io.dates import parse_times
 from moodbag.io.header import column
+from moodbag.io.hints import as_flag
 from moodbag.web.schemas import Timeline
 
 DATE_COLUMNS = ("date", "created_at", "createdAt", "published", "timestamp", "datetime", "time")
@@ -53,7 +54,8 @@ def parse_dates(cells: pl.Series, place: str, form: str | None = None) -> pl.Ser
         seconds[worded] = parse_times(cells.filter(worded), lambda row: place, fix, form, strict=False)
     unread = cells.filter(filled & np.isnan(seconds))
     if unread.n_unique() > cells.filter(~np.isnan(seconds)).n_unique():
-        parse_times(cells.filter(worded), lambda row: place, fix, form)  # names the first cell at fault
+        # It names the first cell at fault.
+        parse_times(cells.filter(worded), lambda row: place, fix, form, spell=as_flag)
         raise MoodbagError(f"{place} holds numbers that are no Unix times or spreadsheet dates. {fix}")
     milliseconds = pl.Series("date", seconds * 1000, nan_to_null=True).round().cast(pl.Int64)
     return _without_placeholders(milliseconds.cast(pl.Datetime("ms")))
