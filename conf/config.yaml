@@ -8,6 +8,8 @@ defaults:
   - model: best
   - solver: exact
   - trainer: auto
+  - logger: tensorboard
+  - callbacks: none
   - experiment: null
   - without: null
   - override hydra/help: moodbag
@@ -29,7 +31,11 @@ out: null  # the run's or sweep's folder; by default a fresh one under runs/
 hydra:
   output_subdir: null
   run:
-    dir: ""
+    dir: "" # `out` for single runs
   sweep:
-    dir: ""
-    subdir: ""
+    dir: "" # `out` for sweeps
+    subdir: "" # a job's folder; by default its number and swept values
+  job:
+    config:
+      override_dirname:
+        exclude_keys: [out]

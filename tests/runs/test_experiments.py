@@ -73,7 +73,8 @@ def test_an_experiment_runs_on_other_data(shell, name):
     jobs, curves = EXPECTED[name]
     assert len(table) == jobs and table["val/accuracy"].is_sorted(descending=True)
     assert [key for key in table.columns if f"Against {key}<" in page] == curves
-    assert len({path.read_text("utf-8") for path in Path("sweep").glob("*/config.yaml")}) == jobs
+    configs = [yaml.safe_load(path.read_bytes()) for path in Path("sweep").glob("*/config.yaml")]
+    assert len({repr(config | {"out": None, "logger": None}) for config in configs}) == jobs
     assert_learns(table)
 
 

@@ -14,10 +14,10 @@ def test_a_sweep_ends_in_a_ranked_table(shell, monkeypatch):
     shown = shell.train("-m", "model=majority,nb,svm", "out=a sweep=é").out
     table = pl.read_csv("a sweep=é/summary.csv")
     assert len(loads) == 1
-    assert table["rank"].to_list() == [1, 2, 3] and table["val/macro_f1"].is_sorted(descending=True)
+    assert table["rank"].to_list() == [1, 2, 3] and table["val/accuracy"].is_sorted(descending=True)
     for row in table.iter_rows(named=True):
         assert shell.metrics(f"a sweep=é/{row['run']}").items() <= row.items()
-        assert row["test/macro_f1_low"] <= row["test/macro_f1"] <= row["test/macro_f1_high"]
+        assert row["test/accuracy_low"] <= row["test/accuracy"] <= row["test/accuracy_high"]
     assert table["model"][2] == "majority" and table["collapsed"].to_list() == [False, False, True]
     assert table["p_value"][0] is None and table["p_value"][1] > 0.05 and table["p_value"][2] < 0.001
     assert "model=majority: The model has collapsed" in shown
@@ -54,7 +54,7 @@ def test_a_sweep_passes_on_its_runs_notes(shell):
 
 def test_a_bug_in_one_job_fails_that_job_alone(shell, monkeypatch):
     train = run.train
-    monkeypatch.setattr(run, "train", lambda config, *rest: 1 / config["seed"] and train(config, *rest))
+    monkeypatch.setattr(run, "train", lambda config, *a, **k: 1 / config["seed"] and train(config, *a, **k))
     monkeypatch.setattr("traceback.print_exc", lambda: None)
     assert "ZeroDivisionError" in shell.train("-m", "seed=0,1", "out=sweep", status=1).err
     assert pl.read_csv("sweep/summary.csv")["status"].to_list() == ["finished", "failed"]
@@ -74,10 +74,10 @@ def test_an_experiment_takes_other_data_and_draws_a_curve(shell):
 
 
 def test_an_interrupted_sweep_keeps_its_finished_runs_and_can_be_run_again(shell, monkeypatch):
-    def until_second(config, *rest, train=run.train):
+    def until_second(config, *rest, train=run.train, **named):
         if config["seed"]:
             raise KeyboardInterrupt
-        return train(config, *rest)
+        return train(config, *rest, **named)
 
     with monkeypatch.context() as patch:
         patch.setattr(run, "train", until_second)

@@ -9,9 +9,9 @@ from typing import Any
 import yaml
 
 from moodbag.commands.failures import exit_on_user_error
-from moodbag.commands.overrides import command_line, parse
-from moodbag.commands.plans import repeatable, unknown_key
+from moodbag.commands.overrides import command_line, parse, repeatable
 from moodbag.errors import MoodbagError
+from moodbag.presets import unknown_key
 from moodbag.runs.folders import EVALUATION_FILES, claim
 
 KEYS = """\

@@ -1,21 +1,31 @@
 """A command's `key=value` arguments in Hydra's grammar, which cannot read every path or label unquoted."""
 
 import os
+import re
 import shlex
 from collections.abc import Sequence
+from typing import cast
 
 from hydra.core.config_loader import ConfigLoader
 from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Override, Quote, QuotedString
+from hydra.core.override_parser.types import IntervalSweep, Override, Quote, QuotedString
 from hydra.errors import HydraException
 
 from moodbag.errors import MoodbagError
 
-FOLDER_KEYS = ("out", "run")
+FOLDER_KEYS = ("out", "run", "hydra.run.dir", "hydra.sweep.dir")
 
 
 def command_line(program: str, arguments: Sequence[str]) -> str:
     return f"{program} {shlex.join(arguments)}".strip()
+
+
+def repeatable(arguments: Sequence[str]) -> list[str]:
+    """Without the arguments that name the folder, or that add a key for its name alone."""
+    kept = [a for a in arguments if not re.match(r"\+*(out|hydra\.(run|sweep)\.(sub)?dir)=", a)]
+    before, after = (set(re.findall(r"\$\{([\w.]+)\}", " ".join(side))) for side in (arguments, kept))
+    spare = {f"+{key}" for key in before - after}
+    return [argument for argument in kept if argument.partition("=")[0] not in spare]
 
 
 def parse(
@@ -53,12 +63,16 @@ def parse(
 
 
 def choices(override: Override) -> list[tuple[str, str | None]]:
-    """Each value that an override takes: as an argument, and if it is swept, as a table shows it."""
+    """Each value that an override takes: as an argument, and if it is swept, as a table shows it.
+
+    An interval, which only a sweeper plug-in can search, is represented by its start.
+    """
     if not override.is_sweep_override():
         return [(str(override.input_line), None)]
-    if not override.is_discrete_sweep():
-        raise MoodbagError(f"{override.input_line} has no list of values. Write them out, such as 0.1,1,10.")
-    values = list(override.sweep_string_iterator())
+    if override.is_interval_sweep():
+        values = [str(cast(IntervalSweep, override.value()).start)]
+    else:
+        values = list(override.sweep_string_iterator())
     if not values:
         raise MoodbagError(f"{override.input_line} has no values. Name at least one.")
     return [

@@ -1,30 +1,33 @@
 """Many runs in one folder, with their summary. A job that fails does not stop the others."""
 
+import math
+import os
 import pickle
 import re
 import shutil
 import sys
 import time
 import traceback
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from hydra import compose
-from hydra._internal.callbacks import Callbacks
-from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
+from hydra.core.override_parser.types import Override
 from hydra.core.plugins import Plugins
-from hydra.core.utils import env_override
+from hydra.core.utils import env_override, run_job
 from hydra.types import HydraContext
 from joblib import cpu_count, effective_n_jobs
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 
+from moodbag import presets
 from moodbag.commands.failures import USER_ERRORS, message
+from moodbag.commands.jobs import Hooks, Program, config_errors, explained, job_choices, start_in
 from moodbag.commands.overrides import quoted
-from moodbag.commands.plans import Plan
+from moodbag.commands.plans import Plan, uses_plugin
 from moodbag.errors import MoodbagError
 from moodbag.fitting import FitCache
 from moodbag.io.writers import write
@@ -37,18 +40,16 @@ THREAD_LIMITS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "
 DATA_KEPT = 3
 
 
-def sweep(plans: list[Plan], folder: Path, program: str, command: str) -> Summary:
-    worker = _Worker(plans, folder.absolute(), program, uuid4().hex)
-    composed = [index for index, plan in enumerate(plans) if not plan.error]
-    try:
-        done = _launch(worker, composed) if plans[composed[0]].launched else {}
-        jobs = [done.get(index) or worker.job(index) for index in range(len(plans))]
-    finally:
-        _shared.cache_clear()
-    metrics = [job.result.metric for job in jobs if job.result]
+def sweep(
+    plans: list[Plan], overrides: list[Override], folder: Path, program: Program, command: str
+) -> Summary:
+    jobs = [Job(plan.settings, error=plan.error) for plan in plans if plan.error]
+    jobs += _run_jobs([plan for plan in plans if not plan.error], overrides, folder.absolute(), program)
+    metrics = {job.result.metric for job in jobs if job.result}
     if not metrics:
         raise MoodbagError("Every job failed. " + "\n".join(dict.fromkeys(job.error for job in jobs)))
-    summary = Summary(jobs, metrics[0], command)
+    # Where jobs differ in their metric, macro F1 ranks them: accuracy means another thing for each task.
+    summary = Summary(jobs, metrics.pop() if len(metrics) == 1 else "macro_f1", command)
     (folder / "summary.html").write_text(summary.page(), encoding="utf-8")
     write(summary.table(), folder / "summary.csv")
     show_sweep(summary)
@@ -56,36 +57,120 @@ def sweep(plans: list[Plan], folder: Path, program: str, command: str) -> Summar
     return summary
 
 
+def _run_jobs(plans: list[Plan], overrides: list[Override], folder: Path, program: Program) -> list[Job]:
+    """Each job leaves its outcome in a file, as a launcher returns none at all once a process is killed."""
+    for plan in plans:
+        OmegaConf.set_readonly(plan.cfg.hydra, False)
+        plan.cfg.hydra.sweep.dir = str(folder)
+        plan.cfg.hydra.overrides.hydra.append(
+            f"hydra.sweep.dir={quoted(str(folder))}"
+        )  # launchers compose anew
+    cfg, hooks = plans[0].cfg, Hooks(plans[0].cfg)
+    grid = [] if uses_plugin(cfg, "sweeper") else [plan.settings for plan in plans]
+    fixed = {override.get_key_element() for override in overrides if not override.is_sweep_override()}
+    task = _TrainJob(program, folder / f".outcomes-{uuid4().hex}", grid, fixed)
+    about, reason = {"config": cfg, "config_name": cfg.hydra.job.config_name}, ""
+    task.outcomes.mkdir(mode=0o700)
+    try:
+        hooks.call("on_multirun_start", **about)
+        with env_override(_share_cores(cfg.hydra.launcher, len(grid))):
+            _launch(task, plans, overrides, hooks.context())
+        hooks.call("on_multirun_end", **about)
+    except Exception as error:  # each plug-in has errors of its own
+        reason = f"The sweep stopped: {explained(error)[:300]}"
+    finally:
+        done = {int(path.name): pickle.loads(path.read_bytes()) for path in task.outcomes.glob("[0-9]*")}
+        shutil.rmtree(task.outcomes)
+        _shared.cache_clear()
+    lost = {number: Job(swept, error=reason or "It left no result.") for number, swept in enumerate(grid)}
+    jobs = [job for _, job in sorted((lost | done).items())]
+    if reason and not grid:
+        jobs.append(Job({"hydra/sweeper": cfg.hydra.runtime.choices["hydra/sweeper"]}, error=reason))
+    return jobs
+
+
+def _launch(task: "_TrainJob", plans: list[Plan], overrides: list[Override], context: HydraContext) -> None:
+    cfg, plugins = plans[0].cfg, Plugins.instance()
+    if uses_plugin(cfg, "sweeper"):
+        sweeper = plugins.instantiate_sweeper(hydra_context=context, task_function=task, config=cfg)
+        sweeper.sweep(
+            [str(override.input_line) for override in overrides if not override.is_hydra_override()]
+        )
+    elif uses_plugin(cfg, "launcher"):
+        arguments = [presets.as_dict(plan.cfg.hydra.overrides)["task"] for plan in plans]
+        plugins.instantiate_launcher(context, task, cfg).launch(arguments, initial_job_idx=0)
+    else:  # as Hydra's basic launcher, which would compose each config again
+        for number, plan in enumerate(plans):
+            plan.cfg.hydra.job.id = plan.cfg.hydra.job.num = number
+            run_job(task, plan.cfg, "hydra.sweep.dir", "hydra.sweep.subdir", context)
+
+
+def _share_cores(launcher: DictConfig, jobs: int) -> dict[str, str]:
+    """The environment of joblib's processes. Threads that outnumber the cores slow a solver many times over."""
+    if "n_jobs" not in launcher:
+        return {}
+    launcher.n_jobs = min(effective_n_jobs(launcher.n_jobs), jobs or sys.maxsize)
+    return dict.fromkeys(THREAD_LIMITS, str(max(1, cpu_count() // launcher.n_jobs)))
+
+
 @dataclass(frozen=True)
-class _Worker:
-    """Runs any job of one sweep, in this process or in a launcher's."""
+class _TrainJob:
+    """Hydra's task function: trains any job of one sweep, in this process or in a launcher's."""
 
-    plans: list[Plan]
-    folder: Path
-    program: str
-    sweep_id: str
+    program: Program
+    outcomes: Path
+    grid: list[dict[str, str]]  # each job's swept values; empty if a sweeper plug-in chooses them
+    fixed: set[str]  # the keys that the command line gives one value
 
-    def job(self, index: int) -> Job:
-        plan = self.plans[index]
+    def __call__(self, cfg: DictConfig) -> float:
+        """The validation figure, for a sweeper to maximise; NaN if the job fails or has none."""
+        hydra = HydraConfig.get()
+        number = hydra.job.num
+        if self.grid:
+            swept = self.grid[number]
+        else:
+            pairs = (argument.partition("=") for argument in presets.as_dict(hydra.overrides)["task"])
+            swept = {key.lstrip("+"): value.strip("'\"") for key, _, value in pairs if key not in self.fixed}
         try:
-            job = Job(plan.settings, error=plan.error) if plan.error else self._train(index, plan)
+            job = self._train(cfg, number, swept)
         except USER_ERRORS as error:
-            job = Job(plan.settings, error=message(error))
+            job = Job(swept, error=message(error))
         except Exception as error:
             traceback.print_exc()
-            job = Job(plan.settings, error=f"{type(error).__name__}: {error}")
+            job = Job(swept, error=f"{type(error).__name__}: {error}")
+        (self.outcomes / f"partial.{number}").write_bytes(pickle.dumps(job))
+        (self.outcomes / f"partial.{number}").replace(self.outcomes / str(number))
+        count = f"{number + 1}/{len(self.grid)}" if self.grid else number + 1
         outcome = f"{job.seconds:.1f} s" if job.result else "failed"
-        print(f"[{index + 1}/{len(self.plans)}] {job.name}: {outcome}", file=sys.stderr, flush=True)
-        return job
+        print(f"[{count}] {job.name}: {outcome}", file=sys.stderr, flush=True)
+        return job.result.figures.get(f"val/{job.result.metric}", math.nan) if job.result else math.nan
 
-    def _train(self, index: int, plan: Plan) -> Job:
-        start, config = time.perf_counter(), plan.config
-        shared = _shared(self.sweep_id)
-        data, command = shared.data(config), plan.command(self.program)
-        name = re.sub(r"[^\w.-]+", "-", "_".join([str(index), *plan.settings.values()]))[:60].rstrip(".")
-        with claim(self.folder / name, RUN_FILES, or_next=True) as folder:
-            result = Result.of(run.train(config, data, folder, command, plan.choices, shared.cache))
-        return Job(plan.settings, folder.name, result, seconds=time.perf_counter() - start)
+    def _train(self, cfg: DictConfig, number: int, swept: dict[str, str]) -> Job:
+        start, shared, root = time.perf_counter(), _shared(self.outcomes), self.outcomes.parent
+        wanted = Path(HydraConfig.get().runtime.output_dir)
+        if wanted == Path(os.path.normpath(root)):  # no hydra.sweep.subdir
+            wanted /= re.sub(r"[^\w.-]+", "-", "_".join([str(number), *swept.values()]))[:60].rstrip(".")
+        else:
+            with suppress(OSError):  # Hydra has made it, and `claim` would take it for another job's
+                wanted.rmdir()
+        with claim(wanted, RUN_FILES, or_next=True) as folder:
+            if HydraConfig.get().job.chdir:
+                os.chdir(folder)  # Hydra goes back after the job
+            with config_errors():
+                config = start_in(folder, cfg)
+            command, choices = self.program.command(cfg), job_choices(cfg)
+            findings = run.train(
+                config,
+                shared.data(config),
+                folder,
+                command,
+                choices,
+                shared.cache,
+                swept=swept,
+                sweep=self.grid,
+            )
+        name = Path(os.path.relpath(folder, root)).as_posix()
+        return Job(swept, name, Result.of(findings), seconds=time.perf_counter() - start)
 
 
 class _Shared:
@@ -96,7 +181,7 @@ class _Shared:
         self._loaded: dict[str, run.RunData] = {}
 
     def data(self, config: dict[str, Any]) -> run.RunData:
-        key = repr((config["data"], config["seed"], run.shows_training_rows(config)))
+        key = run.data_key(config)
         if key not in self._loaded:
             if len(self._loaded) == DATA_KEPT:
                 del self._loaded[next(iter(self._loaded))]
@@ -105,41 +190,6 @@ class _Shared:
 
 
 @lru_cache(maxsize=1)
-def _shared(sweep_id: str) -> _Shared:
+def _shared(sweep: Path) -> _Shared:
     """A launcher's processes outlive a sweep, and the files may change before the next."""
     return _Shared()
-
-
-def _launch(worker: _Worker, indices: list[int]) -> dict[int, Job]:
-    """Each job leaves its outcome in a file, as a launcher returns none at all once a process is killed."""
-    outcomes = worker.folder / f".outcomes-{worker.sweep_id}"
-
-    def task(_: DictConfig) -> None:
-        index = indices[HydraConfig.get().job.num]
-        (outcomes / f"partial.{index}").write_bytes(pickle.dumps(worker.job(index)))
-        (outcomes / f"partial.{index}").replace(outcomes / str(index))
-
-    place = f"hydra.sweep.dir={quoted(str(worker.folder))}"
-    cfg = compose("config", [*worker.plans[indices[0]].arguments, place], return_hydra_config=True)
-    limits = {}
-    if "n_jobs" in cfg.hydra.launcher:
-        # Threads that outnumber the cores slow a solver many times over.
-        cfg.hydra.launcher.n_jobs = min(effective_n_jobs(cfg.hydra.launcher.n_jobs), len(indices))
-        limits = dict.fromkeys(THREAD_LIMITS, str(max(1, cpu_count() // cfg.hydra.launcher.n_jobs)))
-    context = HydraContext(GlobalHydra.instance().config_loader(), Callbacks(cfg))
-    launcher = Plugins.instance().instantiate_launcher(context, task, cfg)
-    arguments = [[a for a in worker.plans[index].arguments if not a.startswith("hydra")] for index in indices]
-    reason = "it left no result"
-    outcomes.mkdir(mode=0o700)
-    try:
-        with env_override(limits):
-            launcher.launch(arguments, initial_job_idx=0)
-    except Exception as error:  # each launcher has errors of its own
-        reason = " ".join(str(error).split())[:300]
-    finally:
-        done = {int(path.name): pickle.loads(path.read_bytes()) for path in outcomes.glob("[0-9]*")}
-        shutil.rmtree(outcomes)
-    return {
-        i: done.get(i) or Job(worker.plans[i].settings, error=f"The launcher failed: {reason}")
-        for i in indices
-    }

@@ -1,79 +1,144 @@
 """`python train.py` and `moodbag train`: one run, or a sweep."""
 
 import argparse
+import math
+import shlex
 import sys
 from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
-from unittest.mock import patch
+from typing import Any
 
 import hydra
 from hydra.core.global_hydra import GlobalHydra
+from hydra.core.hydra_config import HydraConfig
+from hydra.core.override_parser.types import Override
+from hydra.types import RunMode
+from omegaconf import DictConfig
 
+from moodbag.commands import jobs, primary_config
 from moodbag.commands.failures import exit_on_user_error
 from moodbag.commands.imports import preload
-from moodbag.commands.overrides import command_line, parse, quoted
-from moodbag.commands.plans import plans, repeatable
+from moodbag.commands.overrides import command_line, parse, repeatable
+from moodbag.commands.plans import plans
 from moodbag.errors import MoodbagError
 from moodbag.parts import build
 from moodbag.runs.folders import RUN_FILES, SWEEP_FILES, claim
 
 SHIPPED_CONF = Path(str(files("moodbag.conf")))
-HYDRA_FLAGS = {"-h", "--help", "--hydra-help", "-c", "--cfg", "-i", "--info", "-sc", "--shell-completion"}
+# Hydra's flags that show something and train nothing.
+SHOWING: dict[str, dict[str, Any]] = {
+    "-h --help": {"action": "store_true"},
+    "--hydra-help": {"action": "store_true"},
+    "-c --cfg": {},
+    "--resolve": {"action": "store_true"},
+    "-p --package": {},
+    "-i --info": {"nargs": "?", "const": "all"},
+    "-sc --shell-completion": {"action": "store_true"},
+}
 
 
 def main(
     argv: Sequence[str] | None = None, program: str = "moodbag train", conf: Path = SHIPPED_CONF
 ) -> None:
     """Exits with status 1 on bad input, or when any job of a sweep fails."""
-    arguments = list(sys.argv[1:] if argv is None else argv)
-    conf_dir = str(conf.resolve())
-    if HYDRA_FLAGS & {argument.partition("=")[0] for argument in arguments}:
-        with patch.object(sys, "argv", [program, *arguments]):
-            hydra.main(conf_dir, "config", version_base="1.3")(lambda cfg: None)()
-        return
+    options = vars(_parser(program).parse_intermixed_args(argv))
+    arguments, multirun = options.pop("overrides"), options.pop("multirun")
+    multirun |= "hydra.mode=MULTIRUN" in arguments
+    sources = {flag: options.pop(f"config_{flag}") for flag in ("path", "dir", "name")}
+    program += "".join(f" --config-{flag} {shlex.quote(value)}" for flag, value in sources.items() if value)
+    typed = f"{program} -m" if multirun else program
+    with exit_on_user_error():
+        with jobs.config_errors():
+            given = [argument.partition("=")[0] for argument in arguments]
+            primary = primary_config.find(conf, sources["path"], sources["dir"], sources["name"], given)
+        if any(options.values()):
+            return _show(typed, primary, options, arguments)
+        with hydra.initialize_config_dir(primary.folder, "train", version_base="1.3"):
+            loader = GlobalHydra.instance().config_loader()
+            overrides = parse(typed, arguments, multirun, loader) + parse(typed, primary.overrides, False)
+            command = command_line(typed, repeatable(arguments))
+            _train(jobs.Program(program, primary.overrides), primary.name, overrides, multirun, command)
+
+
+def _parser(program: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(program, add_help=False)
     parser.add_argument("-m", "--multirun", action="store_true")
-    parser.add_argument("-cd", "--config-dir")
+    for flag in ("path", "dir", "name"):
+        parser.add_argument(f"-c{flag[0]}", f"--config-{flag}")
+    for names, settings in SHOWING.items():
+        parser.add_argument(*names.split(), **settings)
     parser.add_argument("overrides", nargs="*", metavar="key=value")
-    options = parser.parse_intermixed_args(arguments)
-    with exit_on_user_error(), hydra.initialize_config_dir(conf_dir, "train", version_base="1.3"):
-        if options.config_dir:
-            if not Path(options.config_dir).is_dir():
-                raise MoodbagError(f"--config-dir {options.config_dir} is not a folder. Check the path.")
-            options.overrides.append(f"hydra.searchpath=[{quoted(f'file://{options.config_dir}')}]")
-        _train(program, options.overrides, options.multirun)
+    return parser
 
 
-def _train(program: str, arguments: list[str], multirun: bool) -> None:
-    sweep_program = f"{program} -m" if multirun else program
-    jobs = plans(parse(sweep_program, arguments, multirun, GlobalHydra.instance().config_loader()))
-    first = next((job for job in jobs if not job.error), None)
-    if first is None:
-        raise MoodbagError("\n".join(dict.fromkeys(job.error for job in jobs)))
-    if first.config["trainer"].get("devices", 1) != 1 or first.config["trainer"].get("nodes", 1) != 1:
+def _show(
+    program: str, primary: primary_config.PrimaryConfig, flags: dict[str, Any], arguments: list[str]
+) -> None:
+    """Only `hydra.main` answers these flags, and it reads them from `sys.argv`."""
+    overrides = [str(override.input_line) for override in parse(program, arguments, True)]
+    argv = [program, *overrides, *primary.overrides, "hydra.runtime.output_dir=RUN_FOLDER"]
+    for name, value in flags.items():
+        if value:
+            argv.append(f"--{name.replace('_', '-')}" + ("" if value is True else f"={value}"))
+    original, sys.argv = sys.argv, argv
+    try:
+        hydra.main(primary.folder, primary.name, version_base="1.3")(lambda cfg: None)()
+    finally:
+        sys.argv = original
+
+
+def _train(program: jobs.Program, name: str, overrides: list[Override], multirun: bool, command: str) -> None:
+    """Every check comes before the slow imports, since a typing error or a taken folder should not wait for them."""
+    planned = plans(name, overrides)
+    cfg = next((plan.cfg for plan in planned if not plan.error), None)
+    if cfg is None:
+        raise MoodbagError("\n".join(dict.fromkeys(plan.error for plan in planned)))
+    HydraConfig.instance().set_config(cfg)
+    config = jobs.job_config(cfg)
+    if _followed(config):
+        return
+    multirun |= len(planned) > 1 or cfg.hydra.mode == RunMode.MULTIRUN
+    with jobs.config_errors():
+        out = str(cfg.out or (cfg.hydra.sweep if multirun else cfg.hydra.run).dir)
+    with claim(out, SWEEP_FILES if multirun else RUN_FILES, inputs=config) as folder:
+        if not multirun:
+            return _run(program, cfg, folder)
+        preload("moodbag.commands.sweep")
+        from moodbag.commands.sweep import sweep
+
+        summary = sweep(planned, overrides, folder, program, command)
+    if summary.failed:
+        failures = "".join(f"\n  {job.name}: {job.error}" for job in summary.failed)
+        raise MoodbagError(f"{len(summary.failed)} of {len(summary.jobs)} jobs failed.{failures}")
+
+
+def _followed(config: dict[str, Any]) -> bool:
+    """A further process of a distributed fit only serves the first, and writes no run."""
+    if config["trainer"].get("devices", 1) != 1 or config["trainer"].get("nodes", 1) != 1:
         from moodbag.fitting import team
 
         if team.is_follower():
-            return team.follow(build(first.config["trainer"]))
-    # The imports take seconds, and a typing error or a taken folder should not wait for them.
-    if multirun or len(jobs) > 1:
-        with claim(first.out, SWEEP_FILES) as folder:
-            preload("moodbag.commands.sweep")
-            from moodbag.commands.sweep import sweep
+            team.follow(build(config["trainer"]))
+            return True
+    return False
 
-            summary = sweep(jobs, folder, program, command_line(sweep_program, repeatable(arguments)))
-        if summary.failed:
-            failures = "".join(f"\n  {job.name}: {job.error}" for job in summary.failed)
-            raise MoodbagError(f"{len(summary.failed)} of {len(jobs)} jobs failed.{failures}")
-    else:
-        with claim(first.out, RUN_FILES) as folder:
-            preload("moodbag.runs.run")
-            from moodbag.reports.terminal import show_run
-            from moodbag.runs.run import load, train
 
-            findings = train(
-                first.config, load(first.config), folder, first.command(program), first.choices, progress=True
+def _run(program: jobs.Program, cfg: DictConfig, folder: Path) -> None:
+    preload("moodbag.runs.run")
+    from moodbag.reports.terminal import show_run
+    from moodbag.runs import run
+
+    absolute = folder.absolute()  # hydra.job.chdir may change the working directory
+
+    def train(job: DictConfig) -> float:
+        with exit_on_user_error():
+            config, choices = jobs.start_in(absolute, job), jobs.job_choices(job)
+            findings = run.train(
+                config, run.load(config), absolute, program.command(job), choices, progress=True
             )
         show_run(findings)
         print(f"Model and report: {folder / 'report.html'}")
+        return findings.figures.get(f"val/{findings.metric}", math.nan)
+
+    jobs.run_once(train, cfg, absolute)

@@ -27,6 +27,8 @@ RUN_FILES = (
     "split.npz",
     "learned.npz",
     "tensorboard",
+    "csv_logs",
+    "mlruns",
     "train.arff",
     "test.arff",
     "lexicon.dic",

@@ -1,30 +1,67 @@
 """A run's Lightning loggers: fitting logs the curves, and this the settings and the final figures."""
 
+import os
+import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from lightning.pytorch.loggers import Logger, TensorBoardLogger
+
+from moodbag import parts
+from moodbag.errors import MoodbagError
 from moodbag.evaluation.findings import Findings
-from moodbag.reports.board import Board
+from moodbag.reports import board
+
+# MLflow refuses a local folder without the first, and reports its use to its makers without the second.
+MLFLOW_ENVIRONMENT = {"MLFLOW_ALLOW_FILE_STORE": "true", "MLFLOW_DISABLE_TELEMETRY": "true"}
 
 
 class Tracker:
-    def __init__(self, config: dict[str, Any], choices: dict[str, str], folder: Path) -> None:
-        self._settings, self._board = _settings(config) | choices, Board(folder / "tensorboard")
-        self.loggers = [self._board.logger]
+    def __init__(
+        self,
+        config: dict[str, Any],
+        choices: dict[str, str],
+        sweep: Sequence[dict[str, str]] = (),
+    ) -> None:
+        """`sweep` has the swept values of every job of the run's sweep."""
+        self._settings, self._sweep, self._status = board.settings(config) | choices, sweep, "failed"
+        named = config.get("logger") or {}
+        loggers = [named] if "_target_" in named else named.values()
+        self.loggers = [_logger(logger) for logger in loggers if logger]
 
     def log(self, findings: Findings, c: float | None) -> None:
-        self._board.log(findings, self._settings | {"c": c})
+        hparams = findings.swept | self._settings | {"c": c}
+        hparams = {key: value for key, value in hparams.items() if value is not None}
+        # Under their own tags, since a last point at step 0 would fold the validation curves back.
+        figures = {f"final/{key}": value for key, value in findings.figures.items()}
+        for logger in self.loggers:
+            logger.log_metrics(figures, 0)
+            if isinstance(logger, TensorBoardLogger):
+                board.log_hparams(logger, findings, hparams, self._sweep or [findings.swept])
+                board.log_confusion(logger, findings)
+            else:
+                # Keys may hold users' labels, and MLflow makes a file name of each key.
+                logger.log_hyperparams({re.sub(r"[^\w.-]", "_", key): v for key, v in hparams.items()})
+        self._status = "finished"
 
     def close(self) -> None:
-        self._board.close()
+        for logger in self.loggers:
+            logger.save()
+            logger.finalize(self._status)
 
 
-def _settings(config: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    """The config's single values, under the keys that set them on a command line."""
-    settings: dict[str, Any] = {}
-    for key, value in config.items():
-        if isinstance(value, dict) and key != "named":
-            settings |= _settings(value, f"{prefix}{key}.")
-        elif isinstance(value, str | int | float) and key not in ("_target_", "out"):
-            settings[f"{prefix}{key}"] = value
-    return settings
+def _logger(config: dict[str, Any]) -> Logger:
+    if config["_target_"].endswith(".MLFlowLogger"):
+        for name, value in MLFLOW_ENVIRONMENT.items():
+            os.environ.setdefault(name, value)
+        if config.get("save_dir") and not config.get("tracking_uri"):
+            # Lightning would put the path into a URI unescaped, where # and % change it.
+            config = config | {"tracking_uri": Path(config["save_dir"]).absolute().as_uri()}
+    try:
+        logger = parts.build(config)
+    except ModuleNotFoundError as error:
+        raise MoodbagError(f"{config['_target_']} needs a package that is not installed. {error}") from error
+    if not isinstance(logger, Logger):
+        raise MoodbagError(f"{config['_target_']} is not a Lightning logger. Name a subclass of Logger.")
+    return logger

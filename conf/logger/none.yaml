@@ -1,0 +1,2 @@
+# No curves are written.
+{}
