@@ -36,6 +36,10 @@ def test_nothing_in_a_report_is_clipped(page, clipped, findings, labels, name, e
     run = findings(labels, exclusive, name=NAMES[name], rows=12_000 if labels < 28 else 1000)
     page.set_content(report(replace(run, swept={"data.train": NAMES[name]})))
     assert clipped(page) == []
+    squeezed = page.locator(".name").evaluate_all(
+        "names => names.filter(name => name.offsetWidth < 70).length"
+    )
+    assert squeezed == 0  # wrapped letter by letter, a name is whole and still unreadable
     counts = confusion(run.test).counts
     assert page.locator("#confusion td:not(.empty):visible").all_inner_texts() == [
         f"{n:,}" for n in counts.flat if n
@@ -56,7 +60,7 @@ def test_nothing_in_a_summary_is_clipped_and_the_verdict_comes_first(page, clipp
     page.set_content(Summary([*jobs, Job({"model": name}, error=name)], "macro_f1", name).page())
     assert clipped(page) == []
     verdict = page.locator(".verdict")
-    assert "Clearly worse on the test rows: #2" in verdict.inner_text()
+    assert "Worse on the test rows (p < 0.05): #2" in verdict.inner_text()
     assert verdict.bounding_box()["y"] < page.viewport_size["height"] / 2
     link, difference, p = (page.locator("#ranking tbody tr").nth(1).locator("> *").nth(i) for i in range(3))
     assert link.locator("a").is_visible() and difference.inner_text()[0] == "-" and p.inner_text() == "<0.001"

@@ -139,7 +139,9 @@ class Summary:
             elif standing.p >= SIGNIFICANT:
                 outcome = "Not clearly different on the test rows"
             else:
-                outcome = f"Clearly {'better' if standing.difference > 0 else 'worse'} on the test rows"
+                outcome = (
+                    f"{'Better' if standing.difference > 0 else 'Worse'} on the test rows (p < {SIGNIFICANT})"
+                )
             said.setdefault(outcome, []).append(f"#{standing.rank}")
         return " ".join(f"{outcome}: {diagnostics.listed(ranks)}." for outcome, ranks in said.items())
 
