@@ -1,7 +1,9 @@
 """Texts with what is known about each."""
 
+import json
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from hashlib import sha256
 from typing import Any, Literal
 
 import numpy as np
@@ -56,6 +58,14 @@ class Corpus:
     def after_learning(self, keys: np.ndarray) -> "Corpus":
         """With the rows marked as `seen` whose key is among those that a model has learned from."""
         return replace(self, seen=np.isin(self.keys, keys))
+
+    def fingerprint(self, answers: np.ndarray) -> str:
+        """Equal for the same texts in the same order, with the same votes or right answers."""
+        digest = sha256(json.dumps(self.labels).encode())
+        for start in range(0, len(self), 50_000):
+            digest.update(self.texts[start : start + 50_000].str.join("\0").cast(pl.Binary).item() + b"\0")
+        digest.update(answers.tobytes())
+        return digest.hexdigest()[:32]
 
     def shares(self) -> np.ndarray:
         """Each label's share of its row's votes."""

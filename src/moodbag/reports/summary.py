@@ -1,6 +1,5 @@
 """A sweep's jobs side by side: ranked on validation, and tested against the best."""
 
-import json
 from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import sha256
@@ -9,7 +8,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from moodbag.corpus.corpus import Corpus
 from moodbag.evaluation import diagnostics
 from moodbag.evaluation.findings import Findings
 from moodbag.evaluation.uncertainty import Interval, paired_p
@@ -19,15 +17,6 @@ from moodbag.reports.pages import FIGURE_NAMES, points, render
 
 PARTS = ("train", "val", "test", "baseline", "constant")  # any other is a further test set
 SIGNIFICANT = 0.05
-
-
-def fingerprint(corpus: Corpus, answers: np.ndarray) -> str:
-    """Equal for the same texts in the same order, with the same votes or right answers."""
-    digest = sha256(json.dumps(corpus.labels).encode())
-    for start in range(0, len(corpus), 50_000):
-        digest.update(corpus.texts[start : start + 50_000].str.join("\0").cast(pl.Binary).item() + b"\0")
-    digest.update(answers.tobytes())
-    return digest.hexdigest()[:32]
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +43,7 @@ class Result:
             run.figures,
             run.intervals,
             *answers,
-            fingerprint(test.corpus, test.truth),
+            test.corpus.fingerprint(test.truth),
             sha256(test.predicted.tobytes() + test.probabilities.tobytes()).hexdigest(),
             diagnostics.collapse(test),
             run.notes,

@@ -10,7 +10,6 @@ import numpy as np
 
 from moodbag.corpus.corpus import Corpus
 from moodbag.errors import MoodbagError
-from moodbag.reports.summary import fingerprint
 
 FORMAT = 2
 SPLIT_FILE = "split.npz"
@@ -89,7 +88,7 @@ def damaged(path: Path) -> MoodbagError:
 
 
 def fingerprints(corpora: dict[str, Corpus]) -> dict[str, str]:
-    return {name: fingerprint(corpus, corpus.votes) for name, corpus in corpora.items()}
+    return {name: corpus.fingerprint(corpus.votes) for name, corpus in corpora.items()}
 
 
 def check_unchanged(folder: Path, recorded: dict[str, str], corpora: dict[str, Corpus]) -> None:
