@@ -67,9 +67,10 @@ def _open_partial(target: Path) -> BinaryIO:
         old = target.stat()
     except FileNotFoundError:
         old = None
+    mode = 0o600 if old else 0o666
     while True:
         partial = target.with_name(PARTIAL.format(uuid4().hex))
-        stream = open(partial, "xb", opener=lambda *how: os.open(*how, 0o600 if old else 0o666))  # noqa: SIM115
+        stream = open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode))  # noqa: SIM115
         if sys.platform != "win32":
             # Each step may fail alone: some file systems have no locks or modes, and only root gives files away.
             with suppress(OSError):
