@@ -7,7 +7,7 @@ from moodbag.evaluation import diagnostics
 from moodbag.evaluation.findings import Feature, Findings, Mistake
 from moodbag.evaluation.scored import Scored
 from moodbag.reports.charts import Chart, Point, loss_axis, number_axis, percent_axis
-from moodbag.reports.matrix import Cell, Matrix, headings
+from moodbag.reports.heatmap import Cell, Heatmap, headings
 from moodbag.reports.pages import FIGURE_NAMES, render
 from moodbag.scoring.explanation import quoted
 
@@ -69,7 +69,7 @@ def highlighted(mistake: Mistake, scale: float) -> list[Fragment]:
     return [*fragments, Fragment(text[at:stop] + "…" * (stop < len(text)))]
 
 
-def _confusion_matrix(test: Scored) -> Matrix:
+def _confusion_matrix(test: Scored) -> Heatmap:
     confusion = diagnostics.confusion(test)
     columns, names = headings(confusion.columns), confusion.rows
     if columns != confusion.columns:
@@ -78,7 +78,7 @@ def _confusion_matrix(test: Scored) -> Matrix:
         [Cell(f"{count:,}" if count else "", right, share) for count, right, share in zip(*row, strict=True)]
         for row in zip(confusion.counts, confusion.right, confusion.shares, strict=True)
     ]
-    return Matrix(columns, list(zip(names, cells, strict=True)))
+    return Heatmap(columns, list(zip(names, cells, strict=True)))
 
 
 def _calibration_chart(calibration: diagnostics.Calibration, vote_shares: bool) -> Chart:

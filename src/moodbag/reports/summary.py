@@ -12,7 +12,7 @@ from moodbag.evaluation import diagnostics
 from moodbag.evaluation.findings import Findings
 from moodbag.evaluation.uncertainty import Interval, paired_p
 from moodbag.reports.charts import Axis, Chart, Point, number_axis, percent_axis
-from moodbag.reports.matrix import Cell, Matrix, headings
+from moodbag.reports.heatmap import Cell, Heatmap, headings
 from moodbag.reports.pages import FIGURE_NAMES, points, render
 
 PARTS = ("train", "val", "test", "baseline", "constant")  # any other is a further test set
@@ -225,7 +225,7 @@ def _with_repeats_marked(standings: list[Ranked]) -> list[Ranked]:
     ]
 
 
-def _distribution(standings: list[Ranked]) -> tuple[Matrix, list[str]]:
+def _distribution(standings: list[Ranked]) -> tuple[Heatmap, list[str]]:
     """How often the truth and each of these runs give each label; and the labels' names."""
     first = standings[0].result
     shown = diagnostics.commonest(first.truth)
@@ -238,7 +238,7 @@ def _distribution(standings: list[Ranked]) -> tuple[Matrix, list[str]]:
         for s in standings
     ]
     names = [first.labels[column] for column in shown]
-    return Matrix(headings(names), rows), names
+    return Heatmap(headings(names), rows), names
 
 
 def _number(value: str | None) -> float | None:

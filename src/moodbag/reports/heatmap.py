@@ -23,7 +23,7 @@ def headings(names: Sequence[str]) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Matrix:
+class Heatmap:
     columns: list[str]
     rows: list[tuple[str, list[Cell]]]
 
