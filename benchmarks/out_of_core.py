@@ -39,7 +39,7 @@ def work(folder: Path, cap: float, settings: dict[str, float]) -> list[str]:
     import polars as pl
 
     from moodbag import Classifier
-    from moodbag.models.store import Store
+    from moodbag.matrices.store import ShardStore
 
     def read(name: str) -> tuple[pl.Series, pl.Series]:
         file = folder / "sentiment140" / name
@@ -47,16 +47,16 @@ def work(folder: Path, cap: float, settings: dict[str, float]) -> list[str]:
         return frame[:, 1].fill_null(""), frame[:, 0] == "4"
 
     texts, labels = (pl.concat([column, column]) for column in read("train.csv"))
-    sizes, keep = [], Store.keep
+    sizes, keep = [], ShardStore.keep
 
-    def measured(store: Store, bags: Any) -> Any:
+    def measured(store: ShardStore, bags: Any) -> Any:
         sizes.append(bags.nbytes)
         return keep(store, bags)
 
     model = Classifier(
         "svm", "synset_lexicon", c=0.1, calibrate=False, trainer="cpu", overrides=FEATURES | settings
     )
-    with patch.object(Store, "keep", measured):
+    with patch.object(ShardStore, "keep", measured):
         seconds, _ = timed(model.fit, texts, labels)
     accuracy = model.score(*read("test_emoticon.csv"))
     return [

@@ -34,20 +34,19 @@ def _time_solving(model: Any) -> None:
     """Sum the time under Lightning into `model.solving`. Starting CUDA counts as an import."""
     import torch
 
-    from moodbag.models.training import Hardware
+    from moodbag.fitting.runner import Runner
 
-    solve, model.solving = Hardware.solve, 0.0
+    solve, model.solving = Runner.fit, 0.0
 
-    def timed_solve(*arguments: Any, **options: Any) -> Any:
+    def timed_solve(*arguments: Any, **options: Any) -> None:
         torch.cuda.synchronize()
         start = time.perf_counter()
-        solution = solve(*arguments, **options)
+        solve(*arguments, **options)
         torch.cuda.synchronize()
         model.solving += time.perf_counter() - start
-        return solution
 
     torch.zeros(1, device="cuda")
-    Hardware.solve = timed_solve
+    Runner.fit = timed_solve
 
 
 def scikit_learn(folders: Folders, out: Path, model: str, features: str, c: float) -> Any:

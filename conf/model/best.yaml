@@ -6,7 +6,7 @@ offsets: auto # tune decisions for the metric; auto does, except for accuracy wi
 vote_shares: true # where there are votes, learn from all of them
 members:
   logistic:
-    _target_: moodbag.models.linear.Linear
+    _target_: moodbag.nn.LinearModule
     c: ${model.c}
     class_weight: ${model.class_weight}
     log_ratios: true
@@ -14,6 +14,6 @@ members:
     vote_shares: ${model.vote_shares}
     sharpness: 2
   bayes:
-    _target_: moodbag.models.bayes.NaiveBayes
+    _target_: moodbag.nn.NaiveBayes
     alpha: 0.3
     class_weight: ${model.class_weight}

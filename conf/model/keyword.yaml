@@ -1,5 +1,5 @@
 # Positive words less negative words. It brings its own features.
-_target_: moodbag.models.baselines.Keyword
+_target_: moodbag.nn.baselines.Keyword
 positive: null # the positive class, if it is not called positive or pos
 negative: null
 positive_words: null # a file with a word a line; by default Hu and Liu's opinion lexicon

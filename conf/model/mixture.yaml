@@ -6,12 +6,12 @@ offsets: false # tune class offsets or per-label thresholds for the metric
 weighted: true # false gives each member half
 members:
   words:
-    _target_: moodbag.models.linear.Linear
+    _target_: moodbag.nn.LinearModule
     blocks: [words]
     c: ${model.c}
     class_weight: ${model.class_weight}
   bigrams:
-    _target_: moodbag.models.linear.Linear
+    _target_: moodbag.nn.LinearModule
     blocks: [bigrams]
     c: ${model.c}
     class_weight: ${model.class_weight}

@@ -1,5 +1,5 @@
 # One support vector machine a label.
-_target_: moodbag.models.linear.Svm
+_target_: moodbag.nn.SVM
 c: auto # the weight of the loss against the penalty
 class_weight: null # balanced, or a weight for each label
 squared: false # the squared hinge

@@ -5,6 +5,6 @@ objective: objective # its name in the first stage's own data
 c: auto # the weight of the loss against the penalty
 class_weight: null # balanced, or a weight for each label
 stage:
-  _target_: moodbag.models.linear.MaxEnt
+  _target_: moodbag.nn.MaxEnt
   c: ${..c}
   class_weight: ${..class_weight}

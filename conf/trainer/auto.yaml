@@ -1,5 +1,5 @@
-# A CUDA device if there is one and the job is large, else the CPU.
-_target_: moodbag.models.training.Hardware
+# The CPU. Further keys go to Lightning's Trainer, as in +trainer.max_time=00:00:10:00.
+_target_: moodbag.fitting.trainer.configure
 accelerator: auto
 devices: 1 # processes on each node
 nodes: 1

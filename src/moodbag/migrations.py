@@ -18,6 +18,16 @@ _MOVED = {
     "moodbag.features.wordnet": "moodbag.features.resources.wordnet",
     "moodbag.features.words": "moodbag.features.words.unigrams",
     "moodbag.features.wordtable": "moodbag.features.resources.wordtable",
+    "moodbag.models.baselines": "moodbag.nn.baselines",
+    "moodbag.models.bayes": "moodbag.nn",
+    "moodbag.models.linear": "moodbag.nn",
+    "moodbag.models.linear.Linear": "moodbag.nn.LinearModule",
+    "moodbag.models.linear.NbSvm": "moodbag.nn.NBSVM",
+    "moodbag.models.linear.Svm": "moodbag.nn.SVM",
+    "moodbag.models.losses.Hinge": "moodbag.nn.svm.Hinge",
+    "moodbag.models.losses.SquaredHinge": "moodbag.nn.svm.SquaredHinge",
+    "moodbag.models.solvers": "moodbag.solvers",
+    "moodbag.models.training.Hardware": "moodbag.fitting.trainer.configure",
 }
 
 # For each part, the fields that older model files lack, with the values that make it work as it did.

@@ -5,7 +5,8 @@ import pytest
 
 from moodbag import Classifier
 from moodbag._native.threads import own_threads
-from moodbag.models import coordinate, solvers
+from moodbag.solvers import coordinate
+from moodbag.solvers import settings as solvers
 
 EXACT = {"solver.tolerance": 1e-6}
 
@@ -91,9 +92,9 @@ def test_a_long_solve_proves_its_gap_from_the_duals_and_not_from_a_running_sum(r
     estimator = Classifier("svm", "ngram", c=3, calibrate=False, overrides=EXACT)
     expected, iterate = estimator.fit(texts, y).decision_function(texts), coordinate.CoordinateAscent.iterate
 
-    def drifting(self, batch):
+    def drifting(self):
         self.outputs[0].image[:50] += 0.5 * (self.steps == coordinate.FIRST_STEPS)
-        return iterate(self, batch)
+        return iterate(self)
 
     monkeypatch.setattr(coordinate.CoordinateAscent, "iterate", drifting)
     np.testing.assert_allclose(estimator.fit(texts, y).decision_function(texts), expected, atol=0.01)

@@ -5,10 +5,12 @@ from torch.testing import assert_close
 
 from moodbag.features.bags import Bags
 from moodbag.features.encoded import Encoded, Nested
-from moodbag.models.layer import BagLayer
-from moodbag.models.losses import Logistic, Softmax, SquaredHinge
-from moodbag.models.matrix import Matrix, column_sums
-from moodbag.models.prior import Mapped, Piece, Prior
+from moodbag.matrices.matrix import Matrix
+from moodbag.matrices.operator import column_sums
+from moodbag.models.losses import Logistic, Softmax
+from moodbag.models.priors import BlockPrior, Prior, PriorMatrix
+from moodbag.nn.bag import SparseBag
+from moodbag.nn.svm import SquaredHinge
 
 ROWS, OUTPUTS = 23, 3
 
@@ -37,8 +39,8 @@ def two_level(kind=Matrix):
 
 def mapped():
     (inner, x), scale, basis = two_level(), noise(7, 1), noise(11, 4)
-    prior = Prior([Piece(7, scale=scale), Piece(11, basis=basis), Piece(1)])
-    return Mapped(inner, prior), x @ torch.block_diag(scale[:, 0].diag(), basis, torch.ones(1, 1))
+    prior = Prior([BlockPrior(7, scale=scale), BlockPrior(11, basis=basis), BlockPrior(1)])
+    return PriorMatrix(inner, prior), x @ torch.block_diag(scale[:, 0].diag(), basis, torch.ones(1, 1))
 
 
 every_operator = pytest.mark.parametrize("make", [flat, two_level, mapped])
@@ -70,7 +72,7 @@ def test_a_basis_is_read_only_where_the_rows_use_it():
     (inner, x), basis = two_level(), noise(11, 4)
     expected = x @ torch.block_diag(torch.eye(7), basis, torch.ones(1, 1))
     basis[2] = torch.nan  # of the empty column
-    operator = Mapped(inner, Prior([Piece(7), Piece(11, basis=basis), Piece(1)]))
+    operator = PriorMatrix(inner, Prior([BlockPrior(7), BlockPrior(11, basis=basis), BlockPrior(1)]))
     assert_close(operator.transposed(torch.eye(ROWS)), expected.T)
     (block,) = operator.blocks(1, seed=0)
     assert_close(block.transposed(torch.eye(ROWS)), expected.T)
@@ -88,11 +90,12 @@ def test_the_layers_gradient_is_autograds(make, in_a_block):
     if in_a_block:
         operator = operator.blocks(8, seed=0)[0]
         x = x[operator.rows]
-    layer, table = BagLayer(noise(x.shape[1], OUTPUTS)), noise(x.shape[1], OUTPUTS).requires_grad_()
+    layer = SparseBag(x.shape[1] - 1, OUTPUTS, weight=noise(x.shape[1], OUTPUTS))
+    table = noise(x.shape[1], OUTPUTS).requires_grad_()
     layer(operator).logsumexp(1).sum().backward()
     (x @ table).logsumexp(1).sum().backward()
-    assert layer.table.grad.is_sparse == in_a_block
-    assert_close(layer.table.grad.to_dense(), table.grad)
+    assert layer.weight.grad.is_sparse == in_a_block
+    assert_close(layer.weight.grad.to_dense(), table.grad)
 
 
 @pytest.mark.parametrize("loss", [Logistic(), SquaredHinge(), Softmax()])

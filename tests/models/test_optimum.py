@@ -10,7 +10,7 @@ from sklearn.svm import LinearSVC
 from sklearn.utils.class_weight import compute_sample_weight
 
 from moodbag import Classifier
-from moodbag.models import solvers
+from moodbag.solvers import settings as solvers
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 

@@ -6,7 +6,7 @@ import pytest
 
 from moodbag import Classifier, fitting, presets
 from moodbag.corpus.columns import corpus_from
-from moodbag.models.matrix import Matrix
+from moodbag.matrices.matrix import Matrix
 
 
 def recipe(model, features="ngram", selection="none", **overrides):
@@ -41,7 +41,7 @@ def test_random_labels_are_not_predicted_out_of_fold(reviews, model):
     assert (fit.margins.argmax(1) == y).mean() > 0.75
 
 
-def test_a_memo_changes_no_result(reviews):
+def test_a_cache_changes_no_result(reviews):
     cache = fitting.FitCache()
     for rows, features in [(slice(100), "ngram"), (slice(100), "unigram"), (slice(100, 200), "ngram")]:
         corpus = corpus_from(reviews[0][rows], reviews[1][rows])[0]

@@ -12,10 +12,16 @@ import torch
 
 from moodbag import Classifier, MoodbagError
 from moodbag.commands.train import main
-from moodbag.fitting import sharding, team
-from moodbag.models import minibatch
-from moodbag.models.training import Hardware
+from moodbag.fitting import processes, sharding
+from moodbag.fitting.trainer import TrainerConfig
+from moodbag.solvers import adagrad as minibatch
 
+STOP_AT_ONCE = {
+    "_target_": "lightning.pytorch.callbacks.EarlyStopping",
+    "monitor": "val/loss",
+    "min_delta": 100,
+    "patience": 1,
+}
 MOODY = """
 import os
 from dataclasses import dataclass
@@ -57,15 +63,15 @@ def fit_moody(posts, fault):
 
 
 @pytest.fixture(scope="class")
-def standing_team():
-    """Starting a process takes seconds, so these tests hand one team all their fits."""
-    with team.gathered(Hardware("cpu", 2)) as members, pytest.MonkeyPatch.context() as patch:
-        patch.setattr(team, "_outside", lambda: True)
-        patch.setattr(team, "_cluster_team", cache(lambda hardware: members))
+def standing_group():
+    """Starting a process takes seconds, so these tests hand one group all their fits."""
+    with processes.launched(TrainerConfig("cpu", 2)) as members, pytest.MonkeyPatch.context() as patch:
+        patch.setattr(processes, "_cluster_environment", lambda config: True)
+        patch.setattr(processes, "_cluster_group", cache(lambda config: members))
         yield
 
 
-@pytest.mark.usefixtures("standing_team")
+@pytest.mark.usefixtures("standing_group")
 class TestTwoProcesses:
     @pytest.mark.parametrize(
         "options",
@@ -95,9 +101,22 @@ class TestTwoProcesses:
         )
         assert two.score(*posts) == pytest.approx(one.score(*posts), abs=0.003)
 
+    @pytest.mark.parametrize(
+        ("overrides", "note"),
+        [
+            ({"+trainer.max_time": {"seconds": 0}}, "max_time ran out"),
+            ({"+callbacks.stop": STOP_AT_ONCE}, "Early stopping allowed the refit 2 steps"),
+        ],
+    )
+    def test_stop_when_the_first_one_does(self, posts, overrides, note):
+        model = Classifier("svm", "ngram", c=3, trainer="ddp_cpu", overrides=overrides).fit(*posts)
+        assert any(note in said for said in model.notes_)
+
     def test_each_holds_only_its_rows(self, posts, monkeypatch):
-        held, rows = [], sharding.Rows
-        monkeypatch.setattr(sharding, "Rows", lambda bags, *rest: held.append(len(bags)) or rows(bags, *rest))
+        held, rows = [], sharding.BagRows
+        monkeypatch.setattr(
+            sharding, "BagRows", lambda bags, *rest: held.append(len(bags)) or rows(bags, *rest)
+        )
         Classifier("nb", "ngram", calibrate=False, trainer="ddp_cpu").fit(*posts)
         assert 1201 / 2 <= sum(held) < 1201 / 2 + len(held)
 
@@ -177,3 +196,23 @@ def test_the_slurm_launcher_says_when_there_is_no_cluster(posts_file, tmp_path, 
             ]
         )
     assert "srun" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("variables", "message"),
+    [
+        ({"SLURM_NTASKS": "2", "SLURM_STEP_ID": "0"}, "--ntasks-per-node in place of --ntasks"),
+        ({"SLURM_NTASKS": "2", "SLURM_NTASKS_PER_NODE": "2"}, "only srun starts them"),
+        ({"SLURM_NTASKS": "3", "SLURM_NTASKS_PER_NODE": "3", "SLURM_STEP_ID": "0"}, "started 3 processes"),
+    ],
+)
+def test_a_slurm_job_that_cannot_join_says_how_to_start_it(
+    posts_file, tmp_path, monkeypatch, capsys, variables, message
+):
+    job = {"SLURM_JOB_NAME": "fit", "SLURM_PROCID": "0", "SLURM_NODELIST": "127.0.0.1"}
+    for name, value in (job | variables).items():
+        monkeypatch.setenv(name, value)
+    with pytest.raises(SystemExit):
+        main(["data=file", f"data.train={posts_file}", "trainer=ddp_cpu", f"out={tmp_path / 'run'}"])
+    said = capsys.readouterr().err
+    assert message in said and "srun --nodes=1 --ntasks-per-node=2" in said

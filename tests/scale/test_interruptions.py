@@ -9,9 +9,10 @@ import pytest
 
 from moodbag.commands.train import main
 from moodbag.features.featurizer import Featurizer
-from moodbag.fitting import cache, datasets
-from moodbag.models.module import BagModule
+from moodbag.fitting import cache
+from moodbag.fitting import folds as datasets
 from moodbag.models.two_stage import TwoStage
+from moodbag.nn.module import BagModule
 
 
 @pytest.fixture
@@ -48,9 +49,8 @@ class Steps:
         def counted(module, batch):
             if self.taken == self.last:
                 raise KeyboardInterrupt
-            before = module.saved["steps"] if module.saved else module.steps
-            step(module, batch)
-            self.taken += module.steps - before
+            self.taken += not module.trainer.optimizers[0].finished
+            return step(module, batch)
 
         monkeypatch.setattr(BagModule, "training_step", counted)
 
@@ -85,8 +85,8 @@ def test_a_checkpoint_of_a_first_stage_on_other_data_is_not_read(train, monkeypa
 def test_a_killed_run_goes_on_to_the_same_model(train, folder, posts_file, tmp_path, capsys):
     settings = ["model=svm", "features=ngram", "model.c=3", "trainer.checkpoint_seconds=0"]
     killer = (
-        "import os, sys; from moodbag.models.coordinate import CoordinateAscent as D; step = D.iterate\n"
-        "D.iterate = lambda s, b: os.kill(os.getpid(), 9) if s.final and s.steps == 1 else step(s, b)\n"
+        "import os, sys; from moodbag.solvers.coordinate import CoordinateAscent as D; step = D.iterate\n"
+        "D.iterate = lambda s: os.kill(os.getpid(), 9) if s.stopping.proven and s.steps == 1 else step(s)\n"
         "from moodbag.commands.train import main; main(sys.argv[1:])"
     )
     data = ["data=file", f"data.train={posts_file}", f"data.val={posts_file}", f"out={tmp_path / 'killed'}"]

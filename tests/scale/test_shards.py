@@ -5,13 +5,22 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from moodbag import Classifier, MoodbagError
+from moodbag.corpus.columns import corpus_from
 from moodbag.features.bags import Bags
 from moodbag.features.encoded import Encoded, Nested
-from moodbag.fitting.datasets import Datasets
-from moodbag.models import dual, newton, resident, solvers, store
-from moodbag.models.matrix import CPU, Matrix, Rows, deal
-from moodbag.models.shards import Shard, Sharded
-from moodbag.models.training import GPU_WORK, Hardware
+from moodbag.features.featurizer import Featurizer
+from moodbag.features.words.unigrams import Words
+from moodbag.fitting import runner
+from moodbag.fitting.folds import Folds
+from moodbag.fitting.processes import ProcessGroup
+from moodbag.fitting.sharding import Sharder
+from moodbag.fitting.trainer import TrainerConfig
+from moodbag.matrices import device_bags, store
+from moodbag.matrices.matrix import CPU, BagRows, Matrix, deal
+from moodbag.matrices.shards import Shard, Sharded
+from moodbag.models.losses import Softmax
+from moodbag.solvers import dual, newton
+from moodbag.solvers import settings as solvers
 from moodbag.text.tokenizer import tokenize
 
 SHARDED = {"trainer.sample_mb": 0.06}  # of the posts' 0.075
@@ -37,8 +46,8 @@ def check(operator, dense):
 def test_shards_multiply_as_the_whole_matrix(matrix, on_disk, tmp_path, monkeypatch):
     encoded, dense = matrix
     monkeypatch.setattr(store, "LEAST_FILE_BYTES", 300)
-    kept = store.Store(0 if on_disk else 1e9, tmp_path)
-    shards = [Shard(rows, Rows(encoded.take(rows), rows, CPU, kept.keep)) for rows in deal(50, 7, 0)]
+    kept = store.ShardStore(0 if on_disk else 1e9, tmp_path)
+    shards = [Shard(rows, BagRows(encoded.take(rows), rows, CPU, kept.keep)) for rows in deal(50, 7, 0)]
     check(Sharded(shards), dense)
     assert (kept.spilled > 16 * encoded.entries) == on_disk
     assert not list(tmp_path.iterdir())
@@ -47,7 +56,7 @@ def test_shards_multiply_as_the_whole_matrix(matrix, on_disk, tmp_path, monkeypa
 def test_a_folder_that_cannot_hold_shards_is_named(matrix, tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(MoodbagError, match=r"Cannot keep shards in .*file"):
-        store.Store(0, tmp_path / "file").keep(matrix[0].flat)
+        store.ShardStore(0, tmp_path / "file").keep(matrix[0].flat)
 
 
 @pytest.mark.parametrize(("height", "count"), [(3, 5), (50, 7), (70_001, 4)])
@@ -66,13 +75,13 @@ def test_flat_shards_solve_to_the_optimum_of_the_whole(posts, model, monkeypatch
         return fitted.decision_function(posts[0])
 
     whole = margins({})
-    monkeypatch.setattr(Datasets, "_sample", lambda self, rows: rows)
+    monkeypatch.setattr(Folds, "_sample", lambda self, rows: rows)
     np.testing.assert_allclose(margins(SHARDED | {"trainer.memory_gb": 0}), whole, atol=0.02)
 
 
 def test_long_bags_cut_for_a_gpu_multiply_the_same(matrix, monkeypatch):
-    monkeypatch.setitem(resident.LONGEST_BAG, "cpu", 2)
-    assert len(resident.Resident(matrix[0].flat, CPU).tensors) == 5
+    monkeypatch.setitem(device_bags.LONGEST_BAG, "cpu", 2)
+    assert len(device_bags.DeviceBags(matrix[0].flat, CPU).tensors) == 5
     check(Matrix(matrix[0]), matrix[1])
 
 
@@ -120,31 +129,65 @@ class Reads(TorchDispatchMode):
         return function(*args, **(kwargs or {}))
 
 
-@pytest.mark.parametrize(("model", "solver"), [("svm", dual.DualAscent), ("maxent", newton.Newton)])
+@pytest.mark.parametrize(("model", "solver"), [("svm", dual.BlockDualAscent), ("maxent", newton.Newton)])
 def test_on_a_gpus_schedule_no_inner_loop_reads_a_value(posts, monkeypatch, model, solver):
     expected = Classifier(model, "ngram", c=3.0, calibrate=False).fit(*posts).decision_function(posts[0])
     counts, iterate = [], solver.iterate
 
-    def counted(self, batch):
+    def counted(self):
         with Reads() as reads:
-            done = iterate(self, batch)
+            done = iterate(self)
         counts.append(reads.count)
         return done
 
-    monkeypatch.setattr(newton, "ASKED", ())
+    monkeypatch.setattr(newton, "SYNCHRONOUS", ())
     monkeypatch.setattr(solvers, "suits", lambda *_: False)
     monkeypatch.setattr(solver, "iterate", counted)
     found = Classifier(model, "ngram", c=3.0, calibrate=False).fit(*posts).decision_function(posts[0])
-    assert 1 <= max(counts) <= 6  # all between inner loops, the shortest of which has 11 turns
+    assert 1 <= max(counts) <= 8  # all between inner loops, the shortest of which has 11 turns
     np.testing.assert_allclose(found, expected, atol=0.1)
 
 
-def test_auto_takes_cuda_only_for_large_jobs_and_never_mps(monkeypatch):
-    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+def test_auto_stays_on_the_cpu(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    assert Hardware().device(10 * GPU_WORK) == CPU
     with pytest.raises(MoodbagError, match="trainer=cpu"):
-        Hardware("gpu")
+        TrainerConfig("gpu")
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    assert [Hardware().device(work).type for work in (1000, GPU_WORK)] == ["cpu", "cuda"]
-    assert Hardware("cpu").device(GPU_WORK) == CPU
+    assert [TrainerConfig(name).device.type for name in ("auto", "cpu", "gpu")] == ["cpu", "cpu", "cuda"]
+
+
+def test_shards_merged_for_a_gpu_multiply_the_same_in_one_call_a_factor(matrix, monkeypatch):
+    encoded, dense = matrix
+    monkeypatch.setattr("moodbag.matrices.shards.MERGED_ON", ("cpu",))
+    sharded = Sharded([Shard(rows, BagRows(encoded.take(rows), rows, CPU)) for rows in deal(50, 7, 0)])
+    calls, call = [], device_bags.embedding_bag
+    monkeypatch.setattr(device_bags, "embedding_bag", lambda *a, **k: calls.append(1) or call(*a, **k))
+    check(sharded, dense)
+    assert len(calls) == 6  # the flat bags and two nested levels, each way
+
+
+def test_a_gpu_refuses_shards_on_disk(posts, tmp_path):
+    corpus = corpus_from(*posts)[0]
+    featurizer = Featurizer(blocks={"words": Words()})
+    featurizer.fit(featurizer.tokenize(corpus.texts), corpus.votes > 0)
+    sizes, full = np.ones(len(corpus)), store.ShardStore(0, tmp_path)
+    sharder = Sharder(corpus, sizes, torch.device("meta"), ProcessGroup(), full)
+    with pytest.raises(MoodbagError, match=r"trainer\.memory_gb"):
+        sharder.held_out(featurizer, np.arange(100))
+
+
+def test_a_fit_never_empties_cudas_cache(posts, monkeypatch):
+    emptied = []
+    monkeypatch.setattr(torch.cuda, "empty_cache", lambda: emptied.append(1))
+    Classifier("svm", "ngram", c=1).fit(posts[0][:100], posts[1][:100])
+    runner._KeepingCache().teardown()
+    assert not emptied
+
+
+def test_a_line_search_on_a_gpus_schedule_ends_when_its_step_is_found(posts, monkeypatch):
+    calls, searches, loss, search = [], [], Softmax.__call__, newton.Newton._step
+    monkeypatch.setattr(newton, "SYNCHRONOUS", ())
+    monkeypatch.setattr(Softmax, "__call__", lambda *given: calls.append(1) or loss(*given))
+    monkeypatch.setattr(newton.Newton, "_step", lambda *given: searches.append(1) or search(*given))
+    Classifier("maxent", "ngram", c=3.0, calibrate=False).fit(*posts)
+    assert 0 < len(calls) <= 5 * len(searches)

@@ -116,10 +116,10 @@ def _train(program: jobs.Program, name: str, overrides: list[Override], multirun
 def _followed(config: dict[str, Any]) -> bool:
     """A further process of a distributed fit only serves the first, and writes no run."""
     if config["trainer"].get("devices", 1) != 1 or config["trainer"].get("nodes", 1) != 1:
-        from moodbag.fitting import team
+        from moodbag.fitting import processes
 
-        if team.is_follower():
-            team.follow(build(config["trainer"]))
+        if processes.is_follower(trainer := build(config["trainer"])):
+            processes.follow(trainer)
             return True
     return False
 

@@ -21,6 +21,7 @@ Split = tuple[np.ndarray, np.ndarray]  # rows to fit on, rows held out; both sor
 SMALL = 5_000  # rows; below this, margins are held out by folds
 FOLDS = 5
 HELD_ROWS = (1_500, 20_000)  # a tenth of the rows, but within these
+MIN_HELD_OF_CLASS = 5  # rows; with fewer, the luck of one or two would choose c
 CUTS_TRIED = 8  # for a split by time and group
 
 
@@ -32,13 +33,24 @@ def held_out_splits(corpus: Corpus, seed: int, required: bool) -> list[Split]:
     """
     size = np.count_nonzero(_unseen(corpus))
     try:
-        if size < SMALL:
+        if size < SMALL or has_rare_class(corpus):
             return folds(corpus, FOLDS, seed)
-        return [split_off(corpus, float(np.clip(size / 10, *HELD_ROWS) / size), seed)]
+        return [split_off(corpus, _held_share(size), seed)]
     except MoodbagError:
         if required and corpus.seen is None and corpus.times is None:
             raise
         return []
+
+
+def has_rare_class(corpus: Corpus) -> bool:
+    """Whether a single split would hold out too few rows of some class. A class's only row is never held out."""
+    unseen = _unseen(corpus)
+    counts = np.count_nonzero(_strata(corpus)[1][unseen], axis=0)
+    return bool(((counts > 1) & (counts * _held_share(int(unseen.sum())) < MIN_HELD_OF_CLASS)).any())
+
+
+def _held_share(size: int) -> float:
+    return 1 / FOLDS if size < SMALL else float(np.clip(size / 10, *HELD_ROWS) / size)
 
 
 def split_off(corpus: Corpus, share: float, seed: int) -> Split:

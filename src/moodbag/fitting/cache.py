@@ -19,7 +19,7 @@ from moodbag import storage
 from moodbag.errors import MoodbagError
 from moodbag.paths import cache_folder
 
-LIBRARIES = ("moodbag", "numpy", "polars", "pyarrow", "regex", "torch", "PyStemmer", "symspellpy")
+LIBRARIES = ("moodbag", "numpy", "polars", "pyarrow", "regex", "torch", "PyStemmer", "symspellpy", "nltk")
 LARGE_FILE = 50_000_000  # bytes; such a file is known by its size and time, a smaller one by its content
 
 

@@ -1,45 +1,49 @@
-"""Solver states in the cache. A fit is deterministic, so its n-th solve can go on where a killed one stopped."""
+"""Lightning checkpoints in the disk cache, from which a killed run goes on."""
 
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
-from moodbag.fitting.fit_cache import FitCache, digest
-from moodbag.fitting.team import Team
-from moodbag.models.module import BagModule
+import numpy as np
+from lightning.pytorch import LightningModule, Trainer
+from lightning.pytorch.callbacks import Checkpoint, Timer
+
+from moodbag.errors import MoodbagError
+from moodbag.fitting.cache import DiskCache
 
 
-@dataclass(eq=False)
-class Checkpoints:
-    cache: FitCache
-    identity: Callable[[], tuple[object, ...]]  # all that the fit depends on
-    team: Team
-    seconds: float  # of work, between checkpoints
-    solves: int = 0
-    resumed: int = 0
+class CachedCheckpoint(Checkpoint):
+    """Saves after every so many seconds of work. A solve that has been saved is also saved when it ends."""
 
-    @cached_property
-    def _fit(self) -> bytes:
-        return digest(self.identity())
+    def __init__(self, disk: DiskCache | None, key: bytes, seconds: float) -> None:
+        self.disk, self.key, self.seconds = disk, key, seconds
+        self.found: np.ndarray | None = disk.get(key) if disk else None  # a checkpoint file's bytes
+        self._saved, self._last = self.found is not None, time.monotonic()
 
-    def attach(self, module: BagModule, *data: object) -> Callable[[BagModule], None]:
-        """Give the module its saved state, if there is one. Returns what to call after each of its steps.
+    def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
+        if self.disk and (
+            time.monotonic() - self._last >= self.seconds or (self._saved and trainer.should_stop)
+        ):
+            with (
+                TemporaryDirectory() as folder,
+                suppress(MoodbagError, OSError),
+            ):  # only the checkpoint is lost
+                trainer.save_checkpoint(path := Path(folder, "solve.ckpt"), weights_only=False)
+                self.disk.put(self.key, np.fromfile(path, np.uint8))
+            self._saved, self._last = True, time.monotonic()
 
-        `data` stands for the rows of this solve: the first of two stages may have its own.
-        """
-        self.solves += 1
-        disk, last = self.cache.disk, time.monotonic()
-        key = digest((self._fit, self.solves, *data)) if disk else b""
-        module.saved = self.team.from_first(disk.get(key) if disk else None)
-        self.resumed += module.saved is not None
-        saved = module.saved is not None
-        self.cache.checkpoints.add(key)
+    def on_save_checkpoint(
+        self, trainer: Trainer, module: LightningModule, checkpoint: dict[str, Any]
+    ) -> None:
+        timers = [each for each in trainer.callbacks if isinstance(each, Timer)]  # type: ignore[attr-defined]
+        checkpoint["stopped"] = trainer.should_stop and all(
+            (each.time_remaining() or 0) > 0 for each in timers
+        )
 
-        def save(module: BagModule) -> None:
-            nonlocal last, saved
-            if disk and (time.monotonic() - last >= self.seconds or (saved and module.finished)):
-                disk.put(key, module.snapshot())
-                last, saved = time.monotonic(), True
-
-        return save
+    def on_load_checkpoint(
+        self, trainer: Trainer, module: LightningModule, checkpoint: dict[str, Any]
+    ) -> None:
+        """A solve that had ended takes no further step, unless the clock ended it."""
+        trainer.should_stop = checkpoint["stopped"]

@@ -1,94 +1,93 @@
-"""One model's way through the fit protocol: the path over c on held-out rows, then the final solve."""
+"""One model's way through the fit protocol: the search for c on held-out rows, then the refit on all rows."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from moodbag._native.arrays import offsets_of
 from moodbag.evaluation.metrics import figures
-from moodbag.fitting.checkpoints import Checkpoints
-from moodbag.fitting.datasets import Data, Datasets
-from moodbag.fitting.monitor import Monitor
+from moodbag.fitting.folds import Folds
 from moodbag.fitting.offsets import tuned_offsets
 from moodbag.fitting.recipe import Recipe
-from moodbag.models.data import BagDataModule, Examples
-from moodbag.models.model import Model, Setting
-from moodbag.models.module import BagModule, Solution
+from moodbag.fitting.runner import Runner
+from moodbag.models.model import MIN_HELD_ROWS
+from moodbag.nn import BagDataset, BagModule, LinearModule, TextDataModule
+from moodbag.nn.linear import DEFAULT_C
 from moodbag.scoring.calibration import Link, blend_weights
-from moodbag.scoring.table import per_label
+from moodbag.solvers.settings import SolveRole
+from moodbag.solvers.solver import Solution
 
-MIN_HELD_ROWS = 30  # fewer can neither choose c nor calibrate
-DEFAULT_C = 1.0
+C_GRID = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
 CLEAR_DROP = 0.01  # of the metric
 CLEAR_GAIN = 0.002  # as a share of the held-out log loss
 
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """A value of c on every fold."""
+    """One value of c, solved on every fold."""
 
     c: float | None
     solutions: list[Solution]
-    margins: np.ndarray  # of each fold's held rows in turn
-    figure: float
+    margins: np.ndarray  # of each fold's held-out rows in turn
 
 
 @dataclass(eq=False)
 class Learner:
-    """The recipe's task is resolved, and every row of the corpus is usable for it."""
+    """The recipe is resolved, and every row of the corpus is usable for its task."""
 
     recipe: Recipe
-    model: Model
-    data: Datasets
-    monitor: Monitor
-    checkpoints: Checkpoints
+    model: BagModule  # never fitted itself: each fold, and the refit, takes a copy
+    data: Folds
+    runner: Runner
     name: str = ""  # among the members of a blend
-    trials: list[Trial] = field(default_factory=list)
+    path: list[tuple[float, float]] = field(
+        default_factory=list
+    )  # each c tried, with the value that judged it
+    path_measure: str = ""  # what those values are: "log_loss" or the metric
     notes: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        task, corpus = self.recipe.task, self.data.corpus
-        self.targets, self.costs = self.model.targets(task, corpus), self.model.costs(task, corpus)
-        self.link = Link(task.exclusive)
-        self.setting = Setting(
-            task, corpus.labels, self.recipe.solver, self.recipe.seed, self.recipe.base_weights(corpus.labels)
-        )
-        self.candidates = self.model.path()
-        if len(self.candidates) > 1 and len(self.data.held_rows) < MIN_HELD_ROWS:
+        self.truth, self.exclusive = self.data.truth[self.data.held_rows], self.recipe.task.exclusive
+        self.candidates: tuple[float | None, ...] = (None,)
+        if isinstance(self.model, LinearModule):
+            self.candidates = C_GRID if self.model.c == "auto" else (float(self.model.c),)  # type: ignore[arg-type]
+        if len(self.candidates) > 1 and len(self.truth) < MIN_HELD_ROWS:
             self.candidates = (DEFAULT_C,)
             self.notes.append(f"Too few rows to choose c: it is {DEFAULT_C:g}.")
 
-    def ascend(self) -> Trial:
+    def search_by_metric(self) -> Trial:
         """Raise c, each solve starting from the last, until the held-out metric has clearly peaked."""
+        self.path_measure = self.recipe.metric
         best = trial = self._try(self.candidates[0], None)
-        falls = 0
+        highest, falls = self._metric(trial), 0
         for c in self.candidates[1:]:
             assert c is not None
-            trial = self._try(c, trial)
+            if self.runner.timed_out:
+                break
+            figure = self._metric(trial := self._try(c, trial))
             # Of equal scores, take the c nearest to the default.
-            if trial.figure > best.figure or (trial.figure == best.figure and c <= DEFAULT_C):
-                best, falls = trial, 0
-            elif trial.figure < best.figure and c * self._square_norm >= 1:
-                # Below that scale the penalty rules, and the score may only wander around the baseline's.
+            if figure > highest or (figure == highest and c <= DEFAULT_C):
+                best, highest, falls = trial, figure, 0
+            elif figure < highest and c * self._square_norm >= 1:
+                # With a smaller c the penalty dominates, and the score may only wander around the baseline's.
                 falls += 1
-                if falls == 2 or trial.figure < best.figure - CLEAR_DROP:
+                if falls == 2 or figure < highest - CLEAR_DROP:
                     break
         return best
 
-    def climb(self) -> Trial:
-        """From the middle of the path, move while the held-out log loss falls. It is smoother than the metric."""
-        truth = self.data.truth[self.data.held_rows]
-        middle = len(self.candidates) // 2
+    def search_by_log_loss(self) -> Trial:
+        """From the middle of the grid, move while the held-out log loss falls. It is smoother than the metric."""
+        self.path_measure, middle = "log_loss", len(self.candidates) // 2
         best = self._try(self.candidates[middle], None)
-        lowest = blend_weights([best.margins], truth, self.link.exclusive)[1]
+        lowest = self._log_loss(best)
         for side in (self.candidates[middle + 1 :], self.candidates[:middle][::-1]):
             for c in side:
-                trial = self._try(c, best)
-                gain = 1 - (loss := blend_weights([trial.margins], truth, self.link.exclusive)[1]) / lowest
-                if gain > 0:
+                if self.runner.timed_out:
+                    break
+                loss = self._log_loss(trial := self._try(c, best))
+                if (gain := 1 - loss / lowest) > 0:
                     best, lowest = trial, loss
                 if gain < CLEAR_GAIN:
                     break
@@ -98,115 +97,106 @@ class Learner:
 
     def refit(self, trial: Trial | None) -> np.ndarray:
         """The weights [features + 1, labels] from all rows."""
-        self.monitor.show(f"Fitting {self.name or 'the model'} on all rows")
-        everything = self._examples(self.data.everything, slice(None))
+        self.runner.show(f"Fitting {self.name or 'the model'} on all rows")
+        module, start, bound = self._module(self.data.everything, None), None, None
+        if trial and isinstance(module, LinearModule):
+            start = self._warm_start(trial.solutions[0], module)
+            if self.runner.stops_early:
+                bound = max(1, *(solution.steps for solution in trial.solutions))
         c = trial.c if trial else self.candidates[0]
-        start = self._moved(trial.solutions[0], everything) if trial and c is not None else None
-        solution = self._solve(replace(self.setting, c=c, start=start), everything, None, "train")
-        if not solution.converged:
+        solution = self._solve(module, self.data.everything, None, c, start, self.name, bound)
+        if not solution.converged and bound:
+            self.notes.append(
+                f"Early stopping allowed the refit {bound:,} steps, as many as the held-out fit took."
+            )
+        elif not solution.converged and not self.runner.timed_out:
             self.notes.append(
                 f"The solver stopped after {solution.steps:,} steps, short of its tolerance. "
                 "Raise solver.max_steps, or lower model.c."
             )
-        return per_label(self._table(everything, solution.table).cpu().numpy(), self.link.exclusive)
-
-    @cached_property
-    def _folds(self) -> list[tuple[Examples, Examples]]:
-        pairs = []
-        for fold in self.data.folds:
-            train = self._examples(fold.train, fold.rows)
-            held = replace(
-                train,
-                dataset=fold.held,
-                targets=self.targets[fold.held_rows],
-                costs=self.costs[fold.held_rows],
-            )
-            pairs.append((train, held))
-        return pairs
-
-    @cached_property
-    def _square_norm(self) -> float:
-        matrix = self._folds[0][1].batch.matrix
-        ones = torch.ones(matrix.width, 1, dtype=torch.float32, device=matrix.device)
-        return float(matrix.scores(ones, power=2).mean()) - 1
-
-    def _examples(self, dataset: Data, rows: np.ndarray | slice) -> Examples:
-        plain = Examples(dataset, self.targets[rows], self.costs[rows], self.data.device)
-        return replace(plain, prior=self.model.prior(self.setting, dataset.featurizer, plain.batch))
+        return module.weights()
 
     def _try(self, c: float | None, previous: Trial | None) -> Trial:
-        self.monitor.show(
+        self.runner.show(
             f"Holding out rows for {self.name or 'the model'}" + ("" if c is None else f", c={c:g}")
         )
         solutions, margins = [], []
-        for index, (train, held) in enumerate(self._folds):
-            setting = replace(
-                self.setting, c=c, start=previous.solutions[index] if previous else None, final=False
-            )
-            solutions.append(self._solve(setting, train, held, "" if index else "tuning"))
-            margins.append(self._margins(held, solutions[-1].table))
-        joined = np.concatenate(margins)
-        trial = Trial(c, solutions, joined, self._figure(self.data.held_rows, self._as_decided(joined)))
-        self.trials.append(replace(trial, solutions=[]))
-        return trial
+        for index, (module, fold) in enumerate(zip(self._fold_modules, self.data.folds, strict=True)):
+            start, curve = previous.solutions[index] if previous else None, None if index else self.name
+            solutions.append(self._solve(module, fold.train, fold.held, c, start, curve))
+            margins.append(module.margins(fold.held))
+        return Trial(c, solutions, np.concatenate(margins))
 
-    def _as_decided(self, margins: np.ndarray) -> np.ndarray:
-        """Held-out margins with the offsets that the model would get, which change what c is best."""
-        if not self.model.offsets or len(margins) < MIN_HELD_ROWS:
-            return margins
-        truth, exclusive = self.data.truth[self.data.held_rows], self.link.exclusive
-        probabilities = Link(exclusive).fit(margins, truth)(margins)
-        return margins + tuned_offsets(margins, truth, probabilities, exclusive, self.recipe.metric)
+    def _solve(
+        self,
+        module: BagModule,
+        train: BagDataset,
+        held: BagDataset | None,
+        c: float | None,
+        start: Solution | None,
+        curve: str | None,
+        max_steps: int | None = None,
+    ) -> Solution:
+        if isinstance(module, LinearModule) and c is not None:
+            module.set_c(c)
+        module.role = SolveRole(start, tuning=held is not None, seed=self.recipe.seed)
+        self.runner.fit(module, TextDataModule.of(train, held), self.data.identity, curve, max_steps)
+        return module.solution
 
-    def _solve(self, setting: Setting, train: Examples, held: Examples | None, curve: str) -> Solution:
-        prefix = f"{self.name}_" if self.name else ""
+    @cached_property
+    def _fold_modules(self) -> list[BagModule]:
+        """Each keeps its targets and its prior from one c to the next."""
+        return [self._module(fold.train, fold.held) for fold in self.data.folds]
 
-        def watch(module: BagModule) -> None:
-            if module.readings:
-                self.monitor.log(
-                    prefix + curve, {name: float(value) for name, value in module.readings.items()}
-                )
-            if held:
-                figure = self._figure(self.data.folds[0].held_rows, self._margins(held, module.table))
-                self.monitor.log(
-                    f"{prefix}val", {self.recipe.metric: figure} | ({"c": setting.c} if setting.c else {})
-                )
+    def _module(self, train: BagDataset, held: BagDataset | None) -> BagModule:
+        module = replace(self.model)
+        if isinstance(module, LinearModule):
+            module.solver = module.solver or self.recipe.solver
+            module.base_weights = self.recipe.base_weights(train.corpus.labels)
+        module.attach(train, held)
+        return module.to(self.data.device)
 
-        module = self.model.module(replace(setting, batch=train.batch))
-        save = self.checkpoints.attach(module, *self.data.identity, train.targets, train.costs)
-        watchers = [save, *([watch] if curve and self.monitor.logger else [])]
-        solution = self.recipe.hardware.solve(module, BagDataModule(train, held), watchers)
-        return (
-            self._solve(replace(setting, start=solution), train, held, curve)
-            if solution.stalled
-            else solution
-        )
+    def _metric(self, trial: Trial) -> float:
+        """With the offsets that the model would get, since they change which c is best."""
+        margins, metric = trial.margins, self.recipe.metric
+        if self.model.offsets and len(margins) >= MIN_HELD_ROWS:
+            probabilities = Link(self.exclusive).fit(margins, self.truth)(margins)
+            margins = margins + tuned_offsets(margins, self.truth, probabilities, self.exclusive, metric)
+        figure = figures(self.truth, Link(self.exclusive).decide(margins), self.exclusive)[metric]
+        return self._noted(trial, figure)
 
-    def _table(self, examples: Examples, theta: Tensor) -> Tensor:
-        theta = self.model.finish(theta.to(examples.device), examples.prior)
-        return examples.prior.table(theta) if examples.prior else theta
+    def _log_loss(self, trial: Trial) -> float:
+        """Per row, with the margins at their best scale."""
+        return self._noted(trial, blend_weights([trial.margins], self.truth, self.exclusive)[1])
 
-    def _margins(self, held: Examples, theta: Tensor) -> np.ndarray:
-        scores = held.dataset.matrix(held.device).scores(self._table(held, theta))
-        return per_label(scores.cpu().numpy(), self.link.exclusive)
+    def _noted(self, trial: Trial, value: float) -> float:
+        if trial.c is not None:
+            self.path.append((trial.c, value))
+        return value
 
-    def _figure(self, rows: np.ndarray, margins: np.ndarray) -> float:
-        return figures(self.data.truth[rows], self.link.decide(margins), self.link.exclusive)[
-            self.recipe.metric
-        ]
+    @cached_property
+    def _square_norm(self) -> float:
+        """The mean |x|^2 of the held-out rows, as the solver sees them."""
+        module = self._fold_modules[0]
+        assert isinstance(module, LinearModule)
+        matrix = module.solver_problem(self.data.folds[0].held).matrix
+        ones = torch.ones(matrix.width, 1, dtype=torch.float32, device=matrix.device)
+        return float(matrix.scores(ones, power=2).mean()) - 1
 
-    def _moved(self, solution: Solution, to: Examples) -> Solution:
-        """The first fold's solution as a start for all rows: weights follow their names, duals their rows."""
-        old_starts, new_starts = (offsets_of(np.array(e.parameters)) for e in (self._folds[0][0], to))
+    def _warm_start(self, solution: Solution, module: LinearModule) -> Solution:
+        """The first fold's solution, for all rows: weights follow their features' names, and duals their rows."""
+        first = self._fold_modules[0]
+        assert isinstance(first, LinearModule)
+        old_starts, new_starts = offsets_of(first.prior.parameters), offsets_of(module.prior.parameters)
         old = solution.table.numpy()
         new = np.zeros((new_starts[-1], old.shape[1]), np.float32)
         new[-1] = old[-1]
-        for block, (there, here) in enumerate(self.data.alignment):
-            if to.prior and to.prior.pieces[block].basis is not None:
-                there = here = np.arange(to.parameters[block])
-            new[new_starts[block] + here] = old[old_starts[block] + there]
+        for block, (old_ids, new_ids) in enumerate(self.data.alignment):
+            if module.prior.blocks[block].basis is not None:
+                old_ids = new_ids = np.arange(module.prior.parameters[block])
+            new[new_starts[block] + new_ids] = old[old_starts[block] + old_ids]
         duals = None
         if solution.duals is not None:
-            duals = torch.zeros(to.targets.shape, dtype=torch.float32)
+            duals = torch.zeros(len(self.data.corpus), old.shape[1], dtype=torch.float32)
             duals[self.data.folds[0].rows] = solution.duals
         return replace(solution, table=torch.from_numpy(new), duals=duals)

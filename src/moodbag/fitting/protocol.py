@@ -1,8 +1,10 @@
 """The one fit protocol: held-out margins choose c and the calibration, then the model is refitted on all rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
+from itertools import chain
+from typing import Any
 
 import numpy as np
 from lightning.pytorch.loggers import Logger
@@ -11,19 +13,25 @@ from moodbag._native.threads import own_threads
 from moodbag.corpus.corpus import Corpus
 from moodbag.corpus.splits import Split, held_out_splits
 from moodbag.corpus.tasks import Task
+from moodbag.evaluation.metrics import figures
 from moodbag.evaluation.scored import Scored
 from moodbag.fitting.cache import provenance
-from moodbag.fitting.checkpoints import Checkpoints
+from moodbag.fitting.curves import progress_line
 from moodbag.fitting.fit_cache import FitCache
-from moodbag.fitting.learner import MIN_HELD_ROWS
-from moodbag.fitting.monitor import Monitor
 from moodbag.fitting.offsets import tuned_offsets
+from moodbag.fitting.processes import ProcessGroup, launched
 from moodbag.fitting.recipe import Recipe
-from moodbag.fitting.scorers import Learned, Trainer, check_classes
-from moodbag.fitting.team import Team, gathered
+from moodbag.fitting.runner import Runner
+from moodbag.fitting.scorers import Learned, ScorerFitter, check_classes
+from moodbag.models.model import MIN_HELD_ROWS
 from moodbag.scoring.calibration import Link
 from moodbag.scoring.predictor import Predictor
 from moodbag.scoring.table import Table
+
+OUT_OF_TIME = (
+    "trainer.max_time ran out: the search for c ended there, and each later solve took a single step."
+)
+WORTH_SUGGESTING = 0.03  # of held-out macro F1
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +43,8 @@ class Fit:
     held_rows: np.ndarray
     held_margins: np.ndarray | None
     c: float | None
-    path: list[tuple[float, float]]  # each c tried, with its held-out metric
+    path: list[tuple[float, float]]  # each c tried, with the held-out value that judged it
+    path_measure: str  # what those values are: "log_loss", or the metric
     notes: list[str]
 
     @cached_property
@@ -70,28 +79,21 @@ def fit(
         size, corpus = len(corpus), corpus.join(task.usable(val)[0])
         splits = [(np.arange(size), np.arange(size, len(corpus)))]
     elif validate or recipe.calibrate or model.tunes:
-        splits = cache.get(
-            (
-                corpus.texts,
-                corpus.votes,
-                corpus.labels,
-                corpus.kind,
-                corpus.times,
-                corpus.groups,
-                recipe.seed,
-                validate,
-            ),
-            lambda: held_out_splits(corpus, recipe.seed, validate),
-            lambda made: len(made) * len(corpus),
-        )
+        splits = _held_out_splits(corpus, recipe.seed, validate, cache)
     held_rows = np.concatenate([np.empty(0, int), *(held for _, held in splits)])
-    with Monitor(next(iter(loggers), None), progress) as monitor:
-        learned = _learned(recipe, corpus, splits, validate, cache, monitor)
-    notes += learned.notes
+    with progress_line(progress) as show:
+        learn = partial(_learn, recipe, replace(corpus, columns=None), splits, validate)
+        if recipe.trainer.distributed:
+            with launched(recipe.trainer) as processes:
+                processes.from_first(learn)
+                learned = learn(processes, cache.on_disk_only(), loggers=loggers, show=show)
+        else:
+            learned = learn(ProcessGroup(), cache, loggers=loggers, show=show)
     link = Link(task.exclusive, model.gives_shares)
     if len(held_rows) >= MIN_HELD_ROWS:
-        link, learned = _calibrated(recipe, link, learned, corpus.take(held_rows))
-    elif recipe.calibrate:
+        link, learned = _calibrated(recipe, link, learned, corpus.take(held_rows), validate)
+    notes += learned.notes
+    if recipe.calibrate and len(held_rows) < MIN_HELD_ROWS:
         notes.append("Too few rows to calibrate: the probabilities are only a ranking.")
     if link.vote_shares:
         notes.append("The probabilities are each label's expected share of the votes.")
@@ -105,18 +107,15 @@ def fit(
         learned.held_margins,
         learned.c,
         learned.path,
+        learned.path_measure,
         notes,
     )
 
 
-def _learned(
-    recipe: Recipe, corpus: Corpus, splits: list[Split], validate: bool, cache: FitCache, monitor: Monitor
-) -> Learned:
-    if not recipe.hardware.distributed:
-        return _learn(recipe, corpus, splits, validate, Team(), cache, monitor)
-    with gathered(recipe.hardware) as team:
-        team.from_first(partial(_learn, recipe, replace(corpus, columns=None), splits, validate))
-        return _learn(recipe, corpus, splits, validate, team, cache.on_disk_only(), monitor)
+def _held_out_splits(corpus: Corpus, seed: int, required: bool, cache: FitCache) -> list[Split]:
+    inputs = [getattr(corpus, each.name) for each in fields(corpus) if each.name != "columns"]
+    make = partial(held_out_splits, corpus, seed, required)
+    return cache.get((*inputs, seed, required), make, lambda splits: len(splits) * len(corpus))
 
 
 def _learn(
@@ -124,29 +123,26 @@ def _learn(
     corpus: Corpus,
     splits: list[Split],
     validate: bool,
-    team: Team,
+    processes: ProcessGroup,
     cache: FitCache | None = None,
-    monitor: Monitor | None = None,
+    **outputs: Any,
 ) -> Learned:
-    """Every process of the team runs this, and only the first has a cache and a monitor."""
+    """Every process runs this. Only the first has a cache, and `outputs` for its `Runner`."""
 
     def identity() -> tuple[object, ...]:
-        data = corpus.texts, corpus.queries, corpus.labels, corpus.kind, corpus.votes, corpus.weights
-        settled = replace(
-            recipe, base=None, hardware=replace(recipe.hardware, memory_gb=0, checkpoint_seconds=0)
-        )
-        return settled, *provenance(settled), *data, *(rows for split in splits for rows in split)
+        settled = replace(recipe, base=None)  # its featurizer stands for the base
+        return settled, *provenance(settled), corpus.labels, corpus.kind, *chain.from_iterable(splits)
 
-    cache = cache or FitCache(capacity=0)
-    checkpoints = Checkpoints(cache, identity, team, recipe.hardware.checkpoint_seconds)
+    runner = Runner(recipe.trainer, recipe.callbacks, processes, cache or FitCache(0), identity, **outputs)
     with own_threads():
-        learned = Trainer(recipe, cache, monitor or Monitor(), team, checkpoints, validate).learn(
-            corpus, splits
-        )
-    return replace(learned, notes=learned.notes + ["Resumed from a checkpoint."] * bool(checkpoints.resumed))
+        learned = ScorerFitter(recipe, runner, validate).learn(corpus, splits)
+    notes = ["Resumed from a checkpoint."] * runner.resumed + [OUT_OF_TIME] * runner.timed_out
+    return replace(learned, notes=learned.notes + notes)
 
 
-def _calibrated(recipe: Recipe, plain: Link, learned: Learned, held: Corpus) -> tuple[Link, Learned]:
+def _calibrated(
+    recipe: Recipe, plain: Link, learned: Learned, held: Corpus, advise: bool
+) -> tuple[Link, Learned]:
     """The link that the held rows give, and the scorer with the metric's offsets in its bias."""
     task, model, margins = recipe.task, recipe.model, learned.held_margins
     assert margins is not None
@@ -156,17 +152,30 @@ def _calibrated(recipe: Recipe, plain: Link, learned: Learned, held: Corpus) -> 
         link = replace(plain, vote_shares=shares).fit(
             margins, held.shares() if shares else truth, held.weights
         )
-    if not model.offsets or not isinstance(learned.scorer, Table):
+    may_suggest = advise and task.exclusive and model.selects
+    if not isinstance(learned.scorer, Table) or not (model.offsets or may_suggest):
         return link, learned
     chances = link if recipe.calibrate and not shares else replace(plain).fit(margins, truth, held.weights)
-    offsets = tuned_offsets(margins, truth, chances(margins), task.exclusive, recipe.metric).astype(
-        np.float32
+    metric = recipe.metric if model.offsets else "macro_f1"
+    offsets = tuned_offsets(margins, truth, chances(margins), task.exclusive, metric).astype(np.float32)
+    if not model.offsets:
+        before, after = (figures(truth, link.decide(m), True)[metric] for m in (margins, margins + offsets))
+        suggestion = (
+            f"To favour rare labels, add metric=macro_f1 model.offsets=true: held-out macro F1 would rise from "
+            f"{before:.1%} to {after:.1%}, and an answer would not always be the most probable label."
+        )
+        return link, replace(
+            learned, notes=learned.notes + [suggestion] * (after - before >= WORTH_SUGGESTING)
+        )
+    effect = (
+        "an answer may not be the most probable label" if task.exclusive else "a label's threshold is not 0.5"
     )
     shifted = replace(
         learned,
         scorer=learned.scorer.shifted(offsets),
         margins=None if learned.margins is None else learned.margins + offsets,
         held_margins=margins + offsets,
+        notes=learned.notes + [f"Decisions are tuned for {metric}, so {effect}."] * advise,
     )
     return replace(link, offsets=offsets), shifted
 

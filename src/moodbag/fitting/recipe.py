@@ -1,8 +1,7 @@
 """Everything that decides a fit, but for the data."""
 
 from collections.abc import Mapping
-from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,20 +10,19 @@ from moodbag.corpus.corpus import Corpus
 from moodbag.corpus.tasks import Task
 from moodbag.errors import MoodbagError, check_choice
 from moodbag.evaluation.metrics import METRICS
+from moodbag.features.config import featurizer_from
 from moodbag.features.continued import Continued
 from moodbag.features.featurizer import Featurizer
 from moodbag.features.selection import Selection
-from moodbag.features.weighting import Weighting
 from moodbag.fitting.fit_cache import digest
+from moodbag.fitting.trainer import TrainerConfig, build_callbacks
 from moodbag.models.blend import Blend
-from moodbag.models.linear import Linear
 from moodbag.models.model import Model
-from moodbag.models.solvers import Solver
-from moodbag.models.training import Hardware
-from moodbag.models.two_stage import TwoStage
+from moodbag.nn.linear import LinearModule
 from moodbag.parts import build
 from moodbag.scoring.predictor import Predictor
 from moodbag.scoring.table import Table
+from moodbag.solvers.settings import SolverSettings
 
 
 @dataclass(frozen=True)
@@ -32,16 +30,19 @@ class Recipe:
     task: Task
     featurizer: Featurizer  # never fitted itself: each fit takes a copy
     selection: Selection | None
-    model: Model | Blend | TwoStage
-    solver: Solver
-    hardware: Hardware
+    model: Model
+    solver: SolverSettings
+    trainer: TrainerConfig
     metric: str
     calibrate: bool
     seed: int
+    callbacks: Mapping[str, Any] = field(default_factory=dict)  # their configs
     base: Predictor | None = None  # the model to continue from
 
     def __post_init__(self) -> None:
         check_choice("metric", self.metric, ("auto", *METRICS))
+        check_choice("model.offsets", self.model.offsets, (True, False, "auto"))
+        build_callbacks(self.callbacks)  # to refuse a bad one before the work starts
         check_choice("calibrate", self.calibrate, (True, False))
         if not isinstance(self.seed, int) or not 0 <= self.seed < 2**32:
             raise MoodbagError(f"seed={self.seed} must be a whole number from 0 to {2**32 - 1}.")
@@ -51,8 +52,7 @@ class Recipe:
         task, model = self.task.resolve(corpus, self.model.needs), self.model
         metric = ("accuracy" if task.exclusive else "macro_f1") if self.metric == "auto" else self.metric
         if model.offsets == "auto":
-            model = copy(model)
-            model.offsets = not task.exclusive or metric != "accuracy"
+            model = replace(model, offsets=not task.exclusive or metric != "accuracy")
         return replace(self, task=task, model=model, metric=metric)
 
     def continuing(self, base: Predictor) -> "Recipe":
@@ -60,9 +60,9 @@ class Recipe:
         model = self.model
         if isinstance(model, Blend):
             model = replace(
-                model, members={name: m for name, m in model.members.items() if isinstance(m, Linear)}
+                model, members={name: m for name, m in model.members.items() if isinstance(m, LinearModule)}
             )
-        if not isinstance(base.scorer, Table) or not isinstance(model, Linear | Blend):
+        if not isinstance(base.scorer, Table) or not isinstance(model, LinearModule | Blend):
             raise MoodbagError(
                 "init continues from any model but two_stage, with model=best, svm, maxent, sigmoid or nbsvm."
             )
@@ -85,18 +85,10 @@ class Recipe:
 
     @classmethod
     def from_config(cls, config: Mapping[str, Any]) -> "Recipe":
-        """From a resolved config. Keys of `features` that are not read here feed its interpolations."""
-        features = config["features"]
-        featurizer = Featurizer(
-            build(config["text"]),
-            {name: block for name, block in build(features["blocks"]).items() if block is not None},
-            Weighting(features["tf"], features["idf"], features["unit_length"]),
-            features["min_df"],
-            features.get("many_rows", Featurizer.many_rows),
-        )
+        """From a resolved config."""
         recipe = cls(
             build(config["task"]),
-            featurizer,
+            featurizer_from(config),
             build(config["selection"]) or None,
             build(config["model"]),
             build(config["solver"]),
@@ -104,5 +96,6 @@ class Recipe:
             config["metric"],
             config["calibrate"],
             config["seed"],
+            config.get("callbacks") or {},
         )
         return recipe.continuing(Predictor.load(config["init"])) if config.get("init") else recipe

@@ -6,19 +6,18 @@ import numpy as np
 import torch
 
 from moodbag.corpus.corpus import Corpus
-from moodbag.corpus.splits import Split, held_out_splits
+from moodbag.corpus.splits import Split, has_rare_class, held_out_splits
 from moodbag.corpus.tasks import Task
 from moodbag.errors import MoodbagError
-from moodbag.fitting.checkpoints import Checkpoints
-from moodbag.fitting.datasets import Datasets
-from moodbag.fitting.fit_cache import FitCache
-from moodbag.fitting.learner import MIN_HELD_ROWS, Learner, Trial
-from moodbag.fitting.monitor import Monitor
+from moodbag.fitting.folds import Folds
+from moodbag.fitting.learner import Learner, Trial
 from moodbag.fitting.recipe import Recipe
-from moodbag.fitting.team import Team
+from moodbag.fitting.runner import Runner
 from moodbag.models.blend import Blend
-from moodbag.models.model import Model
+from moodbag.models.model import MIN_HELD_ROWS, Model
 from moodbag.models.two_stage import TwoStage
+from moodbag.nn import BagModule
+from moodbag.nn.datasets import ALL_ROWS
 from moodbag.scoring.calibration import blend_weights
 from moodbag.scoring.table import Cascade, Table
 
@@ -32,7 +31,8 @@ class Learned:
     held_margins: np.ndarray | None  # of each split's held rows in turn
     notes: list[str]
     c: float | None = None
-    path: list[tuple[float, float]] = field(default_factory=list)  # each c tried, with its held-out metric
+    path: list[tuple[float, float]] = field(default_factory=list)
+    path_measure: str = ""
 
 
 def check_classes(task: Task, corpus: Corpus) -> None:
@@ -47,14 +47,11 @@ def check_classes(task: Task, corpus: Corpus) -> None:
 
 
 @dataclass(frozen=True)
-class Trainer:
-    """The recipe's task is resolved, and every row of a corpus is usable for it."""
+class ScorerFitter:
+    """The recipe is resolved, and every row of a corpus is usable for its task."""
 
     recipe: Recipe
-    cache: FitCache
-    monitor: Monitor
-    team: Team
-    checkpoints: Checkpoints
+    runner: Runner
     scores_rows: bool  # whether the margins of all rows are wanted
 
     def learn(self, corpus: Corpus, splits: list[Split]) -> Learned:
@@ -65,28 +62,29 @@ class Trainer:
             return self._blend(model, corpus, splits)
         return self._single(model, corpus, splits)
 
-    def _datasets(self, model: Model | Blend, corpus: Corpus, splits: list[Split]) -> Datasets:
-        self.monitor.show("Features")
+    def _folds(self, model: Model, corpus: Corpus, splits: list[Split]) -> Folds:
+        self.runner.show("Features")
         recipe = self.recipe
         selection = recipe.selection if model.selects else None
         featurizer = model.features(recipe.featurizer)
-        return Datasets(recipe, corpus, featurizer, selection, splits, self.cache, self.team)
+        return Folds(recipe, corpus, featurizer, selection, splits, self.runner.cache, self.runner.processes)
 
     def _single(self, model: Model, corpus: Corpus, splits: list[Split]) -> Learned:
-        data = self._datasets(model, corpus, splits)
-        learner = Learner(self.recipe, model, data, self.monitor, self.checkpoints)
-        best = learner.ascend() if splits else None
+        data = self._folds(model, corpus, splits)
+        learner = Learner(self.recipe, _module(model), data, self.runner)
+        # A few rows of a class hardly move the accuracy, and make the other metrics jump.
+        by_log_loss = len(splits) > 1 and has_rare_class(corpus)
+        best = (learner.search_by_log_loss if by_log_loss else learner.search_by_metric)() if splits else None
         learned = self._finished(data, learner.refit(best), best.margins if best else None, learner.notes)
         return _with_c(learned, learner, best)
 
     def _blend(self, blend: Blend, corpus: Corpus, splits: list[Split]) -> Learned:
-        data = self._datasets(blend, corpus, splits)
+        data = self._folds(blend, corpus, splits)
         members = blend.members_for(self.recipe.task, corpus)
         learners = [
-            Learner(self.recipe, model, data, self.monitor, self.checkpoints, name)
-            for name, model in members.items()
+            Learner(self.recipe, _module(model), data, self.runner, name) for name, model in members.items()
         ]
-        trials = [learner.climb() if splits else None for learner in learners]
+        trials = [learner.search_by_log_loss() if splits else None for learner in learners]
         held = [trial.margins for trial in trials if trial]
         weights = np.full(len(learners), 1 / len(learners))
         if blend.weighted and len(data.held_rows) >= MIN_HELD_ROWS:
@@ -115,12 +113,12 @@ class Trainer:
         return _with_c(learned, *penalised[0]) if len(penalised) == 1 else learned
 
     def _two_stage(self, model: TwoStage, corpus: Corpus, splits: list[Split]) -> Learned:
-        """Each stage tunes its own c. Cascades with those, fitted without the held rows, give held-out margins."""
+        """Each stage tunes its own c. For held-out margins, both are fitted again at that c without the held rows."""
         seed, neutral = self.recipe.seed, model.neutral_column(corpus.labels)
 
         def learn(rows: Corpus, c: float | None = None) -> Learned:
             check_classes(self.recipe.task, rows)
-            stage = model.stage if c is None else model.stage.at(c)
+            stage = model.stage if c is None else replace(model.stage, c=c)
             splits = held_out_splits(rows, seed, False) if stage.tunes else []
             return replace(self, scores_rows=False)._single(stage, rows, splits)
 
@@ -144,13 +142,13 @@ class Trainer:
         return Learned(whole, margins, np.concatenate(held) if held else None, notes)
 
     def _finished(
-        self, data: Datasets, weights: np.ndarray, held_margins: np.ndarray | None, notes: list[str]
+        self, data: Folds, weights: np.ndarray, held_margins: np.ndarray | None, notes: list[str]
     ) -> Learned:
         margins = None
         if self.scores_rows:
             margins = (
-                data.everything.matrix(data.device)
-                .scores(torch.from_numpy(weights).to(data.device))
+                data.everything[ALL_ROWS]
+                .matrix.scores(torch.from_numpy(weights).to(data.device))
                 .cpu()
                 .numpy()
             )
@@ -160,5 +158,11 @@ class Trainer:
 
 
 def _with_c(learned: Learned, learner: Learner, best: Trial | None) -> Learned:
-    path = [(trial.c, trial.figure) for trial in learner.trials if trial.c is not None]
-    return replace(learned, c=best.c if best else learner.candidates[0], path=path)
+    c = best.c if best else learner.candidates[0]
+    return replace(learned, c=c, path=learner.path, path_measure=learner.path_measure)
+
+
+def _module(model: Model) -> BagModule:
+    if not isinstance(model, BagModule):
+        raise MoodbagError(f"A {type(model).__name__} cannot be a member of a blend. Name a single model.")
+    return model

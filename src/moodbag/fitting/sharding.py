@@ -9,33 +9,34 @@ import torch
 
 from moodbag._native.threads import in_threads
 from moodbag.corpus.corpus import Corpus
+from moodbag.errors import MoodbagError
 from moodbag.features.encoded import Encoded
 from moodbag.features.featurizer import Featurizer
-from moodbag.fitting.team import Team
-from moodbag.models.data import BagDataset
-from moodbag.models.matrix import Rows, deal
-from moodbag.models.shards import Shard, Sharded
-from moodbag.models.store import Store
+from moodbag.fitting.processes import ProcessGroup
+from moodbag.matrices.matrix import BagRows, Matrix, deal
+from moodbag.matrices.shards import Shard, Sharded
+from moodbag.matrices.store import ShardStore
 
 SHARD_BYTES = 2_000_000  # of text
 MIN_SHARDS = 64  # they are the solvers' blocks too
 
 
-@dataclass(eq=False)
-class ShardedDataset:
+@dataclass(frozen=True, eq=False)
+class Featurized:
+    """Some rows under a fitted featurizer. It holds no labels, so that jobs can share it."""
+
     featurizer: Featurizer
-    sharded: Sharded
+    matrix: Matrix | Sharded
 
     @property
-    def width(self) -> int:
-        return self.sharded.width - 1
-
-    @property
-    def entries(self) -> int:
-        return sum(shard.mine.encoded.entries for shard in self.sharded.shards)
-
-    def matrix(self, device: torch.device) -> Sharded:
-        return self.sharded
+    def size(self) -> int:
+        """In bag entries and features."""
+        parts = (
+            [shard.mine for shard in self.matrix.shards]
+            if isinstance(self.matrix, Sharded)
+            else [self.matrix]
+        )
+        return sum(part.encoded.entries for part in parts) + self.matrix.width
 
 
 @dataclass(eq=False)
@@ -43,33 +44,38 @@ class Sharder:
     corpus: Corpus
     sizes: np.ndarray  # of each text, in bytes
     device: torch.device
-    team: Team
-    store: Store
+    processes: ProcessGroup
+    store: ShardStore
 
-    def dataset(self, fitted: BagDataset, sample: np.ndarray, rows: np.ndarray) -> ShardedDataset:
-        """Training rows, divided among the team. The `sample` of them has been encoded by fitting on it."""
+    def dataset(
+        self, fit: Callable[[], tuple[Featurizer, Encoded]], sample: np.ndarray, rows: np.ndarray
+    ) -> Featurized:
+        """Training rows, divided among the processes. `fit` fits on the `sample` of them, and so encodes it."""
+        featurizer, encoded = fit()
         count, is_sampled = self._count(rows, MIN_SHARDS), np.isin(rows, sample, kind="table")
         ready, rest = is_sampled.nonzero()[0], (~is_sampled).nonzero()[0]
         first = -(-count * len(ready) // len(rows))
-        shards = self._shards(fitted.encoded.take, ready, first, self.team)
-        featurizer = fitted.featurizer
-        del fitted  # its bags are in the shards now
+        shards = self._shards(encoded.take, ready, first, self.processes)
+        del encoded  # its bags are in the shards now
         if len(rest):
-            shards += self._shards(self._encoder(featurizer, rows[rest]), rest, count - first, self.team)
-        return self._joined(featurizer, shards, self.team)
+            shards += self._shards(self._encoder(featurizer, rows[rest]), rest, count - first, self.processes)
+        return self._joined(featurizer, shards, self.processes)
 
-    def held_out(self, featurizer: Featurizer, rows: np.ndarray) -> ShardedDataset:
+    def held_out(self, featurizer: Featurizer, rows: np.ndarray) -> Featurized:
         """Every process has all of these."""
         shards = self._shards(
-            self._encoder(featurizer, rows), np.arange(len(rows)), self._count(rows), Team()
+            self._encoder(featurizer, rows), np.arange(len(rows)), self._count(rows), ProcessGroup()
         )
-        return self._joined(featurizer, shards, Team())
+        return self._joined(featurizer, shards, ProcessGroup())
 
-    def extended(self, dataset: ShardedDataset, rows: np.ndarray, more: np.ndarray) -> ShardedDataset:
+    def extended(self, dataset: Featurized, rows: np.ndarray, more: np.ndarray) -> Featurized:
         """All of the corpus, from the shards of its `rows` and new ones for the rest."""
-        shards = [_moved(shard, rows) for shard in dataset.sharded.shards]
-        shards += self._shards(self._encoder(dataset.featurizer, more), more, self._count(more), self.team)
-        return self._joined(dataset.featurizer, shards, self.team)
+        assert isinstance(dataset.matrix, Sharded)
+        shards = [_moved(shard, rows) for shard in dataset.matrix.shards]
+        shards += self._shards(
+            self._encoder(dataset.featurizer, more), more, self._count(more), self.processes
+        )
+        return self._joined(dataset.featurizer, shards, self.processes)
 
     def _count(self, rows: np.ndarray, least: int = 1) -> int:
         return max(least, int(self.sizes[rows].sum()) // SHARD_BYTES)
@@ -82,23 +88,29 @@ class Sharder:
         return encode
 
     def _shards(
-        self, encode: Callable[[np.ndarray], Encoded], places: np.ndarray, count: int, team: Team
+        self, encode: Callable[[np.ndarray], Encoded], places: np.ndarray, count: int, processes: ProcessGroup
     ) -> list[Shard]:
-        """Deal some rows, of which row i has the bags `encode([i])` and stands at `places[i]` in the matrix."""
+        """Deal rows into `count` shards. Row i has the bag `encode([i])`, and is row `places[i]` of the matrix."""
 
         def build(dealt: np.ndarray) -> Shard:
-            mine = dealt[team.rank :: team.size]
-            return Shard(places[dealt], Rows(encode(mine), places[mine], self.device, self.store.keep))
+            mine = dealt[processes.rank :: processes.size]
+            return Shard(places[dealt], BagRows(encode(mine), places[mine], self.device, self.store.keep))
 
-        return list(in_threads(build, deal(len(places), max(count, 1), seed=0)))
+        shards = list(in_threads(build, deal(len(places), max(count, 1), seed=0)))
+        if self.store.spilled and self.device.type != "cpu":
+            raise MoodbagError(
+                "The features exceed trainer.memory_gb, and only the CPU reads them from disk. Raise that key if the "
+                "GPU has twice as much memory, or use trainer=cpu."
+            )
+        return shards
 
     @staticmethod
-    def _joined(featurizer: Featurizer, shards: list[Shard], team: Team) -> ShardedDataset:
-        return ShardedDataset(featurizer, Sharded(shards, team.total if team.size > 1 else None))
+    def _joined(featurizer: Featurizer, shards: list[Shard], processes: ProcessGroup) -> Featurized:
+        return Featurized(featurizer, Sharded(shards, processes.total if processes.size > 1 else None))
 
 
 def _moved(shard: Shard, rows: np.ndarray) -> Shard:
-    """The shard of some rows, as a shard of the corpus. `rows` is sorted, so its own rows stay sorted."""
+    """Renumber a shard's rows from places in `rows` to places in the corpus. `rows` is sorted, so they stay sorted."""
     mine = copy(shard.mine)
     mine.rows = torch.from_numpy(rows).to(mine.device)[mine.rows]
     return Shard(rows[shard.rows], mine)

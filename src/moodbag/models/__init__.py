@@ -1,1 +1,1 @@
-"""The bag layer, losses, solvers, Lightning modules and baselines."""
+"""What a model is made of: losses, priors, the objective, and ensembles of several."""

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from moodbag.corpus.corpus import Corpus
 from moodbag.corpus.tasks import Task
 from moodbag.errors import MoodbagError, check_choice
-from moodbag.models.model import Choice, Model
+from moodbag.models.model import Model
 
 
 @dataclass(kw_only=True)
-class Blend(Choice):
+class Blend(Model):
     """W = sum of weight * member's W. The weights maximise the held-out likelihood, or are equal."""
 
     members: dict[str, Model | None]
     weighted: bool = True
-    vote_shares: bool = False  # like `c`, it reaches the members through the config
+    vote_shares: bool = False  # the config passes it on to the members, as it does `c`
 
     @property
     def tunes(self) -> bool:
@@ -28,7 +28,7 @@ class Blend(Choice):
         check_choice("model.weighted", self.weighted, (True, False))
 
     def members_for(self, task: Task, corpus: Corpus) -> dict[str, Model]:
-        """Those that can do this task."""
+        """The members that can do this task."""
         members = {name: m for name, m in self.members.items() if m and m.needs in (None, task.name)}
         if not members:
             raise MoodbagError(f"No member of this blend does task={task.name}. Add one to model.members.")

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import ClassVar
 
 import torch
 from torch import Tensor
@@ -20,6 +21,7 @@ class Loss(ABC):
     """A new smooth loss that treats each output alone needs only `__call__`."""
 
     separable = True  # each output is a problem of its own
+    dual: ClassVar[str | None] = None  # names the formula, for the losses that a dual solver knows
 
     @abstractmethod
     def __call__(self, margins: Tensor, targets: Tensor) -> Tensor:
@@ -40,24 +42,10 @@ class Loss(ABC):
 
 
 @dataclass(frozen=True)
-class Hinge(Loss):
-    """max(0, 1 - y m), with y = +1 or -1"""
-
-    def __call__(self, margins: Tensor, targets: Tensor) -> Tensor:
-        return torch.relu(1 - (2 * targets - 1) * margins)
-
-
-@dataclass(frozen=True)
-class SquaredHinge(Loss):
-    """max(0, 1 - y m)^2"""
-
-    def __call__(self, margins: Tensor, targets: Tensor) -> Tensor:
-        return Hinge()(margins, targets).square()
-
-
-@dataclass(frozen=True)
 class Logistic(Loss):
     """-t log sigmoid(m) - (1 - t) log sigmoid(-m)"""
+
+    dual = "logistic"
 
     def __call__(self, margins: Tensor, targets: Tensor) -> Tensor:
         return torch.nn.functional.binary_cross_entropy_with_logits(margins, targets, reduction="none")

@@ -1,20 +1,19 @@
 """Subjective or objective first, then polarity."""
 
-from copy import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
+from lightning.pytorch import LightningModule
 
 from moodbag.corpus.corpus import Corpus
 from moodbag.corpus.source import Source
 from moodbag.corpus.tasks import Task
 from moodbag.errors import MoodbagError
-from moodbag.models.linear import Linear
-from moodbag.models.model import Choice, Model
+from moodbag.models.model import Model, row_costs
 
 
 @dataclass(kw_only=True)
-class TwoStage(Choice):
+class TwoStage(Model):
     """Both stages are models like `stage`. The first learns from the `first` data, if any is named."""
 
     stage: Model
@@ -25,11 +24,10 @@ class TwoStage(Choice):
     needs = "max_label"
 
     def __post_init__(self) -> None:
-        if not isinstance(self.stage, Model):
-            raise MoodbagError(f"model.stage={self.stage} must be a model, by _target_.")
+        if not isinstance(self.stage, LightningModule):
+            raise MoodbagError(f"model.stage={self.stage} must be a single model, by _target_.")
         if isinstance(self.class_weight, dict):  # neither stage has all the classes that it names
-            self.stage = copy(self.stage)
-            self.stage.class_weight = None
+            self.stage = replace(self.stage, class_weight=None)
 
     def neutral_column(self, labels: tuple[str, ...]) -> int:
         column = _column(labels, self.neutral, "neutral")
@@ -68,7 +66,7 @@ class TwoStage(Choice):
         """With each label's given weight on its rows."""
         if not isinstance(self.class_weight, dict):
             return corpus
-        costs = Linear(class_weight=self.class_weight).costs(Task("max_label"), corpus)
+        costs = row_costs(self.class_weight, Task("max_label"), corpus)
         return replace(corpus, weights=costs[:, 0].astype(np.float32))
 
 

@@ -183,6 +183,7 @@ class _Run:
             features=inspection.top_features(fit.predictor, fit.train, illustrations),
             topics=fit.predictor.topics(),
             path=fit.path,
+            path_measure=fit.path_measure,
             c=fit.c,
         )
 

@@ -107,7 +107,7 @@ class Link:
 
 
 def blend_weights(members: list[np.ndarray], truth: np.ndarray, exclusive: bool) -> tuple[np.ndarray, float]:
-    """The weights above zero that make the sum of these margins the best logits, and their log loss."""
+    """The weights above zero that make the sum of these margins the best logits, and their mean log loss."""
     rows = _sample(*truth.shape)
     design, truth = np.stack([margins[rows] for margins in members], -1).astype(np.float64), truth[rows]
     units = np.array([_unit(member) for member in design.T])
@@ -117,7 +117,7 @@ def blend_weights(members: list[np.ndarray], truth: np.ndarray, exclusive: bool)
     found, loss = _maximum_likelihood(
         design / units, truth, np.ones(len(truth)), np.full(len(units), MIN_SLOPE)
     )
-    return found / units, loss
+    return found / units, loss / len(truth)
 
 
 def row_max(values: np.ndarray) -> np.ndarray:

@@ -15,15 +15,6 @@ from moodbag.text.tokenizer import byte_offsets
 PIECE_BYTES = (100_000, 4_000_000)
 
 
-def per_label(outputs: np.ndarray, exclusive: bool) -> np.ndarray:
-    """A solver's weights or margins with a column a label. Where only differences count, they sum to zero."""
-    if not exclusive:
-        return outputs
-    if outputs.shape[1] == 1:
-        return np.hstack([-outputs / 2, outputs / 2])
-    return outputs - outputs.mean(1, keepdims=True)
-
-
 @register("table")
 @dataclass
 class Table:

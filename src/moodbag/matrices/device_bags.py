@@ -19,8 +19,8 @@ def raised(values: Tensor, power: int) -> Tensor:
     return values if power == 1 else values.pow(power)
 
 
-class Resident:
-    """Their product with a table is one embedding-bag call, and a second where long bags are cut in pieces."""
+class DeviceBags:
+    """The product with a table is one embedding-bag call. If long bags were cut, a second call adds up their pieces."""
 
     def __init__(self, bags: Bags, device: torch.device) -> None:
         offsets, joins = bags.offsets, []
@@ -51,13 +51,13 @@ class Resident:
         return _sums(joins[0], joins[1], sums) if joins else sums
 
 
-class Transposed:
+class TransposedBags:
     """Bags transposed a run of rows at a time, so that both the sort and the product stay in the cache."""
 
     def __init__(self, bags: Bags, device: torch.device) -> None:
-        def transpose(rows: slice) -> tuple[slice, Tensor, Resident]:
+        def transpose(rows: slice) -> tuple[slice, Tensor, DeviceBags]:
             columns, compact = bags.between(rows).transposed_compactly()
-            return rows, torch.from_numpy(columns).to(device), Resident(compact, device)
+            return rows, torch.from_numpy(columns).to(device), DeviceBags(compact, device)
 
         self.width = bags.width
         self.runs = list(

@@ -1,4 +1,7 @@
-"""The compiled loops of coordinate ascent, for one output. `coordinate.py` has the formulas."""
+"""The compiled loops of coordinate ascent, for one output. `coordinate.py` has the formulas.
+
+The losses are written again here, since a kernel cannot call torch. A test holds them equal to the modules' own.
+"""
 
 import numpy as np
 
@@ -63,12 +66,12 @@ def sweep(
     pairs: FloatRowsOut,
     kind: int,
     moves: bool,
-    rest: float,
+    shrink_at: float,
 ) -> tuple[int, float, float]:
-    """Visit these rows, and move their duals or only look. `pairs` holds each weight, and how fast it follows.
+    """Visit the rows in `order`, and update their duals if `moves`. `pairs` holds each weight and its share e.
 
-    Returns how many rows stay at the front of `order`, which those do not whose margin is `rest` or more past
-    mattering; the sum of the losses, and of the gaps.
+    Rows stay active, at the front of `order`, unless their margin could move by `shrink_at` without changing their
+    dual. Returns the number of active rows, the sum of the losses and the sum of the gaps.
     """
     bias, bias_follows = np.float64(pairs[-1, 0]), np.float64(pairs[-1, 1])
     kept, losses, gaps, last = 0, 0.0, 0.0, len(order) - 1
@@ -99,7 +102,7 @@ def sweep(
             loss, gap, best, room = _hinge(kind, margin, np.float64(targets[row]), share, reach)
         losses, gaps = losses + cost * loss, gaps + cost * gap
         order[at(kept)] = row
-        kept += room < rest
+        kept += room < shrink_at
         if moves and np.float32(best) != share:
             shares[row] = best
             change = np.float32(cost * (shares[row] - share))

@@ -5,23 +5,29 @@ each product, so the solvers take the same steps as in one process and need not 
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from moodbag._native.arrays import offsets_of
 from moodbag._native.threads import in_threads
-from moodbag.models.matrix import Block, Flat, Operator, Rows
+from moodbag.features.bags import Bags
+from moodbag.features.encoded import Encoded, Nested
+from moodbag.matrices.matrix import BagRows
+from moodbag.matrices.operator import FlatRows, Operator, RowBlock
 
 Total = Callable[[Tensor], Tensor]  # the sum over all processes
+
+MERGED_ON = ("cuda",)  # devices where launching kernels for each shard would cost more than the products
 
 
 @dataclass(frozen=True, eq=False)
 class Shard:
     rows: np.ndarray  # sorted
-    mine: Rows  # those of them that this process holds
+    mine: BagRows  # those of them that this process holds
 
 
 class Sharded(Operator):
@@ -31,43 +37,67 @@ class Sharded(Operator):
         self.width, self.device = shards[0].mine.width, shards[0].mine.device
 
     @cached_property
-    def flat(self) -> Flat | None:
+    def flat(self) -> FlatRows | None:
+        if self.total:
+            return None
         rows = np.concatenate([shard.rows for shard in self.shards])
-        return (
-            None if self.total else Flat.of([shard.mine.encoded for shard in self.shards], rows, self.device)
-        )
+        return FlatRows.of([shard.mine.encoded for shard in self.shards], rows, self.device)
 
     @cached_property
-    def _transposed(self) -> list[Rows]:
-        return list(in_threads(lambda shard: shard.mine.transpose(), self.shards))
+    def _parts(self) -> list[BagRows]:
+        """What a product runs over."""
+        parts = [shard.mine for shard in self.shards]
+        return [_merged(parts)] if self.device.type in MERGED_ON else parts
+
+    @cached_property
+    def _transposed_parts(self) -> list[BagRows]:
+        return list(in_threads(BagRows.transpose, self._parts))
 
     def scores(self, table: Tensor, power: int = 1) -> Tensor:
         scores, table = table.new_zeros(self.height, table.shape[1]), table.contiguous()
-        products = in_threads(lambda shard: shard.mine.scores(table, power), self.shards)
-        for shard, product in zip(self.shards, products, strict=True):
-            scores[shard.mine.rows] = product
+        products = in_threads(lambda part: part.scores(table, power), self._parts)
+        for part, product in zip(self._parts, products, strict=True):
+            scores[part.rows] = product
         return self.total(scores) if self.total else scores
 
     def transposed(self, residuals: Tensor, power: int = 1) -> Tensor:
-        table = residuals.new_zeros(self.width, residuals.shape[1])
+        table, parts = residuals.new_zeros(self.width, residuals.shape[1]), self._transposed_parts
         products = in_threads(
-            lambda mine: mine.transposed(residuals.index_select(0, mine.rows), power), self._transposed
+            lambda part: part.transposed(residuals.index_select(0, part.rows), power), parts
         )
-        for mine, product in zip(self._transposed, products, strict=True):
-            mine.add(table, product)
+        for part, product in zip(parts, products, strict=True):
+            part.add(table, product)
         return self.total(table) if self.total else table
 
-    def blocks(self, count: int, seed: int) -> list[Block]:
+    def blocks(self, count: int, seed: int) -> list[RowBlock]:
         """The shards, which were dealt at random."""
         return self._blocks
 
     @cached_property
-    def _blocks(self) -> list[Block]:
-        pairs = zip(self.shards, self._transposed, strict=True)
-        return [_Spread(shard, self.total) if self.total else mine for shard, mine in pairs]
+    def _blocks(self) -> list[RowBlock]:
+        list(in_threads(BagRows.transpose, [shard.mine for shard in self.shards]))
+        return [_Spread(shard, self.total) if self.total else shard.mine for shard in self.shards]
 
 
-class _Spread(Block):
+def _merged(parts: list[BagRows]) -> BagRows:
+    """The rows of all parts in turn. Each part numbers its nested words from zero, so they are renumbered."""
+
+    def stacked(bags: list[Bags]) -> Bags:
+        return Bags.stacked(bags, sum(len(each.ids) for each in bags))
+
+    nested = []
+    for levels in zip(*(part.encoded.nested for part in parts), strict=True):
+        firsts = offsets_of([level.words.width for level in levels]).tolist()
+        words = [
+            replace(level.words, ids=level.words.ids + first, width=firsts[-1])
+            for level, first in zip(levels, firsts, strict=False)
+        ]
+        nested.append(Nested(stacked(words), stacked([level.parts for level in levels])))
+    rows = torch.cat([part.rows for part in parts]).cpu().numpy()
+    return BagRows(Encoded(stacked([part.encoded.flat for part in parts]), nested), rows, parts[0].device)
+
+
+class _Spread(RowBlock):
     """A shard whose rows are divided among the processes."""
 
     def __init__(self, shard: Shard, total: Total) -> None:

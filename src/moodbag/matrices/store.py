@@ -14,7 +14,7 @@ from moodbag.features.bags import Bags
 LEAST_FILE_BYTES = 64_000_000  # each mapped file holds descriptors, so there are few, and they grow
 
 
-class Store:
+class ShardStore:
     """The files never have a name, so not even a killed run leaves one."""
 
     def __init__(self, room: float, folder: Path) -> None:

@@ -1,21 +1,23 @@
 """The processes of a distributed fit, joined by Lightning's DDP strategy.
 
 The first process does all that a run does. The others wait for it to hand them a fit, and take part in that.
-On one machine it starts them itself; under SLURM or torchrun, each was started by the same command.
+Under SLURM or torchrun, each was started by the same command. On one machine the first starts the others itself:
+Lightning's launchers would run the user's script again from its top, which a notebook or a plain script does not allow.
 """
 
 import atexit
+import logging
 import os
 import socket
 import subprocess
 import sys
 import time
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
-from unittest.mock import patch
 
 import torch
 from lightning.fabric import Fabric
@@ -28,7 +30,7 @@ from torch import Tensor
 
 from moodbag._native.threads import own_threads, thread_count
 from moodbag.errors import MoodbagError
-from moodbag.models.training import Hardware, quietly
+from moodbag.fitting.trainer import TrainerConfig
 
 T = TypeVar("T")
 
@@ -37,7 +39,7 @@ EXIT_SECONDS = 5  # a process closes its connections a little before it ends
 
 
 @dataclass(frozen=True)
-class Team:
+class ProcessGroup:
     """By default, one process alone."""
 
     fabric: Fabric | None = None
@@ -57,7 +59,7 @@ class Team:
     def from_first(self, value: T) -> T:
         return self.fabric.broadcast(value) if self.fabric else value
 
-    def agreed(self, make: Callable[[], T], mark: Callable[[T], bytes] = lambda _: b"") -> T:
+    def agreed(self, make: Callable[[], T], mark: Callable[[T], bytes]) -> T:
         """What each process makes for itself. All fail if one does, or if the marks of their results differ."""
         if self.size == 1:
             return make()
@@ -83,28 +85,60 @@ class Team:
         return values
 
 
-def _outside() -> Any:
-    """The cluster's environment, if it started several processes."""
-    for kind in (TorchElasticEnvironment, SLURMEnvironment):
-        if kind.detect() and (environment := kind()).world_size() > 1:
-            return environment
-    return None
+def _cluster_environment(config: TrainerConfig) -> Any:
+    """The cluster's environment, if it started several processes. They must be those that the config asks for."""
+    nodes, each = config.nodes, config.processes
+    srun = f"srun --nodes={nodes} --ntasks-per-node={each}"
+    if TorchElasticEnvironment.detect():
+        environment, fix = TorchElasticEnvironment(), f"torchrun --nnodes={nodes} --nproc-per-node={each}"
+    elif SLURMEnvironment.detect():
+        with quietly():
+            environment, fix = _slurm_environment(srun), srun
+    else:
+        return None
+    if (started := environment.world_size()) == 1:
+        return None
+    try:
+        environment.validate_settings(each, nodes)
+        fits = started == nodes * each
+    except ValueError:
+        fits = False
+    if not fits:
+        raise MoodbagError(
+            f"The cluster started {started} processes, which do not fit trainer.nodes={nodes} and "
+            f"trainer.devices={each}. Change those keys, or start the command with {fix}."
+        )
+    return environment
 
 
-def is_follower() -> bool:
+def _slurm_environment(srun: str) -> Any:
+    # A batch script has the job's variables too, but only srun starts a job step, and with it the other tasks.
+    if int(os.environ["SLURM_NTASKS"]) > 1 and not any(name.startswith("SLURM_STEP") for name in os.environ):
+        raise MoodbagError(
+            f"This SLURM job has several tasks, and only srun starts them. Put {srun} before the command."
+        )
+    try:
+        return SLURMEnvironment()
+    except RuntimeError as error:
+        raise MoodbagError(
+            f"Lightning needs SLURM's --ntasks-per-node in place of --ntasks. Use {srun}."
+        ) from error
+
+
+def is_follower(config: TrainerConfig) -> bool:
     """Whether a cluster started this process as any but the first."""
-    return (environment := _outside()) is not None and environment.global_rank() > 0
+    return (environment := _cluster_environment(config)) is not None and environment.global_rank() > 0
 
 
 @contextmanager
-def gathered(hardware: Hardware) -> Iterator[Team]:
-    """The team, as its first process sees it. It must then `from_first` one job."""
-    if _outside():
-        yield _cluster_team(hardware)
+def launched(config: TrainerConfig) -> Iterator[ProcessGroup]:
+    """The group, as its first process sees it. That process must then send the others one job, by `from_first`."""
+    if _cluster_environment(config):
+        yield _cluster_group(config)
         return
-    if hardware.nodes > 1:
-        raise MoodbagError(f"trainer.nodes={hardware.nodes} needs srun or torchrun to start the processes.")
-    size = hardware.processes
+    if config.nodes > 1:
+        raise MoodbagError(f"trainer.nodes={config.nodes} needs srun or torchrun to start the processes.")
+    size = config.processes
     variables = {
         "MASTER_ADDR": "127.0.0.1",
         "MASTER_PORT": str(LightningEnvironment().main_port),
@@ -113,8 +147,8 @@ def gathered(hardware: Hardware) -> Iterator[Team]:
         "LOCAL_RANK": "0",
     }
     share = max(1, thread_count() // size)
-    command = [sys.executable, "-m", "moodbag.fitting.follower", hardware.accelerator, str(size), str(share)]
-    with patch.dict(os.environ, variables), own_threads(share), ExitStack() as stack:
+    command = [sys.executable, "-m", "moodbag.fitting.follower", config.accelerator, str(size), str(share)]
+    with _environment(variables), own_threads(share), ExitStack() as stack:
         followers = []
         for rank in range(1, size):
             place = {"LOCAL_RANK": str(rank), "PYTHONPATH": os.pathsep.join(sys.path)}
@@ -126,11 +160,11 @@ def gathered(hardware: Hardware) -> Iterator[Team]:
         for follower in followers:  # joining would wait half an hour for one that cannot start
             if READY not in (follower.stdout or ()):
                 raise _ended(follower.wait())
-        team = _join(hardware, LightningEnvironment())
+        group = _join(config, LightningEnvironment())
         stack.callback(torch.distributed.destroy_process_group)
         try:
-            yield team
-            team.from_first(None)
+            yield group
+            group.from_first(None)
         except RuntimeError as error:  # torch's word for a lost connection, among others
             deadline = time.monotonic() + EXIT_SECONDS
             while not (status := next(filter(None, (f.poll() for f in followers)), 0)):
@@ -140,23 +174,23 @@ def gathered(hardware: Hardware) -> Iterator[Team]:
             raise _ended(status) from error
 
 
-def follow(hardware: Hardware) -> None:
+def follow(config: TrainerConfig) -> None:
     """Take part in each job of the first process, until it has no more."""
-    team = _join(hardware, _outside() or LightningEnvironment())
-    job: Callable[[Team], object] | None
+    group = _join(config, _cluster_environment(config) or LightningEnvironment())
+    job: Callable[[ProcessGroup], object] | None
     with suppress(KeyboardInterrupt):  # the first process reports both
-        while job := team.from_first(None):
+        while job := group.from_first(None):
             with suppress(MoodbagError):
-                job(team)
+                job(group)
         _leave()
 
 
 @cache
-def _cluster_team(hardware: Hardware) -> Team:
-    team = _join(hardware, _outside())
+def _cluster_group(config: TrainerConfig) -> ProcessGroup:
+    group = _join(config, _cluster_environment(config))
     atexit.register(_leave)  # runs after the next
-    atexit.register(team.from_first, None)
-    return team
+    atexit.register(group.from_first, None)
+    return group
 
 
 def _leave() -> None:
@@ -165,17 +199,17 @@ def _leave() -> None:
     time.sleep(0.3)
 
 
-def _join(hardware: Hardware, environment: Any) -> Team:
+def _join(config: TrainerConfig, environment: Any) -> ProcessGroup:
     with quietly():
         fabric = Fabric(
-            accelerator="cuda" if hardware.accelerator == "gpu" else "cpu",
+            accelerator="cuda" if config.accelerator == "gpu" else "cpu",
             strategy="ddp",
-            devices=hardware.processes,
-            num_nodes=hardware.nodes,
+            devices=config.processes,
+            num_nodes=config.nodes,
             plugins=[environment],
         )
         fabric.launch()
-    return Team(fabric)
+    return ProcessGroup(fabric)
 
 
 def _ended(status: int) -> MoodbagError:
@@ -183,3 +217,32 @@ def _ended(status: int) -> MoodbagError:
         f"A process of the fit ended with status {status}; any message of its own is above. It may have run out "
         "of memory, or met a part of yours that is not in a module it can import. Fix that, or use trainer=auto."
     )
+
+
+@contextmanager
+def _environment(variables: dict[str, str]) -> Iterator[None]:
+    """Afterwards the environment is as before, whatever Lightning added to it."""
+    before = dict(os.environ)
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in os.environ.keys() - before.keys():
+            del os.environ[name]
+        os.environ.update(before)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Without Lightning's messages and warnings."""
+    loggers = [logging.getLogger(f"lightning.{name}") for name in ("pytorch", "fabric")]
+    levels = [logger.level for logger in loggers]
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="lightning")
+            for logger in loggers:
+                logger.setLevel(logging.ERROR)
+            yield
+    finally:
+        for logger, level in zip(loggers, levels, strict=True):
+            logger.setLevel(level)

@@ -1,0 +1,265 @@
+"""The Lightning module that every model extends: one `SparseBag`, filled by the optimiser that the model chooses."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from inspect import currentframe
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+from lightning.pytorch import LightningModule
+from torch import Tensor
+from torchmetrics import MetricCollection
+from torchmetrics.classification import Accuracy, F1Score, Precision, Recall
+
+from moodbag import storage
+from moodbag.corpus.corpus import Corpus
+from moodbag.corpus.tasks import Task
+from moodbag.errors import MoodbagError
+from moodbag.features.featurizer import Featurizer
+from moodbag.matrices.operator import Operator
+from moodbag.models.losses import Logistic, Loss, Softmax
+from moodbag.models.model import MIN_HELD_ROWS, Model, row_costs
+from moodbag.models.objective import Problem
+from moodbag.nn.bag import SparseBag
+from moodbag.nn.datamodule import TextDataModule
+from moodbag.nn.datasets import ALL_ROWS, BagDataset, FullBatch
+from moodbag.scoring.calibration import Link
+from moodbag.scoring.predictor import Predictor
+from moodbag.scoring.table import Table
+from moodbag.solvers.settings import SolveRole
+from moodbag.solvers.solver import ClosedForm, Solution, Solver
+
+if TYPE_CHECKING:
+    from moodbag.classifier import Classifier
+
+
+@dataclass(kw_only=True, eq=False)
+class BagModule(Model, LightningModule, ABC):
+    """The fields are the hyperparameters. An epoch is one step of the solver, which ends the fit when it is done."""
+
+    def __post_init__(self) -> None:
+        LightningModule.__init__(self)
+        # Objects are left out, as `weights_only` would refuse them. Without `frame`, Lightning makes a reference
+        # cycle that keeps every caller's variables alive.
+        self.save_hyperparameters(ignore=["loss", "solver"], frame=currentframe())
+        self.automatic_optimization = False
+        self.role, self.solution = SolveRole(), Solution(torch.empty(0))
+        self.featurizer: (
+            Featurizer  # like `task`, `labels` and the layer `bag`, from the data or a checkpoint
+        )
+        self.task: Task
+        self.labels: tuple[str, ...]
+        self.layout: dict[str, Any] = {}  # how the caller gave the labels
+        self._train_set: BagDataset | None = None
+        self._val_set: BagDataset | None = None
+        self._problems: dict[FullBatch, Problem] = {}
+        self._link: Link | None = None
+
+    # What a model defines.
+
+    @abstractmethod
+    def configure_optimizers(self) -> Solver: ...
+
+    def criterion(self) -> Loss:
+        """The loss of the margins: by default, the log loss."""
+        return Softmax() if self.task.exclusive else Logistic()
+
+    def targets(self, corpus: Corpus) -> np.ndarray:
+        """[rows, outputs]. A single output stands for two exclusive classes: the second against the first."""
+        return self.task.targets(corpus)
+
+    def costs(self, corpus: Corpus) -> np.ndarray:
+        """[rows, 1 or outputs]: how much each loss counts."""
+        return row_costs(self.class_weight, self.task, corpus)
+
+    def after_step(self, solver: Solver) -> None:
+        """For a model whose solver does not work on the layer's own weights."""
+
+    # Lightning's hooks.
+
+    def setup(self, stage: str) -> None:
+        """A fit takes the features and labels from its data, and makes the layer to match."""
+        data = self.trainer.datamodule  # type: ignore[attr-defined]
+        if self.trainer.world_size > 1 or self.trainer.precision != "32-true":
+            raise MoodbagError(
+                "These modules train in float32 on one device. Leave precision as it is, and set devices=1; "
+                "for several processes, use trainer=ddp."
+            )
+        if stage != "fit":
+            return
+        if not isinstance(data, TextDataModule) or data.batch_size:
+            raise MoodbagError(
+                f"{type(self).__name__} takes all rows in each step. Give fit a TextDataModule without a batch_size."
+            )
+        if (train := data.dataset("train")) is not self._train_set:
+            self.layout = data.layout
+            self.attach(train, data.dataset("val") if "val" in data.splits else None)
+
+    def forward(self, matrix: Operator) -> Tensor:
+        """[rows, outputs]"""
+        return self.bag(matrix)
+
+    def training_step(self, batch: FullBatch) -> Tensor | None:
+        solver = self._solver
+        if not solver.finished:
+            self.optimizers().step()  # type: ignore[union-attr]
+            self.after_step(solver)
+            self._log("train", solver.measured, batch)
+        self.trainer.should_stop |= solver.finished
+        return solver.measured.get("loss")
+
+    def validation_step(self, batch: FullBatch) -> None:
+        self._evaluate("val", batch)
+
+    def test_step(self, batch: FullBatch) -> None:
+        self._evaluate("test", batch)
+
+    def predict_step(self, batch: FullBatch) -> Tensor:
+        """Margins [rows, labels]."""
+        return self.per_label(self(batch.matrix))
+
+    def on_fit_end(self) -> None:
+        self.solution = self._solver.solution()
+        self.role, self._link = replace(self.role, start=self.solution, stalled=False), None
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        """Besides the weights, prediction needs the features. They go in as the bytes of a model file."""
+        parts = storage.dumps([self.featurizer, self.task, self.labels, self.layout, self._calibration()])
+        checkpoint["moodbag"] = torch.frombuffer(bytearray(parts), dtype=torch.uint8)
+        checkpoint["stalled"] = self.role.stalled
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        featurizer, task, labels, layout, self._link = storage.loads(
+            checkpoint["moodbag"].cpu().numpy().tobytes()
+        )
+        if self._trainer and self.trainer.state.fn == "fit":
+            if (task, tuple(labels)) != (self.task, self.labels) or not featurizer.names().equals(
+                self.featurizer.names()
+            ):
+                raise MoodbagError(
+                    "This checkpoint is of other texts, labels or features. Resume on the same data."
+                )
+            self.role = replace(self.role, stalled=checkpoint["stalled"])
+        else:
+            self.featurizer, self.task, self.labels, self.layout = featurizer, task, tuple(labels), layout
+            self._train_set = self._val_set = None
+            self._build(*checkpoint["state_dict"]["bag.weight"].shape)
+
+    # The fitted model.
+
+    def per_label(self, outputs: Tensor) -> Tensor:
+        """Margins or weights with a column for each label. Where only differences count, they sum to zero."""
+        if not self.task.exclusive:
+            return outputs
+        if outputs.shape[1] == 1:
+            return torch.cat([-outputs / 2, outputs / 2], 1)
+        return outputs - outputs.mean(1, keepdim=True)
+
+    def weights(self) -> np.ndarray:
+        """[features + 1, labels]"""
+        return self.per_label(self.bag.weight.detach()).cpu().numpy().copy("C")
+
+    @torch.no_grad()
+    def margins(self, dataset: BagDataset) -> np.ndarray:
+        """`predict_step` on all rows, outside a Trainer."""
+        batch = dataset[ALL_ROWS]
+        return self.to(batch.matrix.device).predict_step(batch).cpu().numpy()
+
+    def to_classifier(self) -> "Classifier":
+        """A copy that predicts, explains and saves without torch. The validation rows calibrate it."""
+        from moodbag.classifier import Classifier
+
+        if not hasattr(self, "bag"):
+            raise MoodbagError(
+                f"This {type(self).__name__} is not fitted. Call trainer.fit(model, data) first."
+            )
+        table, api = Table(self.featurizer, self.weights()), {"task": self.task, "c": self.c, **self.layout}
+        return Classifier.from_predictor(
+            Predictor(table, self._calibration(), list(self.labels), {"api": api})
+        )
+
+    # What the hooks share.
+
+    def attach(self, train: BagDataset, val: BagDataset | None) -> None:
+        """Start anew, with zero weights, on these rows."""
+        self._train_set, self._val_set, self._problems = train, val, {}
+        self.featurizer, self.task, self.labels = train.featurizer, train.task, train.corpus.labels
+        self.role = replace(self.role, start=None)
+        self._build(train[ALL_ROWS].matrix.width, self.targets(train.corpus.take(np.arange(1))).shape[1])
+
+    def problem(self, batch: FullBatch) -> Problem:
+        """These rows with this model's targets and costs."""
+        if batch not in self._problems:
+            targets, costs = (
+                torch.tensor(array, dtype=torch.float32, device=batch.matrix.device)
+                for array in (self.targets(batch.corpus), self.costs(batch.corpus))
+            )
+            self._problems[batch] = Problem(batch.matrix, targets, costs)
+        return self._problems[batch]
+
+    def problem_of(self, dataset: BagDataset | None) -> Problem:
+        assert dataset is not None
+        return self.problem(dataset[ALL_ROWS].to(self.device))
+
+    @property
+    def _solver(self) -> Solver:
+        return self.trainer.optimizers[0]  # type: ignore[return-value]
+
+    def _build(self, height: int, outputs: int) -> None:
+        self.bag = SparseBag(height - 1, outputs, weight=torch.zeros(height, outputs, dtype=torch.float32))
+        self.metrics: MetricCollection | None = None  # made at first use, as most fits never validate
+
+    def _evaluate(self, split: str, batch: FullBatch) -> None:
+        outputs, problem = self(batch.matrix), self.problem(batch)
+        margins = self.per_label(outputs)
+        if self.metrics is None:
+            self.metrics = _metrics(len(self.labels), self.task.exclusive).to(self.device)
+        self.metrics.reset()
+        self.metrics.update(margins.argmax(1) if self.task.exclusive else (margins > 0).long(), batch.truth)
+        loss = (problem.costs * self.criterion()(outputs, problem.targets)).sum() / len(batch)
+        self._log(split, self.metrics.compute() | {"loss": loss}, batch)
+
+    def _log(self, split: str, figures: dict[str, Tensor], batch: FullBatch) -> None:
+        for name, value in figures.items():
+            shown = name in ("loss", "accuracy")
+            self.log(
+                f"{split}/{name}", value, prog_bar=shown, on_step=False, on_epoch=True, batch_size=len(batch)
+            )
+
+    def _calibration(self) -> Link:
+        val, link = self._val_set, Link(self.task.exclusive, self.gives_shares)
+        if val is None:
+            return self._link or link
+        if len(val) < MIN_HELD_ROWS:
+            return link
+        with torch.no_grad():
+            margins = self.predict_step(val[ALL_ROWS].to(self.device)).cpu().numpy()
+        return link.fit(margins, self.task.targets(val.corpus), val.corpus.weights)
+
+
+@dataclass(kw_only=True, eq=False)
+class ClosedFormModule(BagModule):
+    """A model whose weights a formula gives, in one step."""
+
+    @abstractmethod
+    def formula(self, problem: Problem) -> Tensor:
+        """[features + 1, outputs]"""
+
+    def configure_optimizers(self) -> Solver:
+        return ClosedForm(self.bag.weight, self.problem_of(self._train_set), self.formula)
+
+
+def _metrics(labels: int, exclusive: bool) -> MetricCollection:
+    """Every process has all margins, so none is synchronised."""
+    task = (
+        {"task": "multiclass", "num_classes": labels}
+        if exclusive
+        else {"task": "multilabel", "num_labels": labels}
+    )
+    if labels == 1:
+        task = {"task": "binary"}
+    options: dict[str, Any] = {**task, "validate_args": False, "sync_on_compute": False}
+    macro = {"macro_precision": Precision, "macro_recall": Recall, "macro_f1": F1Score}
+    metrics: dict[str, Any] = {name: metric(average="macro", **options) for name, metric in macro.items()}
+    return MetricCollection({"accuracy": Accuracy(average="micro", **options), **metrics})
