@@ -22,6 +22,7 @@ class Tracker:
         self,
         config: dict[str, Any],
         choices: dict[str, str],
+        folder: Path,
         sweep: Sequence[dict[str, str]] = (),
     ) -> None:
         """`sweep` has the swept values of every job of the run's sweep."""
