@@ -39,7 +39,7 @@ def test_no_split_leaks(drawn, grouped, timed, continued):
     seen = (words % 4 == 0) & continued
     rows = rows.after_learning(rows.keys[seen]) if continued else rows
     pairs = folds(rows, 3, 1)
-    for fit, held in [split_off(rows, 0.3, 1), *pairs, *held_out_splits(rows, 1, True)]:
+    for fit, held in [split_off(rows, 0.3, 1), *pairs, *held_out_splits(rows, 1)]:
         assert len(held) and not set(words[fit]) & set(words[held]) and not seen[held].any()
         assert not grouped or not set(groups[fit]) & set(groups[held])
         assert not timed or times[fit].max() <= times[held].min()
@@ -87,7 +87,7 @@ def test_shares_are_of_the_rows_that_the_init_model_has_not_seen():
     rows = replace(distinct(np.arange(1000) % 2), seen=np.arange(1000) < 900)
     fit, held = split_off(rows, 0.2, 0)
     assert (len(fit), len(held)) == (980, 20) and held.min() >= 900
-    assert held_out_splits(rows.take(np.arange(900)), 0, required=True) == []
+    assert held_out_splits(rows.take(np.arange(900)), 0) == []
 
 
 def test_later_rows_are_held_and_folds_chain_forward():

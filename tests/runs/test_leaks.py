@@ -122,3 +122,9 @@ def test_figures_without_repeated_rows_stand_beside_the_usual_ones(base):
     figures, honest = base.metrics("run"), base.metrics("new")["test/accuracy"]
     assert figures["test/accuracy"] == pytest.approx((140 + 60 * honest) / 200)
     assert figures["test_no_repeats/accuracy"] == honest == base.metrics("again")["test_no_repeats/accuracy"]
+
+
+def test_a_sweep_ends_in_a_table_when_one_group_is_left_to_train_on(shell):
+    shell.posts().with_columns(page=pl.int_range(pl.len()) % 2).write_csv("posts.csv")
+    shell.train("-m", "model=nb,svm", "data.group=page", "out=sweep")
+    assert pl.read_csv("sweep/summary.csv")["test/accuracy"].min() > 0.7

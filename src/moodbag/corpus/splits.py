@@ -25,20 +25,14 @@ MIN_HELD_OF_CLASS = 5  # rows; with fewer, the luck of one or two would choose c
 CUTS_TRIED = 8  # for a split by time and group
 
 
-def held_out_splits(corpus: Corpus, seed: int, required: bool) -> list[Split]:
-    """The splits that tune a model, or none if no row can be held out.
-
-    With `required`, a corpus that is merely too small is refused. Times and `init` can also rule out every split of
-    a large one, and that only means that nothing is tuned.
-    """
+def held_out_splits(corpus: Corpus, seed: int) -> list[Split]:
+    """The splits that tune a model, or none if no row can be held out."""
     size = np.count_nonzero(_unseen(corpus))
     try:
         if size < SMALL or has_rare_class(corpus):
             return folds(corpus, FOLDS, seed)
         return [split_off(corpus, _held_share(size), seed)]
     except MoodbagError:
-        if required and corpus.seen is None and corpus.times is None:
-            raise
         return []
 
 
@@ -64,7 +58,8 @@ def split_off(corpus: Corpus, share: float, seed: int) -> Split:
         order.cuts(np.array([early]))[0] for early in np.linspace(1 - share, 0, cuts_tried, endpoint=False)
     ]
     splits = [order.split(cut, len(order.sizes), share) for cut in cuts]
-    fit, held = max(splits, key=lambda split: _rows_in_ratio(*(order.unseen[s].sum() for s in split), share))
+    counts = np.array([[order.unseen[side].sum() for side in split] for split in splits])
+    fit, held = splits[_rows_in_ratio(counts[:, 0], counts[:, 1], share).argmax()]
     if not len(held):
         raise _refusal(corpus)
     return fit, held

@@ -79,7 +79,7 @@ def fit(
         size, corpus = len(corpus), corpus.join(task.usable(val)[0])
         splits = [(np.arange(size), np.arange(size, len(corpus)))]
     elif validate or recipe.calibrate or model.tunes:
-        splits = _held_out_splits(corpus, recipe.seed, validate, cache)
+        splits = _held_out_splits(corpus, recipe.seed, cache)
     held_rows = np.concatenate([np.empty(0, int), *(held for _, held in splits)])
     with progress_line(progress) as show:
         learn = partial(_learn, recipe, replace(corpus, columns=None), splits, validate)
@@ -112,10 +112,10 @@ def fit(
     )
 
 
-def _held_out_splits(corpus: Corpus, seed: int, required: bool, cache: FitCache) -> list[Split]:
+def _held_out_splits(corpus: Corpus, seed: int, cache: FitCache) -> list[Split]:
     inputs = [getattr(corpus, each.name) for each in fields(corpus) if each.name != "columns"]
-    make = partial(held_out_splits, corpus, seed, required)
-    return cache.get((*inputs, seed, required), make, lambda splits: len(splits) * len(corpus))
+    make = partial(held_out_splits, corpus, seed)
+    return cache.get((*inputs, seed), make, lambda splits: len(splits) * len(corpus))
 
 
 def _learn(

@@ -119,7 +119,7 @@ class ScorerFitter:
         def learn(rows: Corpus, c: float | None = None) -> Learned:
             check_classes(self.recipe.task, rows)
             stage = model.stage if c is None else replace(model.stage, c=c)
-            splits = held_out_splits(rows, seed, False) if stage.tunes else []
+            splits = held_out_splits(rows, seed) if stage.tunes else []
             return replace(self, scores_rows=False)._single(stage, rows, splits)
 
         def cascade(first: Learned, second: Learned) -> Cascade:

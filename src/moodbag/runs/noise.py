@@ -96,7 +96,7 @@ def set_aside(
     if val is not None:
         return train, val, []
     train = recipe.task.usable(train)[0]
-    if not (splits := held_out_splits(train, recipe.seed, required=True)):
+    if not (splits := held_out_splits(train, recipe.seed)):
         return train, None, []
     rows, held = splits[-1]
     left_out = len(train) - len(rows) - len(held)

@@ -49,17 +49,18 @@ class RunData:
 def data_key(config: dict[str, Any]) -> str:
     """All of the config that `load` reads."""
     return repr(
-        [config["data"], config["seed"], config["init"], bool(config["cv"]), shows_training_rows(config)]
+        [config["data"], config["seed"], config["init"], bool(config["cv"]), _shows_training_rows(config)]
     )
 
 
-def shows_training_rows(config: dict[str, Any]) -> bool:
+def _shows_training_rows(config: dict[str, Any]) -> bool:
+    """Whether a file of the run quotes training rows, with all their columns."""
     return bool(config["cv"] or config["noisy_labels"])
 
 
 def load(config: dict[str, Any]) -> RunData:
     source, base = parts.build(config["data"]), Lineage.of(config["init"])
-    files, notes = source.files(shows_training_rows(config))
+    files, notes = source.files(_shows_training_rows(config))
     marked = {name: base.mark(corpus) for name, corpus in files.items()}
     splits = source.split(marked, config["seed"], needs_test=not config["cv"])
     return RunData(source, replace(splits, notes=notes + splits.notes), fingerprints(files), base)
@@ -85,7 +86,7 @@ def train(
         choices = {group: option for group, option in choices.items() if group != "features"}
     if config["lexicon"]:
         run.write_lexicon()
-    with closing(Tracker(run.config, choices, folder)) as tracker:
+    with closing(Tracker(run.config, choices, folder, sweep)) as tracker:
         fit, scored = run.fit(tracker.loggers)
         tested, fold_answers = run.test(fit.predictor)
         record = run.record(command, choices, fit, scored["train"])
@@ -114,7 +115,7 @@ class _Run:
         if data.source.extra_labels and caveats.untrained_classes(self.rows, self.val):
             config = config | {"calibrate": False}  # it would learn that those classes never occur
         self.recipe = fitting.Recipe.from_config(config).resolved(self.rows)
-        self.config = config | {"metric": self.recipe.metric}
+        self.config: dict[str, Any] = config | {"metric": self.recipe.metric}
         self.notes += caveats.on_data(data.source, self.rows, self.val)
         self.notes += caveats.on_recipe(self.recipe, self.rows, data.splits)
         self.learned = data.base.extended(self.rows)
@@ -194,15 +195,11 @@ class _Run:
         self.learned.save(self.folder)
         StoredSplit(self.data.splits.positions, fold_answers).save(self.folder)
         record.save(self.folder)
-        config, model = (
-            self.config | {"data": self.config["data"] | self.data.source.absolute()},
-            self.recipe.model,
-        )
-        if isinstance(model, TwoStage) and model.first:
+        config = self.config | {"data": self.config["data"] | self.data.source.absolute()}
+        if isinstance(model := self.recipe.model, TwoStage) and model.first:
             config["model"] = config["model"] | {"first": config["model"]["first"] | model.first.absolute()}
-        (self.folder / "config.yaml").write_text(
-            yaml.safe_dump(config, sort_keys=False, allow_unicode=True), "utf-8"
-        )
+        text = yaml.safe_dump(config, sort_keys=False, allow_unicode=True)
+        (self.folder / "config.yaml").write_text(text, "utf-8")
 
     def write_lexicon(self) -> None:
         task, html = self.recipe.task, self.recipe.featurizer.text.html
