@@ -65,8 +65,8 @@ def test_csv_and_a_logger_by_target(shell):
     for folder in Path("run/csv_logs"), Path("logs/lightning_logs/version_0"):
         curves = pl.read_csv(folder / "metrics.csv", infer_schema_length=None)
         assert curves["final/test/accuracy"].max() == shell.metrics("run")["test/accuracy"]
+        assert any(column.endswith("loss") for column in curves.columns)
         assert yaml.safe_load((folder / "hparams.yaml").read_text())["model"] == "svm"
-    assert "loss" in Path("run/csv_logs/metrics.csv").read_text()
     assert not Path("run/tensorboard").exists()
 
 
@@ -82,6 +82,7 @@ def test_mlflow_in_a_local_folder(shell, monkeypatch):
 
     client = MlflowClient((shell.folder / "my run #é%20" / "mlruns").as_uri())
     (run,) = client.search_runs([client.get_experiment_by_name("moodbag").experiment_id])
+    assert run.info.run_name == "my run #é%20"
     assert (run.info.status, run.data.params["model"]) == ("FINISHED", "svm")
     assert run.data.metrics["final/test/accuracy"] == shell.metrics("my run #é%20")["test/accuracy"]
     assert any(name.endswith("loss") for name in run.data.metrics)

@@ -28,7 +28,12 @@ def test_the_run_folder(shell):
     shown = shell.train("model=svm", "arff=true").out
     (run,) = Path("runs").iterdir()
     assert sorted(path.name for path in shell.folder.iterdir()) == ["posts.csv", "runs"]
-    assert {path.name for path in run.iterdir()} == set(RUN_FILES) - {"lexicon.dic", "noisy_labels.csv"}
+    assert {path.name for path in run.iterdir()} == set(RUN_FILES) - {
+        "lexicon.dic",
+        "noisy_labels.csv",
+        "csv_logs",
+        "mlruns",
+    }
 
     metrics = shell.metrics(run)
     assert list(metrics) == [f"{p}/{name}" for p in ("train", "val", "test", "baseline") for name in FIGURES]
@@ -223,7 +228,7 @@ def test_a_mark_among_counts_is_no_vote(shell):
 
 def test_help_lists_the_options(shell):
     assert "synset_lexicon" in shell.run("train", "--help").out
-    assert "metric: macro_f1" in shell.run("train", "--cfg", "job").out
+    assert "metric: auto" in shell.run("train", "--cfg", "job").out
 
 
 def test_the_scripts_with_their_defaults(tmp_path):

@@ -13,9 +13,6 @@ from moodbag.errors import MoodbagError
 from moodbag.evaluation.findings import Findings
 from moodbag.reports import board
 
-# MLflow refuses a local folder without the first, and reports its use to its makers without the second.
-MLFLOW_ENVIRONMENT = {"MLFLOW_ALLOW_FILE_STORE": "true", "MLFLOW_DISABLE_TELEMETRY": "true"}
-
 
 class Tracker:
     def __init__(
@@ -29,7 +26,7 @@ class Tracker:
         self._settings, self._sweep, self._status = board.settings(config) | choices, sweep, "failed"
         named = config.get("logger") or {}
         loggers = [named] if "_target_" in named else named.values()
-        self.loggers = [_logger(logger) for logger in loggers if logger]
+        self.loggers = [_logger(logger, folder) for logger in loggers if logger]
 
     def log(self, findings: Findings, c: float | None) -> None:
         hparams = findings.swept | self._settings | {"c": c}
@@ -52,13 +49,9 @@ class Tracker:
             logger.finalize(self._status)
 
 
-def _logger(config: dict[str, Any]) -> Logger:
+def _logger(config: dict[str, Any], folder: Path) -> Logger:
     if config["_target_"].endswith(".MLFlowLogger"):
-        for name, value in MLFLOW_ENVIRONMENT.items():
-            os.environ.setdefault(name, value)
-        if config.get("save_dir") and not config.get("tracking_uri"):
-            # Lightning would put the path into a URI unescaped, where # and % change it.
-            config = config | {"tracking_uri": Path(config["save_dir"]).absolute().as_uri()}
+        config = _for_mlflow(config, folder)
     try:
         logger = parts.build(config)
     except ModuleNotFoundError as error:
@@ -66,3 +59,12 @@ def _logger(config: dict[str, Any]) -> Logger:
     if not isinstance(logger, Logger):
         raise MoodbagError(f"{config['_target_']} is not a Lightning logger. Name a subclass of Logger.")
     return logger
+
+
+def _for_mlflow(config: dict[str, Any], folder: Path) -> dict[str, Any]:
+    os.environ.setdefault("MLFLOW_ALLOW_FILE_STORE", "true")
+    os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")  # it would report its use to its makers
+    # Lightning would put save_dir into a URI unescaped, where # and % change the path.
+    local = Path(config["save_dir"]).absolute().as_uri() if config.get("save_dir") else None
+    defaults = {"run_name": folder.name, "tracking_uri": local}
+    return config | {key: value for key, value in defaults.items() if value and not config.get(key)}
