@@ -10,6 +10,7 @@ import polars as pl
 import pytest
 
 from moodbag.corpus.markers import find_markers
+from moodbag.corpus.named import NamedSet
 from moodbag.corpus.source import Source
 from moodbag.errors import MoodbagError
 from moodbag.paths import shipped
@@ -35,6 +36,7 @@ def served(configured, tmp_path, monkeypatch):
 
     def source(name, files):
         for file, content in files.items():
+            (tmp_path / file).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / file).write_bytes(content)
         sums = {file: hashlib.sha256(content).hexdigest() for file, content in files.items()}
         real = configured(name)
@@ -78,7 +80,7 @@ def test_what_is_missing_is_named(configured, saved, tmp_path):
         (configured("file"), "data.train="),
         (Source(train="nowhere.csv"), "no file nowhere.csv"),
         (Source(train=saved("text,label\na,x\nb,X\n")), "single class, x"),
-        (configured("targets"), "data.root"),
+        (replace(configured("targets"), named=NamedSet(folder="own")), "data.root"),
         (replace(configured("tweeteval"), root=str(tmp_path)), "no folder"),
     ]:
         with pytest.raises(MoodbagError, match=message):
@@ -138,6 +140,44 @@ def test_the_reactions_recipe(served, saved):
     assert source.read(saved("text,label\nx,love\n"), splits.train.labels)[0].votes.tolist() == [
         [0, 0, 1, 0, 0]
     ]
+
+
+def published(source, contents):
+    """Every file that the set's config lists, empty but for those named."""
+    return {path: contents.get(path.rpartition("/")[2], "").encode() for path in source.named.sha256}
+
+
+def test_the_tweeteval_recipe(served, configured):
+    contents = {
+        "val_text.txt": "It\\u2019s late \n",
+        "val_labels.txt": "1\n",
+        "test_text.txt": '@user "good" \nbad\u2028day \n',
+        "test_labels.txt": "2\n0\n",
+        "twitter-2013train-A.tsv": "1\tpositive\t@ann yes\\u002c fish &amp; chips http://t.co/a\n"
+        "2\tneutral\tit's LATE\n",
+        "twitter-2013dev-A.tsv": "3\tnegative\t@bob Yes, fish & chips!\n4\tneutral\tso \\ud83d\\ude02\n",
+        "twitter-2016test-A.tsv": '5\tnegative\t"no, ""never"""\t\n6\tnegative\tBad day.\t\n',
+    }
+    splits = served("tweeteval", published(configured("tweeteval"), contents)).load(0)
+    found = {
+        name: (rows.texts.to_list(), rows.votes.argmax(1).tolist()) for name, rows in splits.parts.items()
+    }
+    assert splits.train.labels == ("negative", "neutral", "positive") and found == {
+        "train": (["@user yes, fish & chips", "so 😂", '"no, ""never"""'], [2, 1, 0]),
+        "val": (["It\\u2019s late"], [1]),
+        "test": (['@user "good"', "bad\u2028day"], [2, 0]),
+    }
+
+
+def test_the_targets_recipe(served, configured):
+    contents = {
+        "twitter-2015train-BD.tsv": "1\tsoup\tpositive\tgood\n2\tsoup\tneutral\twarm\n3\tsoup\toff topic\tbus\n",
+        "twitter-2016test-BD.tsv": "1\tbread\tnegative\tgood\t\n",
+        "SemEval2017-task4-test.subtask-BD.english.txt": "4\t#tea\tnegative\tcold #tea https://t.co/a\n",
+    }
+    splits = served("targets", published(configured("targets"), contents)).load(0)
+    assert splits.train.columns.rows() == [("good", "soup", "positive"), ("good", "bread", "negative")]
+    assert splits.test.columns.rows() == [("cold #tea", "#tea", "negative")]
 
 
 def test_labels_from_emoticons(configured, saved):

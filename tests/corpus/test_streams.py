@@ -3,6 +3,7 @@ import io
 import os
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import arff
 import numpy as np
@@ -14,6 +15,7 @@ from moodbag.corpus.columns import corpus_from
 from moodbag.corpus.schema import Schema
 from moodbag.corpus.tasks import Task
 from moodbag.errors import MoodbagError
+from moodbag.io import files
 from moodbag.io.batches import batches
 from moodbag.io.writers import write
 
@@ -36,7 +38,9 @@ def test_a_row_comes_out_for_each_that_goes_in(saved):
         texts(saved("id,body\n1,words\n"))
 
 
-def test_a_pipe_is_answered_while_it_is_open():
+@pytest.mark.parametrize("platform", [sys.platform, "win32"])
+def test_a_pipe_is_answered_while_it_is_open(monkeypatch, platform):
+    monkeypatch.setattr(files, "sys", SimpleNamespace(platform=platform))
     out, into = os.pipe()
     with os.fdopen(out, "rb") as reader, os.fdopen(into, "wb", buffering=0) as writer:
         writer.write(b"first\n")

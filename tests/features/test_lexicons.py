@@ -127,3 +127,22 @@ def test_a_changed_file_is_read_again_and_a_fitted_part_needs_no_file(tmp_path):
 def test_a_bad_file_is_named_with_its_fault(tmp_path, part, text, message):
     with pytest.raises(MoodbagError, match=f"lexicon.txt.*{message}"):
         fit(part, tmp_path, text)
+
+
+@pytest.mark.parametrize("totals", [",,3,4,,", "Total,,3,4,,"])
+def test_the_augmented_inquirer_equals_the_basic_one(tmp_path, totals):
+    basic = fit(Inquirer, tmp_path, INQUIRER).table_
+    augmented = fit(
+        Inquirer, tmp_path, INQUIRER.replace("Othtags,Defined\n", f"Othrtags,Defined\n{totals}\n")
+    ).table_
+    assert augmented.words == basic.words and augmented.lookup(basic.words) == basic.lookup(basic.words)
+
+
+@pytest.mark.parametrize("mark", ",;\t")
+def test_a_dicx_file_equals_its_dic(tmp_path, mark):
+    dicx = '"DicTerm","joy",gloom,filler\r\nglad*,X,,\r\n'
+    dicx += "gladiat*,,x,0\r\ngladly,,,0.5\r\nmope,,X,X\r\nwe,1,,\r\nso so,X,,\r\n"
+    words = ["gladden", "gladiator", "gladly", "mope", "we", "so", "so so"]
+    assert fit(Liwc, tmp_path, dicx.replace(",", mark)).lookup(words) == fit(Liwc, tmp_path, DIC).lookup(
+        words
+    )

@@ -21,7 +21,7 @@ from moodbag.commands.reading import add_reading, reading
 from moodbag.errors import MoodbagError
 from moodbag.io.batches import Flags, named_chunks
 from moodbag.io.chunk import Chunk
-from moodbag.io.files import matching
+from moodbag.io.files import is_pipe, matching
 from moodbag.io.header import fold
 from moodbag.io.parquet import as_cells, holds_bytes
 from moodbag.io.readers import READERS
@@ -59,7 +59,7 @@ def main(arguments: list[str]) -> None:
         print("Type a text a line, and end with Ctrl-D.", file=sys.stderr)
     jobs = _jobs(predictor, options)
     # A pipe's writer may be waiting for an answer, so only files are read ahead.
-    rows = _overlapped(jobs) if files or sys.stdin.seekable() else (job() for job in jobs)
+    rows = _overlapped(jobs) if files or not is_pipe(sys.stdin) else (job() for job in jobs)
     write(rows, options.out or sys.stdout.buffer, options.format)
 
 

@@ -14,7 +14,7 @@ from moodbag.corpus.splits import split_off
 from moodbag.errors import MoodbagError
 from moodbag.paths import cache_folder, shipped
 
-Recipe = Callable[[list[Path], Path], None]  # (downloaded files, the folder to fill)
+Preparation = Callable[[list[Path], Path], None]  # (downloaded files, the folder to fill)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,8 +27,8 @@ class NamedSet:
     encoding: str = "utf-8"
     embedded: bool = False
     url: str | None = None
-    sha256: dict[str, str] = field(default_factory=dict)  # by file name under `url`
-    recipe: Recipe | None = None
+    sha256: dict[str, str] = field(default_factory=dict)  # by path under `url`
+    recipe: Preparation | None = None
 
     def locate(self, root: str | None) -> Path:
         if self.embedded:
@@ -54,7 +54,8 @@ class NamedSet:
         url = f"{str(self.url).rstrip('/')}/{name}"
         try:
             folder = cache_folder() / "downloads" / self.folder
-            return Path(pooch.retrieve(url, f"sha256:{self.sha256[name]}", name, folder, progressbar=True))
+            checksum, file = f"sha256:{self.sha256[name]}", name.rpartition("/")[2]
+            return Path(pooch.retrieve(url, checksum, file, folder, progressbar=True))
         except (OSError, ValueError) as error:
             why = error if isinstance(error, OSError) else "its checksum is not the published file's"
             raise MoodbagError(

@@ -21,7 +21,7 @@ from moodbag.io.dates import parse_times
 from moodbag.io.fields import candidates, find, listed
 from moodbag.io.files import matching
 from moodbag.io.header import fold
-from moodbag.io.hints import NeedsOptions, Options, as_override, completed
+from moodbag.io.hints import NeedsOptions, Options, Reading, as_override, completed
 from moodbag.io.profiles import Profile
 from moodbag.io.readers import chunks
 
@@ -49,12 +49,22 @@ class Schema(LabelFields):
 
         Rows that no file will show again need not be `whole`, with all their columns.
         """
+
+        def attempt(options: Options) -> None:
+            replace(self, **options)._corpus(paths, known, whole=False)
+
         try:
             return self._corpus(paths, known, whole)
         except NeedsOptions as error:
-            raise completed(
-                error, lambda options: replace(self, **options)._corpus(paths, known, False)
-            ) from None
+            raise completed(error, attempt) from None
+        except MoodbagError as error:
+            # A file to score may be laid out otherwise than the training file was.
+            unset: Options = {key: None for key in ("columns", "separator", "format") if getattr(self, key)}
+            if known and unset:
+                hint = completed(self.needs(str(error), Reading(unset)), attempt)
+                if not hint.readings[0].remaining:
+                    raise hint from None
+            raise
 
     def _corpus(self, paths: Any, known: tuple[str, ...] | None, whole: bool) -> tuple[Corpus, list[str]]:
         holder, notes = ", ".join(listed(paths)), list[str]()

@@ -6,8 +6,11 @@ import glob
 import gzip
 import io
 import lzma
+import os
 import select
 import shlex
+import stat
+import sys
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -142,14 +145,20 @@ def _encoding_to_try(data: bytes, failed: str) -> str:
     return "utf-16-le" if data[1:2] == b"\0" else "latin-1" if failed == "cp1252" else "cp1252"
 
 
+def is_pipe(stream: Any) -> bool:
+    """Or a terminal. `seekable` cannot tell, since on Windows a pipe claims to be."""
+    try:
+        return not stat.S_ISREG(os.fstat(stream.fileno()).st_mode)
+    except (OSError, ValueError):
+        return False  # a stream in memory, or one that unpacks another
+
+
 def _available(stream: Any) -> bytes:
     """A block, or less when a pipe falls silent: its writer may be waiting for our answer."""
-    data = bytearray()
+    data, may_wait = bytearray(), is_pipe(stream)
     while len(data) < BLOCK_BYTES and (piece := stream.read1(BLOCK_BYTES - len(data))):
         data += piece
-        try:
-            if not stream.seekable() and not select.select([stream], [], [], 0.01)[0]:
-                break
-        except (OSError, ValueError):
-            continue  # not a stream that can be polled
+        # Windows can poll only sockets, so there each piece is answered at once.
+        if may_wait and (sys.platform == "win32" or not select.select([stream], [], [], 0.01)[0]):
+            break
     return bytes(data)

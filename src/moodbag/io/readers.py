@@ -16,7 +16,7 @@ import polars as pl
 from moodbag.errors import MoodbagError
 from moodbag.io import delimited, objects, parquet, weka
 from moodbag.io.chunk import Chunk
-from moodbag.io.files import Layout, line_blocks, opened
+from moodbag.io.files import Layout, is_pipe, line_blocks, opened
 from moodbag.io.header import SEARCHED_ROWS, find_header, fold, names_from
 from moodbag.io.hints import Reading
 from moodbag.io.nested import parsed
@@ -71,7 +71,7 @@ def _read(file: Input, suffix: str) -> Iterator[Chunk]:
             f"{file.layout.option('format', named)} is not an option. Use: {', '.join(READERS)}."
         )
     reader = READERS.get(named or suffix[1:].lower(), _by_content)
-    if reader in (_json, _excel, _parquet) and not file.stream.seekable():
+    if reader in (_json, _excel, _parquet) and (is_pipe(file.stream) or not file.stream.seekable()):
         with TemporaryFile() as copy:
             shutil.copyfileobj(file.stream, copy)
             copy.seek(0)

@@ -23,7 +23,8 @@ from moodbag.text.wordlists import as_token, function_words, package_file, read_
 
 _MIN_SENSE_SHARE = 0.25
 _INQUIRER_HEADER = re.compile(r'^ *"?entry"? *([,;\t])', re.IGNORECASE | re.MULTILINE)
-_INQUIRER_NOTES = {"entry", "source", "othtags", "defined", ""}
+_DICX_HEADER = re.compile(r'\s*?^ *"?dicterm"? *([,;\t])', re.IGNORECASE | re.MULTILINE)
+_INQUIRER_NOTES = {"entry", "source", "othtags", "othrtags", "defined", ""}
 _SENSE_MARK = re.compile(r"(?<=.)>?#_?\d+$")
 _SENSE_PERCENT = re.compile(r"\W*(\d+)%")
 # LIWC 2007 writes "<of>131/125" and "(02 134)125/464": one category in that context, another elsewhere.
@@ -59,7 +60,7 @@ class Inquirer:
 @register("liwc")
 @dataclass
 class Liwc:
-    """The LIWC-format dictionary at `path`, or else Empath.
+    """The LIWC dictionary at `path`, a .dic or .dicx file, or else Empath.
 
     A dictionary matches as in LIWC: a word's own entry, or else the longest wildcard that fits.
     """
@@ -70,7 +71,7 @@ class Liwc:
 
     def fit(self) -> Self:
         if self.path:
-            self.table_, self.prefixes_ = _parse_dic(read_text(self.path), str(self.path))
+            self.table_, self.prefixes_ = _parse_liwc(read_text(self.path), str(self.path))
         else:
             self.table_, self.prefixes_ = _empath(), WordTable.of({})
         return self
@@ -96,16 +97,13 @@ def _parse_inquirer(text: str, path: str) -> WordTable:
             f'{path} has no header that starts with the column "Entry". '
             "Use the General Inquirer's spreadsheet, saved as CSV."
         )
-    try:
-        columns, *rows = csv.reader(io.StringIO(text[header.start() :]), delimiter=header[1], strict=True)
-    except csv.Error as error:
-        raise MoodbagError(f"{path} is not valid CSV ({error}). Check its quotation marks.") from error
+    columns, *rows = _table(text, header, path)
     keys = [column.strip().lower() for column in columns]
     defined = keys.index("defined") if "defined" in keys else len(keys)
 
     uses: Counter[str] = Counter()
     uses_in: dict[str, dict[int, int]] = defaultdict(dict)
-    for row in filter(any, rows):
+    for row in filter(_is_entry, rows):
         word = as_token(_SENSE_MARK.sub("", row[0].strip()))
         percent = _SENSE_PERCENT.match(row[defined]) if defined < len(row) else None
         weight = max(int(percent[1]), 1) if percent else 1
@@ -125,15 +123,56 @@ def _parse_inquirer(text: str, path: str) -> WordTable:
     return _content_words(categories)
 
 
+def _table(text: str, header: re.Match[str], path: str) -> list[list[str]]:
+    """The rows from the header on, whose match holds the separator."""
+    try:
+        return list(csv.reader(io.StringIO(text[header.start() :]), delimiter=header[1], strict=True))
+    except csv.Error as error:
+        raise MoodbagError(f"{path} is not valid CSV ({error}). Check its quotation marks.") from error
+
+
+def _is_entry(row: list[str]) -> bool:
+    """As against a blank row, or the augmented spreadsheet's row that counts the words of each category."""
+    word = "".join(row[:1]).strip().lower()
+    is_count = [
+        cell.isdecimal() and int(cell) > 1
+        for cell in map(str.strip, row[1:] if word.startswith("total") else [])
+    ]
+    return bool(word) and not any(is_count)
+
+
 @lru_cache(maxsize=4)
-def _parse_dic(text: str, path: str) -> tuple[WordTable, WordTable]:
+def _parse_liwc(text: str, path: str) -> tuple[WordTable, WordTable]:
     """The whole words and the wildcard prefixes. Phrases are left out, since a lookup sees one word."""
+    header = _DICX_HEADER.match(text)
+    named = _dicx_entries(_table(text, header, path)) if header else _dic_entries(text, path)
+    if not named:
+        raise MoodbagError(f"{path} lists no single words. Add them below its categories.")
+    wildcards = {word for word in named if word.endswith("*") and word != "*"}
+    return (
+        WordTable.of({word: found for word, found in named.items() if word not in wildcards}),
+        WordTable.of({word[:-1]: found for word, found in named.items() if word in wildcards}),
+    )
+
+
+def _dicx_entries(table: list[list[str]]) -> dict[str, list[str]]:
+    """LIWC-22's format: a row for each word, with an X or a weight under each of its categories."""
+    (_, *names), *rows = table
+    entries: dict[str, dict[str, None]] = defaultdict(dict)
+    for word, *marks in filter(None, rows):
+        for name, mark in zip(names, marks, strict=False):
+            if mark.strip(" 0.") and len(word.split()) == 1:
+                entries[as_token(word.strip())][f"liwc:{name.strip()}"] = None
+    return {word: list(found) for word, found in entries.items()}
+
+
+def _dic_entries(text: str, path: str) -> dict[str, list[str]]:
     lines = [line.strip() for line in text.split("\n")]
     marks = [number for number, line in enumerate(lines) if line == "%"]
     if len(marks) < 2:
         raise MoodbagError(
             f'{path} is not a LIWC dictionary. It needs numbered categories between two "%" lines, '
-            "then a word and its category numbers on each line."
+            'then a word and its category numbers on each line; or, as a .dicx file, the first column "DicTerm".'
         )
     names = {}
     for number in range(marks[0] + 1, marks[1]):
@@ -157,15 +196,7 @@ def _parse_dic(text: str, path: str) -> tuple[WordTable, WordTable]:
             )
         if len(words) == 1 and ids:
             entries[as_token(words[0])] |= ids
-    if not entries:
-        raise MoodbagError(f'{path} lists no single words. Add them below the second "%" line.')
-
-    named = {word: list(dict.fromkeys(names[i] for i in sorted(ids))) for word, ids in entries.items()}
-    wildcards = {word for word in named if word.endswith("*") and word != "*"}
-    return (
-        WordTable.of({word: found for word, found in named.items() if word not in wildcards}),
-        WordTable.of({word[:-1]: found for word, found in named.items() if word in wildcards}),
-    )
+    return {word: list(dict.fromkeys(names[i] for i in sorted(ids))) for word, ids in entries.items()}
 
 
 def _split_entry(line: str) -> tuple[list[str], set[int]]:

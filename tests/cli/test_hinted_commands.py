@@ -1,0 +1,90 @@
+"""The command in an error works when it is pasted."""
+
+import csv
+import io
+import json
+import shlex
+from pathlib import Path
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from moodbag import Classifier
+
+TEXTS = [
+    f"{('gloomy awful', 'happy great')[n % 2]} day {'abcdefghij'[n % 10] * (2 + n // 10)}" for n in range(60)
+]
+MOODS = ["sad", "glad"] * 30
+QUICK = ["model=nb", "features=unigram"]
+
+
+def hinted(message):
+    """The arguments of each command in a message."""
+    return [shlex.split(line)[1:] for line in message.splitlines() if line.startswith("  moodbag ")]
+
+
+def answers(output):
+    return [row.get("predicted_label", row["label"]) for row in csv.DictReader(io.StringIO(output))]
+
+
+def test_train_evaluate_and_predict_each_by_their_second_command(moodbag):
+    rows = [f"{text} é@{mood}\n" for text, mood in zip(TEXTS, MOODS, strict=True)]
+    Path("my bank.txt").write_text("".join(rows), "latin-1")
+    train, _ = hinted(moodbag("train", "data=file", "data.train=my bank.txt", *QUICK, "out=run", status=1))
+    moodbag(*train)
+    assert Classifier.load("run").classes_.tolist() == ["glad", "sad"]
+
+    pl.DataFrame({"Mood": MOODS, "Why, then?": TEXTS}).write_csv("survey.csv")
+    (evaluate,) = hinted(moodbag("evaluate", "run=run", "data.test=survey.csv", "out=scored", status=1))
+    moodbag(*evaluate)
+    assert json.loads(Path("scored/metrics.json").read_text())["test/accuracy"] == 1
+
+    for file in ("survey.csv", "my bank.txt"):
+        predict, *_ = hinted(moodbag("predict", "run", file, status=1))
+        assert answers(moodbag(*predict)) == MOODS
+
+
+@pytest.mark.parametrize("typed", [[], ["--text", "data"], ["--text=data.txt"]])
+def test_an_object_is_never_scored_as_a_text(moodbag, runs, typed):
+    tasks = [{"id": n, "data": {"text": text, "note": "happy lovely great"}} for n, text in enumerate(TEXTS)]
+    Path("tasks.json").write_text(json.dumps(tasks))
+    (predict,) = hinted(moodbag("predict", runs["max_label"], *typed, "tasks.json", status=1))
+    assert predict[2:] == ["tasks.json", "--text", "data.text"] and answers(moodbag(*predict)) == MOODS
+
+
+def test_tabs_make_no_table_of_standard_input(moodbag, runs):
+    assert answers(moodbag("predict", runs["max_label"], stdin="gloomy\t0\nhappy\t1\n")) == MOODS[:2]
+
+
+def test_a_test_file_s_hint_would_misread_the_training_file(moodbag):
+    pl.DataFrame({"text": TEXTS, "label": MOODS}).write_csv("a.csv")
+    pl.DataFrame({"body": TEXTS, "label": MOODS}).write_csv("b.csv")
+    message = moodbag(
+        "train", "data=file", "data.train=a.csv", "data.test=b.csv", *QUICK, "out=run", status=1
+    )
+    assert "same form as the training file" in message and not hinted(message)
+
+
+def test_data_in_the_model_s_place(moodbag, runs):
+    pl.DataFrame({"body": TEXTS}).write_csv("posts.csv")
+    assert "model is missing" in moodbag("predict", "posts.csv", status=1)
+    (swapped,) = hinted(moodbag("predict", "posts.csv", runs["max_label"], status=1))
+    assert answers(moodbag(*swapped)) == MOODS
+    Classifier.load(runs["max_label"]).save("model.json")
+    assert answers(moodbag("predict", "model.json", "posts.csv")) == MOODS
+
+
+def test_one_model_s_probabilities_teach_another(moodbag, runs):
+    pl.DataFrame({"body": TEXTS}).write_csv("posts.csv")
+    moodbag("predict", runs["max_label"], "posts.csv", "--out", "taught.csv")
+    votes = "data.votes=[probability_calm,probability_glad,probability_sad]"
+    moodbag("train", "data=file", "data.train=taught.csv", "data.text=body", votes, *QUICK, "out=pupil")
+    assert answers(moodbag("predict", "pupil", "posts.csv")) == MOODS
+
+
+def test_bytes_pass_through_to_json(moodbag, runs):
+    pq.write_table(pa.table({"body": ["happy"], "key": [b"\xff"], "n": [1]}), "a.parquet")
+    row = json.loads(moodbag("predict", runs["max_label"], "a.parquet", "--format", "jsonl"))
+    assert (row["key"], row["n"], row["label"]) == ("ff", 1, "glad")
