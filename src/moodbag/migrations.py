@@ -38,6 +38,14 @@ def current_state(part: str, state: dict[str, Any]) -> dict[str, Any]:
     return _ADDED_FIELDS.get(part, {}) | state
 
 
+def current_data(data: dict[str, Any]) -> dict[str, Any]:
+    """A stored config's `data`, with the keys that it lacks set so that its labels are read as they were."""
+    if "label_lists" in data or "label_separator" not in data:
+        return data
+    added = {"label_lists": "sets", "separator": None, "records": None}
+    return data | added | {"label_separator": data["label_separator"] or ""}
+
+
 def current_target(target: str) -> str:
     module, dot, name = target.rpartition(".")
     return _MOVED.get(target) or _MOVED.get(module, module) + dot + name

@@ -10,6 +10,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import yaml
 
 from moodbag import Classifier
 
@@ -88,3 +89,14 @@ def test_bytes_pass_through_to_json(moodbag, runs):
     pq.write_table(pa.table({"body": ["happy"], "key": [b"\xff"], "n": [1]}), "a.parquet")
     row = json.loads(moodbag("predict", runs["max_label"], "a.parquet", "--format", "jsonl"))
     assert (row["key"], row["n"], row["label"]) == ("ff", 1, "glad")
+
+
+def test_a_run_stored_before_the_options_for_lists_reads_its_labels_as_it_did(moodbag):
+    lists = [[mood] * (n % 3 > 0) for n, mood in enumerate(MOODS)]
+    pl.DataFrame({"text": TEXTS, "label": lists}).write_ndjson("a.jsonl")
+    moodbag("train", "data=file", "data.train=a.jsonl", "data.label_lists=sets", *QUICK, "out=run")
+    config = yaml.safe_load(Path("run/config.yaml").read_text())
+    for key in ("label_lists", "separator", "records"):
+        del config["data"][key]
+    Path("run/config.yaml").write_text(yaml.safe_dump(config))
+    assert "All equal metrics.json" in moodbag("evaluate", "run=run")

@@ -11,6 +11,7 @@ import yaml
 from moodbag.commands.failures import exit_on_user_error
 from moodbag.commands.overrides import command_line, parse, repeatable
 from moodbag.errors import MoodbagError
+from moodbag.migrations import current_data
 from moodbag.presets import unknown_key
 from moodbag.runs.folders import EVALUATION_FILES, claim
 
@@ -74,6 +75,7 @@ def run_config(run: Path, given: dict[str, Any]) -> dict[str, Any]:
     """The run's config, with the given data keys."""
     try:
         config = yaml.safe_load((run / "config.yaml").read_bytes())
+        config["data"] = current_data(config["data"])
         known = [f"data.{key}" for key in config["data"]]
     except (yaml.YAMLError, KeyError, TypeError) as error:
         raise MoodbagError(f"{run / 'config.yaml'} is damaged. Restore it, or train again.") from error
