@@ -14,6 +14,7 @@ from omegaconf import OmegaConf
 
 from moodbag.corpus.schema import Schema
 from moodbag.errors import MoodbagError
+from moodbag.io.batches import batches
 from moodbag.io.hints import NeedsOptions, as_override
 
 THINGS = ["bus", "lamp", "garden", "ticket", "soup", "hotel", "chair"]
@@ -117,8 +118,9 @@ SINGLE_LABELS = {
         [(f"R_{n}x", f"2024-01-31 10:{n:02}:00", 1, mood, text) for n, text, mood in ROWS],
     ),
     "surveymonkey.csv": table(
-        [("Respondent ID", "How was your visit?", "What else would you like us to know?")],
-        [("", "Response", "Open-Ended Response"), *((1140 + n, mood, text) for n, text, mood in ROWS)],
+        [("Respondent ID", "How was your visit?", "Which apply?", "What else would you like us to know?")],
+        [("", "Response", "Price", "Open-Ended Response")]
+        + [(1140 + n, mood, "Price" * (n % 3 == 0), text) for n, text, mood in ROWS],
     ),
     "label_studio.json": json.dumps([*(task(n, text, [mood]) for n, text, mood in ROWS), task(0, "not done")]),
     "doccano.jsonl": json_lines({"text": text, "label": [mood], "Comments": []} for text, mood in RIGHT),
@@ -133,6 +135,8 @@ SINGLE_LABELS = {
         for at in (0, 30)
     ),
     "columns.json": json.dumps({"text": dict(enumerate(TEXTS)), "label": dict(enumerate(MOODS))}),
+    "split.json": json.dumps({"columns": ["text", "label"], "index": list(range(60)), "data": RIGHT}),
+    "offered.jsonl": json_lines({"text": t, "options": MOODS[:2], "accept": [m]} for t, m in RIGHT),
     "lists.json": json.dumps({"text": TEXTS, "label": MOODS}),
     "by_id.json": json.dumps({f"r{n}": {"review": text, "mood": mood} for n, text, mood in ROWS}),
     "objects.txt": json_lines({"body": text, "mood": mood} for text, mood in RIGHT),
@@ -172,6 +176,21 @@ def test_combinations_are_no_classes(saved, name):
     corpus = followed(saved(SEVERAL_LABELS[name], name))
     assert corpus.kind == "labels"
     assert pairs(corpus) == [(text, "+".join(sorted(names))) for text, names in zip(TEXTS, SETS, strict=True)]
+
+
+def test_numbered_labels_with_commas_are_no_prices(saved):
+    cells = [str(n % 30) for n in range(60)] + [f"{n},{n + 1}" for n in range(29)]
+    corpus = followed(saved(table([], zip(TEXTS * 2, cells, strict=False), "\t"), "a.tsv"))
+    assert (corpus.kind, len(corpus), len(corpus.labels)) == ("labels", 89, 30)
+
+
+@pytest.mark.parametrize("header", [[], [["Reviews"]]])
+def test_one_column_of_texts_is_not_split(saved, header):
+    texts = [*TEXTS[:3], "fish &amp;chips; a|b", *TEXTS[3:], "one;two;three"]
+    path = saved(table(header, zip(texts, strict=True)))
+    with pytest.raises(NeedsOptions) as raised:
+        next(batches(path))
+    assert next(batches(path, **raised.value.readings[0].options))[1].to_list() == texts
 
 
 def test_labels_that_never_occur_alone(saved):

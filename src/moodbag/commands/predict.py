@@ -23,6 +23,7 @@ from moodbag.io.batches import Flags, named_chunks
 from moodbag.io.chunk import Chunk
 from moodbag.io.files import is_pipe, matching
 from moodbag.io.header import fold
+from moodbag.io.hints import Options
 from moodbag.io.parquet import as_cells, holds_bytes
 from moodbag.io.readers import READERS
 from moodbag.io.writers import OBJECT, WRITERS, format_of, write
@@ -101,7 +102,7 @@ def _jobs(predictor: "Predictor", options: argparse.Namespace) -> Iterator[Scori
         return given.hstack(_apart(_answers(predictor, texts, queries, options), taken))
 
     saved = predictor.inputs
-    trained = {"text": saved.get("text") or "text", "strip": saved.get("strip")}
+    trained: Options = {"text": saved.get("text") or "text", "strip": saved.get("strip")}
     flags = Flags(**trained | reading(options), query=options.query or saved.get("query"))
     step = CELLS_AT_ONCE // len(predictor.labels)
     for chunk, holder in named_chunks(sys.stdin.buffer if options.file == "-" else options.file, flags):

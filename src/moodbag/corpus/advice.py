@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
@@ -18,6 +19,7 @@ OTHER_NAMES |= {"date", "time", "year", "month", "day", "duration", "lang", "lan
 OTHER_NAMES |= {"source", "split", "fold", "status", "state", "finished", "progress", "channel", "verified"}
 OTHER_NAMES |= {"confidence", "count", "length", "predicted", "prediction", "predictions", "drafts"}
 OTHER_NAMES |= {"retweet", "retweets", "replies", "likes", "views", "followers", "thumbs", "helpful"}
+LEAST_SCORE = 0.35
 FEELINGS = re.compile(r"pos|neg|neutral|good|bad|happ|sad|joy|ang[er]|fear|love|(dis|un)?satisf")
 
 
@@ -25,7 +27,7 @@ def likely_labels(profiles: Sequence[Profile]) -> Options:
     """A column of classes, or several of 0/1 marks, shares or counts."""
     scores = [(_score(profile), profile.name) for profile in profiles]
     score, name = max(scores, key=lambda scored: scored[0], default=(0, ""))
-    single = {"label": name} if score else {}
+    single = {"label": name} if score > LEAST_SCORE else {}
     numbers = [p for p in profiles if not p.within and not p.is_named(OTHER_NAMES - {"predicted", "count"})]
     marks, counts = _longest_run(numbers, _mark_words), _longest_run(numbers, _are_counts)
     shares = _longest_run(numbers, _are_shares)
@@ -41,11 +43,21 @@ def likely_labels(profiles: Sequence[Profile]) -> Options:
 
 def _score(profile: Profile) -> float:
     """0 for what cannot be classes, about 1 for what can, and 3 or more where name or values say so."""
+    if max(map(len, profile.counts), default=0) < 100 and (
+        joined := labels.combination(list(profile.counts), False)
+    ):
+        profile = replace(
+            profile, values=[part for value in profile.values for part in value.split(joined[1])]
+        )
     values, counts = profile.values, profile.counts
     is_named = profile.is_named(LABEL_NAMES)
     if len(counts) < 2 or profile.kind == "date" or np.mean(list(map(len, counts))) > 60:
         return 0
     if not labels.are_classes(list(counts), len(values)) or len(counts) == len(values) > 5:
+        return 0
+    if (
+        profile.per_row == len(counts) and len(set(counts.values())) == 1
+    ):  # every row lists all choices on offer
         return 0
     keys = set(map(labels.key, counts))
     score = 1 + 3 * is_named + 1.5 * profile.is_named(WEAKER_NAMES)
@@ -54,8 +66,8 @@ def _score(profile: Profile) -> float:
         score *= 0.4 if is_named else 0.1
     if profile.kind == "number":
         score *= 0.9 if all(re.fullmatch(r"-?\d{1,3}", key) for key in keys) else 0.2
-    is_lopsided = max(counts.values()) > 0.97 * len(values)
-    return float(score * profile.filled**0.5 * (0.3 if is_lopsided else 1) * (1 - min(len(keys), 50) / 500))
+    is_lopsided = max(counts.values()) > 0.99 * len(values)
+    return float(score * profile.filled**0.5 * (0.3 if is_lopsided else 1) * (1 - min(len(keys), 50) / 200))
 
 
 def _longest_run(profiles: Sequence[Profile], test: Callable[[Profile], object]) -> list[Profile]:

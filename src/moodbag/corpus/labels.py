@@ -101,9 +101,11 @@ def combination(labels: list[str], are_few: bool) -> tuple[str, str] | None:
     Plainly: its parts also occur alone or in another order, or the labels are more than their parts.
     """
     keys = set(map(key, labels))
-    for mark in "" if are_amounts(labels) else LIST_MARKS + WORD_MARKS * are_few:
+    for mark in LIST_MARKS + WORD_MARKS * are_few:
         joined = {label: frozenset(map(key, label.split(mark))) for label in labels if mark in label}
         orders, every_part = Counter(joined.values()), set().union(*joined.values())
+        if are_amounts(labels) and len(every_part & keys) < 0.8 * len(every_part):
+            continue  # prices with a decimal comma, as against numbered labels
         are_fewer = mark in LIST_MARKS and len(every_part) < len(joined)
         for label, parts in joined.items():
             if "" not in parts and (parts <= keys or orders[parts] > 1 or are_fewer):

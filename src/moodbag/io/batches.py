@@ -5,14 +5,14 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Any
+from typing import Any, ClassVar
 
 import polars as pl
 
 from moodbag.io.chunk import Chunk
 from moodbag.io.fields import Fields, listed
 from moodbag.io.files import matching
-from moodbag.io.hints import NeedsOptions, as_flag, completed
+from moodbag.io.hints import NeedsOptions, Spelling, as_flag, completed
 from moodbag.io.readers import chunks
 
 TRIED_CHUNKS = 16  # by a hint. The whole input may take minutes to read.
@@ -22,7 +22,7 @@ TRIED_CHUNKS = 16  # by a hint. The whole input may take minutes to read.
 class Flags(Fields):
     """Options that the user sets as flags, such as `--text`."""
 
-    spell = staticmethod(as_flag)
+    spell: ClassVar[Spelling] = staticmethod(as_flag)
 
 
 def batches(source: Any, **options: Any) -> Iterator[tuple[pl.DataFrame, pl.Series, pl.Series | None]]:

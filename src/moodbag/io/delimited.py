@@ -97,8 +97,8 @@ def _layout_of(
         mark, position, matches = _sniff(lines, wanted, given or SEPARATORS)
         if matches or given:
             return mark, position + 1
-    elif given:
-        return given, 0
+    elif given or len(layout.columns) == 1:
+        return given or NO_SEPARATOR, 0
     evident = evident_separator(lines)
     if evident and evident not in SEPARATORS:
         as_table = Reading({"separator": evident}, "it is a table")
@@ -111,12 +111,17 @@ def _layout_of(
         return evident if evident == "\t" and fitting[evident] else max(fitting, key=fitting.__getitem__), 0
     if evident:
         return evident, _sniff(lines, wanted, evident)[1] + 1
-    # A single column of prose has its commas before spaces, and not as many in every line.
-    rows = [line for line in lines[:SEARCHED_ROWS] if line.strip()]
-    is_prose = lines[position].count(mark) == lines[position].count(f"{mark} ")
-    if is_prose and len({len(_cells(line, mark)) for line in rows}) > 1:
-        return NO_SEPARATOR, lines.index(rows[0]) + 1
+    if _is_one_column(lines[:SEARCHED_ROWS], mark, position):
+        return NO_SEPARATOR, next((number for number, line in enumerate(lines, 1) if line.strip()), 1)
     return mark, position + 1
+
+
+def _is_one_column(head: list[str], mark: str, position: int) -> bool:
+    """Most rows lack the mark, or it stands before spaces, as in prose, and not as often in each row."""
+    rows = csv.reader((line[:100_000] for line in head), delimiter=mark, skipinitialspace=True)
+    widths = [len(row) for row in rows if row]
+    is_prose = head[position].count(mark) == head[position].count(f"{mark} ")
+    return widths.count(1) > len(widths) / 2 or (is_prose and len(set(widths)) > 1)
 
 
 def _sniff(lines: list[str], wanted: Sequence[str], marks: str) -> tuple[str, int, int]:

@@ -1,6 +1,7 @@
 """JSON Lines, or one JSON document that holds the rows, as frames of strings."""
 
 import json
+import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, repeat
 from typing import Any
@@ -71,9 +72,12 @@ def _is_document(lines: list[str]) -> bool:
 
 
 def _rows_of(document: Any) -> list[Any]:
-    """As pandas writes them, the rows may also be spread over columns, or stand under their ids."""
+    """As pandas writes them, the rows may also be lists, be spread over columns, or stand under their ids."""
     if not isinstance(document, dict):
         return document
+    match document:
+        case {"columns": [*names], "data": [*rows]} if all(isinstance(row, list) for row in rows):
+            return [dict(zip(map(str, names), row, strict=False)) for row in rows]
     values = list(document.values())
     if values and all(isinstance(value, list) and len(value) == len(values[0]) > 1 for value in values):
         if not any(isinstance(value[0], dict) for value in values):
@@ -81,7 +85,7 @@ def _rows_of(document: Any) -> list[Any]:
     elif values and all(isinstance(value, dict) and value.keys() == values[0].keys() for value in values):
         if all(map(str.isdecimal, values[0])):
             return [{key: cells[row] for key, cells in document.items()} for row in values[0]]
-        if len(values) > 1:
+        if len(values) > 1 and all(re.search(r"\d", key) for key in document):
             return [{"id": key} | value for key, value in document.items()]
     return [document]
 

@@ -34,6 +34,7 @@ class Profile:
     filled: float  # the share of the rows that have a value
     within: str | None = None  # the list that holds the values, by its dotted name
     depth: int = 0
+    per_row: float = 1  # values, in the rows that have any
 
     @cached_property
     def counts(self) -> Counter[str]:
@@ -74,7 +75,10 @@ def profiles_of(frame: pl.DataFrame) -> list[Profile]:
         for (name, within), found_values in (values or {(cells.name, None): []}).items():
             depth = name.count(".") - cells.name.count(".")
             filled = rows[name, within] / max(len(cells), 1)
-            profiles.append(Profile(name, as_cells(found_values)[0].to_list(), filled, within, depth))
+            per_row = len(found_values) / max(rows[name, within], 1)
+            profiles.append(
+                Profile(name, as_cells(found_values)[0].to_list(), filled, within, depth, per_row)
+            )
     return profiles
 
 
@@ -143,11 +147,19 @@ def without_second_header(chunk: Chunk, name: str) -> Chunk:
 
 
 def _labels_the_columns(row: Sequence[str | None], body: pl.DataFrame) -> bool:
-    """No cell is like its column, and two are plainly unlike, starting with that above the ids or dates."""
+    """No cell is like its column, and two are plainly unlike, starting with that above the ids or dates.
+
+    The column of a tick box is left out of account, since the box's name is also its one value.
+    """
     first = _plain_profile(body.to_series())
     if first.kind == "words" or _likeness(row[0], first) >= 0:
         return False
-    votes = [_likeness(cell, _plain_profile(cells)) for cell, cells in zip(row, body, strict=True)]
+    votes = [
+        0
+        if len(profile.counts) == 1 and cell in profile.counts and profile.kind == "words"
+        else _likeness(cell, profile)
+        for cell, profile in zip(row, map(_plain_profile, body), strict=True)
+    ]
     unlike = [cell for cell, vote in zip(row, votes, strict=True) if vote < 0]
     return max(votes) <= 0 and len(unlike) > 1 and any(unlike)
 
