@@ -41,7 +41,7 @@ def percent_axis(title: str, values: Sequence[float]) -> Axis:
 def loss_axis(title: str, values: Sequence[float]) -> Axis:
     """Round numbers around these values."""
     low, high = min(values), max(values)
-    span = max(high - low, 1e-3)
+    span = max(high - low, 0.003)  # so that a tick has three decimals at most
     step = next(
         s for factor in (2, 5, 10, 20) if span <= 5 * (s := factor * 10.0 ** math.floor(math.log10(span) - 1))
     )

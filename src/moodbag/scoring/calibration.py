@@ -17,9 +17,7 @@ ROWS_A_PIECE = 150
 MAX_CELLS = 200_000  # rows times labels; more adds time and no precision
 MAX_INTERCEPT_CELLS = 50_000  # rows times labels squared; from more rows, a model learns a sound bias
 MIN_SLOPE = 1e-3
-INTERCEPT_PRECISION = (
-    2.0  # of their Gaussian prior, in log odds: a class of three rows cannot move its own far
-)
+INTERCEPT_PRECISION = 2.0  # of the intercepts' Gaussian prior, in log odds
 MIN_GAP = 0.01  # the share of the winner's lead that intercepts always leave
 
 
@@ -63,9 +61,7 @@ class Link:
     gives_shares: bool = False  # uncalibrated, the margins are probabilities less their mean
     curves: list[Curve] | None = None
     top: Curve | None = None  # on the log odds of the most probable label, where the softmax misjudges them
-    offsets: np.ndarray | None = (
-        None  # in the margins for the sake of the metric, and not of the probabilities
-    )
+    offsets: np.ndarray | None = None  # tuned for the metric; taken off the margins for the probabilities
     vote_shares: bool = False  # the curves were fitted to shares of the votes
     intercepts: np.ndarray | None = None  # b, for the probabilities alone; they never change the winner
 
@@ -154,18 +150,19 @@ def _fit_intercepts(margins: np.ndarray, truth: np.ndarray, weights: np.ndarray)
 
     From few rows, a penalised model learns a bias that is large beside its weights. A slope alone would be
     spent on turning that bias into the class shares, and leave every text with about those probabilities.
+    A prior keeps b near zero, lest a handful of rows set it, unless the rows clearly call for more.
     """
     rows, labels = margins.shape
     if rows * labels * labels > MAX_INTERCEPT_CELLS:
         return None
     unit = _unit(margins - margins.mean(0))
     design = np.dstack([margins / unit, np.broadcast_to(np.eye(labels), (rows, labels, labels))])
-    floor, is_intercept = np.append(MIN_SLOPE, np.full(labels, -np.inf)), np.arange(labels + 1) > 0
-    (held_back, loss), (free, lower_loss) = (
-        _maximum_likelihood(design, truth, weights, floor, precision * is_intercept)
+    floor = np.append(MIN_SLOPE, np.full(labels, -np.inf))  # the slope a, then a * b
+    (shrunk, loss), (free, lower_loss) = (
+        _maximum_likelihood(design, truth, weights, floor, precision * np.isinf(floor))
         for precision in (INTERCEPT_PRECISION, 1e-3)
     )
-    found = free if _is_worth(loss - lower_loss, labels - 1, rows) else held_back
+    found = free if _is_worth(loss - lower_loss, labels - 1, rows) else shrunk
     return found[1:] / found[0] * unit
 
 
@@ -207,7 +204,7 @@ def _fit_top(probabilities: np.ndarray, truth: np.ndarray, weights: np.ndarray) 
 
 
 def _is_worth(gain: float, parameters: int, rows: int) -> bool:
-    """Schwarz's test: whether this gain in log likelihood pays for so many more parameters."""
+    """Schwarz's criterion (BIC): whether this gain in log likelihood pays for so many more parameters."""
     return bool(gain > parameters * np.log(rows) / 2)
 
 
@@ -230,7 +227,7 @@ def _maximum_likelihood(
         logits = (flat @ theta).reshape(truth.shape)
         logits -= row_max(logits)
         logits -= np.log(np.exp(logits) @ np.ones(truth.shape[1]))[:, None]
-        return float(precision * theta @ theta / 2 - (weights @ (truth * logits)).sum()), np.exp(logits)
+        return float((precision * theta) @ theta / 2 - (weights @ (truth * logits)).sum()), np.exp(logits)
 
     theta = np.maximum(floor, 0)
     loss, p = assess(theta)
