@@ -93,7 +93,9 @@ def test_a_runs_config_trains_it_again_and_takes_overrides(shell):
     assert shell.metrics("again") == shell.metrics("first") and Path("again/csv_logs/metrics.csv").exists()
     shell.run("train", "-m", *flags, "model.c=0.5,2", "out=sweep")
     assert config_of("sweep/1_2")["model"]["members"]["logistic"]["c"] == 2
-    assert "nb on unigram" in shell.run("train", *flags, "model=nb").out
+    captured = shell.run("train", *flags, "model=nb", "features=ngram", "out=other")
+    assert "nb on ngram" in captured.out and "name is left out" in captured.err
+    assert config_of("first")["text"]["smile_classes"] and not config_of("other")["text"]["smile_classes"]
     assert shell.files("first") == before
     shell.run(*command_of("first"))
 
@@ -200,6 +202,13 @@ def test_a_new_key_that_is_read_or_interpolated_is_kept(shell):
             2,
             True,
         )
+
+
+def test_callbacks_can_be_chosen_and_added_without_hydra():
+    choices = {group: option for group, option in DEFAULTS.items() if group != "callbacks"}
+    assert presets.compose(choices, {}, {})["callbacks"] == {}
+    both = {"callbacks": "early_stopping", "+callbacks.timer": {"_target_": "a.Timer"}}
+    assert list(presets.compose(choices, {}, both)["callbacks"]) == ["early_stopping", "timer"]
 
 
 def test_a_presets_key_stays_known_when_its_block_is_left_out():

@@ -14,7 +14,12 @@ from hydra.errors import HydraException, MissingConfigException
 from hydra.types import HydraContext, TaskFunction
 from hydra.utils import instantiate
 from omegaconf import DictConfig, OmegaConf, read_write
-from omegaconf.errors import ConfigAttributeError, MissingMandatoryValue, OmegaConfBaseException
+from omegaconf.errors import (
+    ConfigAttributeError,
+    ConfigKeyError,
+    MissingMandatoryValue,
+    OmegaConfBaseException,
+)
 from yaml import YAMLError
 
 from moodbag import presets
@@ -102,7 +107,8 @@ class Hooks:
     """Calls the hooks of `hydra.callbacks`. Hydra's own class for this is not public."""
 
     def __init__(self, cfg: DictConfig) -> None:
-        self._callbacks = [instantiate(callback) for callback in cfg.hydra.callbacks.values()]
+        with config_errors():
+            self._callbacks = [instantiate(callback) for callback in cfg.hydra.callbacks.values()]
 
     def call(self, hook: str, **arguments: Any) -> None:
         for callback in reversed(self._callbacks) if hook.endswith("_end") else self._callbacks:
@@ -149,6 +155,9 @@ def explained(error: Exception) -> str:
         return f"{group}={option} is not an option. Use one of: {', '.join(error.options)}."
     if isinstance(error, MissingMandatoryValue):
         return f"{error.full_key} has no value. Give it one with {error.full_key}=..."
-    if isinstance(cause := error.__cause__, ConfigAttributeError) and cause.parent_node is not None:
+    if (
+        isinstance(cause := error.__cause__, ConfigAttributeError | ConfigKeyError)
+        and cause.parent_node is not None
+    ):
         return presets.unknown_key(str(cause.full_key), list(cause.parent_node))
     return " ".join(f"{text.split('    full_key')[0]} {str(cause or '').split('    full_key')[0]}".split())

@@ -1,6 +1,7 @@
 """The config that a command starts from: conf/config.yaml, one of the user's own, or a run's config.yaml."""
 
 import json
+import sys
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,9 +17,8 @@ from moodbag.commands.jobs import declared_keys
 from moodbag.commands.overrides import quoted
 from moodbag.errors import MoodbagError
 
-SAVED = (
-    "saved"  # the name of a run's config in Hydra's store, and of the options that its run.json does not give
-)
+# The name of a run's config in Hydra's store, and of any option that its run.json does not name.
+SAVED = "saved"
 
 
 @dataclass(frozen=True)
@@ -68,24 +68,25 @@ def _reopened(saved: dict[str, Any], record: Path, given: Collection[str]) -> Di
     root = presets.read("config")
     defaults = root.pop("defaults")
     groups = {group for entry in defaults if entry != "_self_" for group in entry}
-    kept = groups.intersection(saved).difference(given)
     chosen = json.loads(record.read_bytes())["choices"] if record.is_file() else {}
-    choices = {group: chosen.get(group, SAVED) for group in sorted(kept)}
-    values = {key: value for key, value in saved.items() if key in kept or key not in groups}
-    cfg = OmegaConf.create(root | values | {"out": None})
+    choices = {group: chosen.get(group, SAVED) for group in saved if group in groups}
+    cfg = OmegaConf.create(root | saved | {"out": None})
     for group, option in choices.items():
         if option in presets.options(group):
             _restore_interpolations(cfg, group, option)
     # Loggers and callbacks must write into the new run's folder.
-    for key, value in presets.walk({group: values.get(group) for group in ("logger", "callbacks")}):
+    for key, value in presets.walk({group: saved.get(group) for group in ("logger", "callbacks")}):
         if isinstance(value, str) and saved.get("out") and Path(value).is_relative_to(saved["out"]):
             OmegaConf.update(cfg, key, "${hydra:runtime.output_dir}" + value.removeprefix(saved["out"]))
-    # These fed interpolations that are lost, so setting one would change nothing.
+    # The user's own keys fed interpolations that are now resolved. Refusing them would refuse the run's own file.
     for key in presets.ignored_keys(presets.as_dict(cfg), declared_keys(choices)):
+        print(f"The saved config's {key} is left out, since nothing reads it.", file=sys.stderr)
         parent, _, last = key.rpartition(".")
         del OmegaConf.select(cfg, parent)[last]
+    for group in choices.keys() & given:
+        del cfg[group], choices[group]
     cfg.hydra.runtime = {"choices": choices}
-    cfg.defaults = [entry for entry in defaults if not kept.intersection(entry)]
+    cfg.defaults = [entry for entry in defaults if not choices.keys() & entry]
     return cfg
 
 

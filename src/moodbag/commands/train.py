@@ -52,8 +52,8 @@ def main(
         with jobs.config_errors():
             given = [argument.partition("=")[0] for argument in arguments]
             primary = primary_config.find(conf, sources["path"], sources["dir"], sources["name"], given)
-        if any(options.values()):
-            return _show(typed, primary, options, arguments)
+            if any(options.values()):
+                return _show(typed, primary, options, arguments)
         with hydra.initialize_config_dir(primary.folder, "train", version_base="1.3"):
             loader = GlobalHydra.instance().config_loader()
             overrides = parse(typed, arguments, multirun, loader) + parse(typed, primary.overrides, False)
