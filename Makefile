@@ -3,7 +3,7 @@ BIN := .venv/bin
 # The folder of evaluation sets that the benchmarks read; see docs/performance.md.
 DATA ?= ../shared/data
 
-.PHONY: train test bench format
+.PHONY: train test bench gpu format
 
 train: .venv/.web
 	$(BIN)/python train.py model=svm features=synset_lexicon
@@ -16,6 +16,11 @@ test: .venv/.dev
 
 bench: .venv/.bench
 	$(BIN)/python -m benchmarks --data $(DATA) $(ARGS)
+
+gpu: .venv/.gpu
+	$(BIN)/python -c "import sys, torch; sys.exit(None if torch.cuda.is_available() else 'torch finds no CUDA device.')"
+	$(BIN)/pytest tests/scale/test_cuda.py
+	$(BIN)/python -m benchmarks --data $(DATA) --only gpu $(ARGS)
 
 format: .venv/.dev
 	$(BIN)/ruff check --fix

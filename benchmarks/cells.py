@@ -87,6 +87,13 @@ def alike(name: str, corpus: str, model: str, features: str, target: Target | No
     return Cell(name, ours(corpus, model, features, **options), [usual(corpus, model, features)], target)
 
 
+def beside_the_cpu(name: str, cpu: InProcess) -> Cell:
+    """Where the GPU wins these, trainer=auto could take it."""
+    return Cell(
+        name, replace(cpu, options=cpu.options | {"trainer": "gpu"}), [replace(cpu, name="moodbag, CPU")]
+    )
+
+
 def through_commands(cell: Cell) -> list[Cell]:
     """The cell's training as whole processes, and its prediction."""
     ours, *peers = (Commands(**vars(side)) for side in (cell.ours, *cell.peers))
@@ -176,5 +183,11 @@ SUITES: dict[str, list[Cell]] = {
             "predict",
         ),
     ],
-    "gpu": [Cell("solve-gpu", ours("tenfold", trainer="gpu"), [usual("tenfold")], Target(20), "solve")],
+    "gpu": [
+        Cell("solve-gpu", ours("tenfold", trainer="gpu"), [usual("tenfold")], Target(20), "solve"),
+        beside_the_cpu("gpu-tweets", ours("tweets")),
+        beside_the_cpu("gpu-tenfold", ours("tenfold")),
+        beside_the_cpu("gpu-default", tuned("tweets", "best", "rich")),
+        beside_the_cpu("gpu-labels", tuned("goemotions", "best", "rich")),
+    ],
 }

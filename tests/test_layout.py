@@ -1,6 +1,7 @@
-"""The rule of docs/architecture.md: imports run one way."""
+"""The rules of docs/architecture.md: imports run one way, and a class name means one thing."""
 
 import ast
+from collections import defaultdict
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -66,3 +67,12 @@ def test_a_package_imports_only_from_those_before_it():
 )
 def test_each_way_to_import_is_seen(module, code, allowed):
     assert (not list(upward_imports(module, ast.parse(code)))) == allowed
+
+
+def test_no_two_classes_share_a_name():
+    places = defaultdict(list)
+    for module, tree in MODULES.items():
+        for node in ast.walk(tree):
+            if isinstance(node, ast.ClassDef):
+                places[node.name.lstrip("_")].append(module)
+    assert {name: modules for name, modules in places.items() if len(modules) > 1} == {}

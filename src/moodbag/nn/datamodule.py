@@ -12,6 +12,7 @@ from lightning.pytorch.callbacks import ModelSummary
 from torch.utils.data import DataLoader
 
 from moodbag import presets
+from moodbag._native.forks import check_can_fit
 from moodbag.corpus.columns import corpus_from, label_layout
 from moodbag.corpus.corpus import Corpus
 from moodbag.corpus.splits import split_off
@@ -54,6 +55,7 @@ class TextDataModule(LightningDataModule):
         seed: int = 0,
     ) -> None:
         super().__init__()
+        check_can_fit()
         choices = {"features": features, "text": text, "task": task, "selection": selection}
         config = presets.compose(choices, {}, overrides or {})
         self._featurizer, self._selection = featurizer_from(config), build(config["selection"]) or None

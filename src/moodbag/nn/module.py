@@ -124,25 +124,26 @@ class BagModule(Model, LightningModule, ABC):
         self.role, self._link = replace(self.role, start=self.solution, stalled=False), None
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        """Besides the weights, prediction needs the features. They go in as the bytes of a model file."""
-        parts = storage.dumps([self.featurizer, self.task, self.labels, self.layout, self._calibration()])
-        checkpoint["moodbag"] = torch.frombuffer(bytearray(parts), dtype=torch.uint8)
+        """Prediction needs the features too, so a checkpoint holds the bytes of a whole model file."""
+        model_file = bytearray(storage.dumps(self._predictor()))
+        checkpoint["model_file"] = torch.frombuffer(model_file, dtype=torch.uint8)
         checkpoint["stalled"] = self.role.stalled
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        featurizer, task, labels, layout, self._link = storage.loads(
-            checkpoint["moodbag"].cpu().numpy().tobytes()
-        )
+        saved = storage.loads(checkpoint["model_file"].cpu().numpy().tobytes())
+        featurizer, task, labels = saved.scorer.featurizer, saved.inputs["api"]["task"], tuple(saved.labels)
         if self._trainer and self.trainer.state.fn == "fit":
-            if (task, tuple(labels)) != (self.task, self.labels) or not featurizer.names().equals(
+            same = (task, labels) == (self.task, self.labels) and featurizer.names().equals(
                 self.featurizer.names()
-            ):
+            )
+            if not same:
                 raise MoodbagError(
                     "This checkpoint is of other texts, labels or features. Resume on the same data."
                 )
             self.role = replace(self.role, stalled=checkpoint["stalled"])
         else:
-            self.featurizer, self.task, self.labels, self.layout = featurizer, task, tuple(labels), layout
+            self.featurizer, self.task, self.labels = featurizer, task, labels
+            self.layout, self._link = saved.inputs["api"], saved.link
             self._train_set = self._val_set = None
             self._build(*checkpoint["state_dict"]["bag.weight"].shape)
 
@@ -174,10 +175,7 @@ class BagModule(Model, LightningModule, ABC):
             raise MoodbagError(
                 f"This {type(self).__name__} is not fitted. Call trainer.fit(model, data) first."
             )
-        table, api = Table(self.featurizer, self.weights()), {"task": self.task, "c": self.c, **self.layout}
-        return Classifier.from_predictor(
-            Predictor(table, self._calibration(), list(self.labels), {"api": api})
-        )
+        return Classifier.from_predictor(self._predictor())
 
     # What the hooks share.
 
@@ -226,6 +224,10 @@ class BagModule(Model, LightningModule, ABC):
             self.log(
                 f"{split}/{name}", value, prog_bar=shown, on_step=False, on_epoch=True, batch_size=len(batch)
             )
+
+    def _predictor(self) -> Predictor:
+        table, api = Table(self.featurizer, self.weights()), self.layout | {"task": self.task, "c": self.c}
+        return Predictor(table, self._calibration(), list(self.labels), {"api": api})
 
     def _calibration(self) -> Link:
         val, link = self._val_set, Link(self.task.exclusive, self.gives_shares)

@@ -15,10 +15,10 @@ from moodbag.corpus.arff import write_matrix
 from moodbag.corpus.corpus import Corpus
 from moodbag.corpus.source import Source, Splits
 from moodbag.evaluation.findings import Findings
+from moodbag.evaluation.metrics import majority_rule
 from moodbag.evaluation.scored import Scored
 from moodbag.fitting.cache import DiskCache
 from moodbag.io.writers import write
-from moodbag.models.baselines import majority_rule
 from moodbag.models.two_stage import TwoStage
 from moodbag.reports.files import write_findings
 from moodbag.runs import caveats, induction, inspection, noise

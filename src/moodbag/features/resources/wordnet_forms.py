@@ -33,7 +33,7 @@ LISTED_SLANG = frozenset({
 SLANG_USES = 5
 
 
-class Reading(NamedTuple):
+class Analysis(NamedTuple):
     """A lemma in one part of speech: its most frequent synset, and its count over all senses."""
 
     lemma: str
@@ -44,23 +44,23 @@ class Reading(NamedTuple):
 
 
 class Forms(NamedTuple):
-    """The readings of each written form.
+    """The analyses of each written form.
 
     A regular form of an irregular lemma is doubtful: "learned" is right, but "runing" is a typing error
     and "staring" does not come from "star".
     """
 
-    sure: dict[str, list[Reading]]
-    doubtful: dict[str, list[Reading]]
+    sure: dict[str, list[Analysis]]
+    doubtful: dict[str, list[Analysis]]
 
     def table(self) -> pl.DataFrame:
         """Columns form, synset and base. A doubtful form is kept only if the spelling dictionary has it."""
         forms = dict(self.sure)
         for form in self.doubtful.keys() & read_text(dictionary_path()).split():
-            if all(reading.lemma == form for reading in self.sure.get(form, [])):
+            if all(analysis.lemma == form for analysis in self.sure.get(form, [])):
                 forms[form] = self.sure.get(form, []) + self.doubtful[form]
         for form in forms.keys() & LISTED_SLANG:
-            if all(reading.uses < SLANG_USES for reading in forms[form]):
+            if all(analysis.uses < SLANG_USES for analysis in forms[form]):
                 del forms[form]
         kept = sorted(filter(WORD.fullmatch, forms.keys() - function_words()))
         rows = [(form, *choose(form, forms[form])) for form in kept]
@@ -109,29 +109,29 @@ def _sense_counts(files: dict[str, bytes]) -> Counter[str]:
 
 
 def _forms(wordnet: EnglishReader, counts: Counter[str]) -> Forms:
-    sure: dict[str, list[Reading]] = defaultdict(list)
-    doubtful: dict[str, list[Reading]] = defaultdict(list)
+    sure: dict[str, list[Analysis]] = defaultdict(list)
+    doubtful: dict[str, list[Analysis]] = defaultdict(list)
     for pos, name in PARTS_OF_SPEECH.items():
         irregular = defaultdict(list)
         for form, *lemmas in map(str.split, wordnet.raw(f"{name}.exc").splitlines()):
             for lemma in lemmas:
                 irregular[lemma].append(form)
         for word in sorted(filter(WORD.fullmatch, wordnet.all_lemma_names(pos))):
-            reading = None if word in function_words() else _reading(wordnet, counts, word, pos)
-            if reading is None:
+            analysis = None if word in function_words() else _analysis(wordnet, counts, word, pos)
+            if analysis is None:
                 continue
             for form in [word, *irregular[word]]:
-                sure[form].append(reading)
-            if "-" in word or (reading.capitalised and not reading.uses):
+                sure[form].append(analysis)
+            if "-" in word or (analysis.capitalised and not analysis.uses):
                 continue
             for form in regular_forms(word, pos):
                 # American spelling leaves a final l single: "traveled".
                 plain = not irregular[word] or form.endswith(("s", "eled", "eling", "aled", "aling"))
-                (sure if plain else doubtful)[form].append(reading)
+                (sure if plain else doubtful)[form].append(analysis)
     return Forms(sure, doubtful)
 
 
-def _reading(wordnet: EnglishReader, counts: Counter[str], word: str, pos: str) -> Reading | None:
+def _analysis(wordnet: EnglishReader, counts: Counter[str], word: str, pos: str) -> Analysis | None:
     senses = wordnet.lemmas(word, pos)
     # Unless WordNet has seen them in use, two letters or an acronym mean something else in a post.
     senses = [s for s in senses if counts[s.key()] or not (len(word) <= 2 or s.name().isupper())]
@@ -142,7 +142,7 @@ def _reading(wordnet: EnglishReader, counts: Counter[str], word: str, pos: str) 
     named = any(not sense.name().islower() for sense in senses)
     if named and best.name().islower() and uses < 3:
         return None  # a name or a rare noun, with little to choose by: John is not a toilet
-    return Reading(word, pos, best.synset().name(), uses, not best.name().islower())
+    return Analysis(word, pos, best.synset().name(), uses, not best.name().islower())
 
 
 def regular_forms(word: str, pos: str) -> Iterator[str]:
@@ -162,18 +162,18 @@ def regular_forms(word: str, pos: str) -> Iterator[str]:
         yield from (stem + "er", stem + "est")
 
 
-def choose(form: str, readings: list[Reading]) -> tuple[str, str | None]:
+def choose(form: str, analyses: list[Analysis]) -> tuple[str, str | None]:
     """The form's synset, and its base form where it is likely to be an inflection."""
 
-    def likelihood(reading: Reading) -> float:
-        return (reading.uses + 0.1) * (1 if reading.lemma == form else INFLECTED_SHARE[reading.pos])
+    def likelihood(analysis: Analysis) -> float:
+        return (analysis.uses + 0.1) * (1 if analysis.lemma == form else INFLECTED_SHARE[analysis.pos])
 
-    best = max(readings, key=likelihood)
+    best = max(analyses, key=likelihood)
     # A lemma of its own may still be an inflection ("boring", "killing"), but "number" is not "more numb".
     bases = [
-        reading
-        for reading in readings
-        if reading.lemma != form
-        and (reading is best or best.pos == "a" or (reading.pos in "nv" and reading.uses >= best.uses))
+        analysis
+        for analysis in analyses
+        if analysis.lemma != form
+        and (analysis is best or best.pos == "a" or (analysis.pos in "nv" and analysis.uses >= best.uses))
     ]
     return best.synset, max(bases, key=likelihood).lemma if bases else None
