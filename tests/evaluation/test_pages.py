@@ -88,6 +88,7 @@ def test_axes_hold_their_values(values):
     for axis in (percent_axis("", values), number_axis("", values), loss_axis("", values)):
         assert all(-1e-9 <= axis.place(value) <= 1 + 1e-9 for value in values)
         assert 1 <= len(axis.ticks) <= 8
+    assert percent_axis("", values).high <= 1
 
 
 def test_causes_tell_punctuation_from_their_own():

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import count
 from typing import NamedTuple
 
 
@@ -30,27 +31,23 @@ class Axis:
 
 def percent_axis(title: str, values: Sequence[float]) -> Axis:
     """Round percentages around these fractions."""
-    low, high = 100 * min(values), 100 * max(values)
-    step = next(step for step in (0.5, 1, 2, 5, 10, 20) if high - low <= 5 * step)
-    first = min(math.floor(low / step), round(100 / step) - 1)
-    last = max(math.ceil(high / step), first + 1)
-    ticks = [(step * index / 100, f"{step * index:g}%") for index in range(first, last + 1)]
+    low = min(*values, 0.999)  # so that no tick is above 100%
+    ticks = [(tick / 100, f"{tick:g}%") for tick in _round_ticks(100 * low, 100 * max(values), 0.5)]
     return Axis(title, ticks[0][0], ticks[-1][0], ticks)
 
 
 def loss_axis(title: str, values: Sequence[float]) -> Axis:
     """Round numbers around these values."""
-    low, high = min(values), max(values)
-    span = max(high - low, 0.003)  # so that a tick has three decimals at most
-    step = next(
-        s for factor in (2, 5, 10, 20) if span <= 5 * (s := factor * 10.0 ** math.floor(math.log10(span) - 1))
-    )
-    first = math.floor(low / step)
-    ticks = [
-        (step * index, f"{step * index:g}")
-        for index in range(first, max(math.ceil(high / step), first + 1) + 1)
-    ]
+    ticks = [(tick, f"{tick:g}") for tick in _round_ticks(min(values), max(values), 0.001)]
     return Axis(title, ticks[0][0], ticks[-1][0], ticks)
+
+
+def _round_ticks(low: float, high: float, least_step: float) -> list[float]:
+    """Two to seven multiples of 1, 2 or 5 times a power of ten, from `low` or below to `high` or above."""
+    steps = (factor * 10.0**power for power in count(-3) for factor in (1, 2, 5))
+    step = next(step for step in steps if step >= least_step and high - low <= 5 * step)
+    first = math.floor(low / step)
+    return [step * index for index in range(first, max(math.ceil(high / step), first + 1) + 1)]
 
 
 def number_axis(title: str, values: Sequence[float]) -> Axis:
