@@ -56,6 +56,7 @@ def test_runs_and_sweeps_have_their_own_folder_keys(shell):
     shell.train("-m", "model.alpha=1,2", "data.text=text,missing", *places, status=1)
     assert folders("one") == ["."] and folders("many") == ["1/0", "2/0"]
     assert set(pl.read_csv("many/summary.csv")["run"].drop_nulls()) == {"1/0", "2/0"}
+    assert 'href="../../summary.html"' in Path("many/1/0/report.html").read_text("utf-8")
     assert sorted(path.name for path in Path("many/1").iterdir()) == ["0"]
 
 

@@ -158,19 +158,22 @@ class _TrainJob:
                 os.chdir(folder)  # Hydra goes back after the job
             with config_errors():
                 config = start_in(folder, cfg)
-            command, choices = self.program.command(cfg), job_choices(cfg)
             findings = run.train(
                 config,
                 shared.data(config),
                 folder,
-                command,
-                choices,
+                self.program.command(cfg),
+                job_choices(cfg),
                 shared.cache,
                 swept=swept,
                 sweep=self.grid,
+                sweep_folder=_relative(root, folder),
             )
-        name = Path(os.path.relpath(folder, root)).as_posix()
-        return Job(swept, name, Result.of(findings), seconds=time.perf_counter() - start)
+        return Job(swept, _relative(folder, root), Result.of(findings), seconds=time.perf_counter() - start)
+
+
+def _relative(path: Path, start: Path) -> str:
+    return Path(os.path.relpath(path, start)).as_posix()
 
 
 class _Shared:

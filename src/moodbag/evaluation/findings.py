@@ -71,6 +71,7 @@ class Findings:
     c: float | None = None  # the one chosen
     cautions: list[str] = field(default_factory=list)  # why the figures may mislead, beyond what they show
     swept: dict[str, str] = field(default_factory=dict)  # in a sweep, this run's value of each swept key
+    sweep_folder: str = ".."  # relative to the run's
 
     @property
     def test(self) -> Scored:

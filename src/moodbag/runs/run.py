@@ -76,10 +76,12 @@ def train(
     progress: bool = False,
     swept: dict[str, str] | None = None,
     sweep: Sequence[dict[str, str]] = (),
+    sweep_folder: str = "..",
 ) -> Findings:
     """Fit, test and fill `folder`, which the caller has claimed.
 
     In a sweep, `swept` has this job's value of each swept key, and `sweep` those of every job.
+    `sweep_folder` is relative to `folder`.
     """
     run = _Run(config, data, folder, cache or fitting.FitCache(capacity=0), progress)
     if run.recipe.base or not run.recipe.model.selects:  # such a model brings its own features
@@ -90,7 +92,9 @@ def train(
         fit, scored = run.fit(tracker.loggers)
         tested, fold_answers = run.test(fit.predictor)
         record = run.record(command, choices, fit, scored["train"])
-        findings = replace(run.findings(record, fit, scored, tested), swept=swept or {})
+        findings = replace(
+            run.findings(record, fit, scored, tested), swept=swept or {}, sweep_folder=sweep_folder
+        )
         tracker.log(findings, fit.c)
     run.save(fit.predictor, record, fold_answers)
     if config["arff"]:
