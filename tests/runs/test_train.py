@@ -36,7 +36,8 @@ def test_the_run_folder(shell):
     }
 
     metrics = shell.metrics(run)
-    assert list(metrics) == [f"{p}/{name}" for p in ("train", "val", "test", "baseline") for name in FIGURES]
+    parts = ("train", "val", "test", "baseline", "constant")
+    assert list(metrics) == [f"{part}/{name}" for part in parts for name in FIGURES]
     assert metrics["test/accuracy"] > 0.7 > 0.45 > metrics["baseline/accuracy"]
     assert f"{100 * metrics['test/accuracy']:.1f}" in shown and "train-test gap" in shown
 

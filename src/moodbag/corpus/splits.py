@@ -27,7 +27,7 @@ CUTS_TRIED = 8  # for a split by time and group
 
 def held_out_splits(corpus: Corpus, seed: int) -> list[Split]:
     """The splits that tune a model, or none if no row can be held out."""
-    size = np.count_nonzero(_unseen(corpus))
+    size = int(_unseen(corpus).sum())
     try:
         if size < SMALL or has_rare_class(corpus):
             return folds(corpus, FOLDS, seed)
