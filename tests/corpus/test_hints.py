@@ -96,6 +96,7 @@ SINGLE_LABELS = {
     "pandas.csv": table([("", "0", "1")], ROWS),
     "european.csv": table([("Bewertung", "Preis", "Urteil")], [(t, f"{n},5", m) for n, t, m in ROWS], ";"),
     "no_header.csv": table([], [(mood, text) for text, mood in RIGHT]),
+    "first_row_unlabelled.csv": table([], [("", "no label on this\nlong line"), *((m, t) for t, m in RIGHT)]),
     "sorted_latin1.csv": table(
         [], sorted((mood, 146781 + n, f"Mon Apr 06 22:19:{n:02} PDT 2009", f"é{n}", text) for n, text, mood in ROWS)
     ).encode("cp1252").replace(b"\xe91,", b"\x8d1,"),
@@ -254,6 +255,11 @@ def test_tabbed_text_files_have_two_readings(saved, tmp_path):
     assert pairs(followed(pattern, 0)) == BINARY
     assert pairs(followed(pattern, 1)) == pairs(Schema().corpus(tmp_path / "set")[0])
     assert pairs(followed(pattern, 1))[0] == (f"{TEXTS[0]}\t0", "cafe_labelled")
+
+
+def test_a_tabbed_file_after_a_plain_one_has_both_readings(saved):
+    paths = [saved(lines("{text}"), "a.txt"), saved(lines("{text}\t{bit}"), "b.txt")]
+    assert followed(paths, 1).labels == ("a", "b")
 
 
 def test_prose_is_no_table(saved):

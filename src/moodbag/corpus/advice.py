@@ -65,7 +65,7 @@ def _score(profile: Profile) -> float:
     if profile.is_named(OTHER_NAMES):
         score *= 0.4 if is_named else 0.1
     if profile.kind == "number":
-        score *= 0.9 if all(re.fullmatch(r"-?\d{1,3}", key) for key in keys) else 0.2
+        score *= 0.2 if any(re.search(r"[.,]\d|\d{4}", key) for key in keys) else 0.9  # amounts and years
     is_lopsided = max(counts.values()) > 0.99 * len(values)
     return float(score * profile.filled**0.5 * (0.3 if is_lopsided else 1) * (1 - min(len(keys), 50) / 200))
 
@@ -88,4 +88,5 @@ def _are_counts(profile: Profile) -> bool:
 
 def _are_shares(profile: Profile) -> bool:
     share = re.compile(r"0?[.,]\d+|0|1([.,]0+)?|[\d.]+e-\d+|\d{1,3}([.,]\d+)?%", re.IGNORECASE)
-    return profile.kind == "number" and not _mark_words(profile) and all(map(share.fullmatch, profile.counts))
+    fitting = sum(count for value, count in profile.counts.items() if share.fullmatch(value))
+    return fitting > 0.9 * len(profile.values) and not _mark_words(profile) and not _are_counts(profile)

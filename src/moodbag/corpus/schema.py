@@ -95,10 +95,10 @@ class Schema(LabelFields):
         wanted = listed(self.text) + ([] if self.markers else self.label_columns())
         cells, columns, are_lines = list[pl.DataFrame](), [], False
         for path in paths:
-            read = chunks(path, wanted, self)
-            for chunk, following in pairwise(
-                chain(read if cells else self._checked(read, str(path), training), [None])
-            ):
+            read: Iterator[Chunk] = chunks(path, wanted, self)
+            if not cells or are_lines:  # once a table has the columns, a hint for another would not fit both
+                read = self._checked(read, str(path), training)
+            for chunk, following in pairwise(chain(read, [None])):
                 if chunk and chunk.frame.width:
                     frame, roles = self._roles(chunk, str(path), training, following is None, notes)
                     columns.extend([frame] * whole)

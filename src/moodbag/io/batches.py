@@ -51,11 +51,11 @@ def named_chunks(source: Any, flags: Flags) -> Iterator[tuple[Chunk, str]]:
 
 
 def _checked(files: list[Any], flags: Flags) -> Iterator[tuple[Chunk, str]]:
-    is_first = True
+    has_columns = False  # once a table has them, a hint for another would not fit both
     for file in files:
         holder = str(file) if isinstance(file, os.PathLike) else "The input"
         for chunk in chunks(file, listed(flags.text), flags):
-            if is_first:
+            if not has_columns:
                 flags.require(flags.text_columns(chunk), chunk, [], holder)
-            is_first = False
+                has_columns = not chunk.own_names
             yield chunk, holder

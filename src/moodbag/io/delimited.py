@@ -13,7 +13,7 @@ import polars as pl
 from moodbag.errors import MoodbagError
 from moodbag.io.chunk import Chunk
 from moodbag.io.files import AS_LINES, LINE_CHARACTERS, Layout
-from moodbag.io.header import SEARCHED_ROWS, find_header, fold, names_from
+from moodbag.io.header import SEARCHED_ROWS, column, find_header, names_from
 from moodbag.io.hints import Reading
 
 SEPARATORS = ",\t;|"  # those that are found without being named
@@ -63,17 +63,12 @@ def read(blocks: Iterator[list[str]], name: str, wanted: Sequence[str], layout: 
     mark, start = _layout_of(lines, name, wanted, layout, given if is_usual else STAND_IN)
     header = None if layout.columns else _cells(lines[start - 1], mark) or [""]
     names = names_from(header or list(map(str, layout.columns or [])))
-    # Files with other separators are seldom quoted, so a surplus one is taken for part of the text.
-    text = (
-        None
-        if is_usual
-        else next((at for at, n in enumerate(names) if fold(n) in map(fold, wanted[:1])), None)
-    )
+    text = column(names, wanted[0], name) if wanted and not is_usual else None
     for rows in _row_blocks(chain([lines[start:]], blocks), mark, names):
         if not isinstance(rows, pl.DataFrame):
-            rows = _frame(
-                rows if text is None else _rejoined(rows, text, len(names)), names, name, start, given or mark
-            )
+            if text:
+                _rejoin(rows, names.index(text), len(names))
+            rows = _frame(rows, names, name, start, given or mark)
         if not is_usual:
             rows = rows.select(cells.str.replace_all(STAND_IN, given.replace("$", "$$")) for cells in rows)
         yield Chunk(rows, start + 1, header=header)
@@ -85,7 +80,8 @@ def _with_whole_header(lines: list[str]) -> list[str]:
     if re.search(rf'(?:^|[{SEPARATORS}])"(?:[^"]|"")*+$', lines[0][:100_000]) and lines[0].count('"') % 2:
         for end, line in enumerate(lines[1:SEARCHED_ROWS], 2):
             if line.count('"') % 2:
-                return ["\n".join(lines[:end]), *lines[end:]]
+                closes = re.match(rf'(?:[^"]|"")*+"(?:[{SEPARATORS}]|$)', line)
+                return [" ".join(lines[:end]), *lines[end:]] if closes else lines
     return lines
 
 
@@ -139,12 +135,12 @@ def _fits(cells: list[str], width: int) -> bool:
     return len(cells) >= width and not any(map(str.strip, cells[width:]))
 
 
-def _rejoined(rows: list[list[str]], text: int, width: int) -> list[list[str]]:
+def _rejoin(rows: list[list[str]], text: int, width: int) -> None:
+    """Files with unusual separators are seldom quoted, so a surplus one is taken for part of the text."""
     for row in rows:
         if len(row) > width and not _fits(row, width):
             end = text + 1 + len(row) - width
             row[text:end] = [STAND_IN.join(row[text:end])]
-    return rows
 
 
 def _frame(rows: list[list[str]], names: list[str], name: str, start: int, mark: str) -> pl.DataFrame:

@@ -14,7 +14,7 @@ from moodbag.io import limits, nested
 from moodbag.io.chunk import Chunk
 from moodbag.io.files import AS_LINES, Layout
 from moodbag.io.header import column, fold
-from moodbag.io.hints import Options, Reading
+from moodbag.io.hints import NeedsOptions, Options, Reading
 from moodbag.io.profiles import (
     SAMPLE_ROWS,
     SHOWN_COLUMNS,
@@ -110,14 +110,16 @@ class Fields(Layout):
             return
         frame = _sample(chain([first], islice(rest, SAMPLED_CHUNKS)))
         if first.header and len(faults) == len(named) and not is_header(first.header, frame):
-            raise self._without_header(first, frame, dict(named), holder)
+            raise self._without_header(first, frame, [key for key, _ in named], holder)
         profiles = profiles_of(frame)
         options = self.choose(profiles, dict(faults.keys()), first)
         chosen = [name for value in options.values() for name in listed(value)]
         problem = f"{holder} has {' and '.join(list(faults.values())[:3])}."
-        if not options:
-            problem += f" Name one of these with {self.option(next(iter(faults))[0], 'NAME')}."
-        raise self.needs(problem, *[Reading(options)] * bool(options), table=table_of(profiles, chosen))
+        table = table_of(profiles, chosen)
+        if options:
+            raise self.needs(problem, Reading(options), table=table)
+        option = self.option(next(iter(faults))[0], "NAME").removesuffix("NAME").rstrip("= ")
+        raise self.needs(f"{problem} Name one of its columns with {option}.", table=table)
 
     def fault(self, chunk: Chunk, key: str, name: str, holder: str) -> str | None:
         """What keeps this column from serving the option `key`."""
@@ -144,25 +146,25 @@ class Fields(Layout):
         return options
 
     def _without_header(
-        self, first: Chunk, frame: pl.DataFrame, named: dict[str, str], holder: str
-    ) -> Exception:
+        self, first: Chunk, frame: pl.DataFrame, keys: list[str], holder: str
+    ) -> NeedsOptions:
+        """The hint names the columns in order, so that those of texts and labels need no further option."""
         frame = pl.concat([pl.DataFrame([first.header], frame.schema, orient="row"), frame])
         while frame.width > 1 and not frame[:, -1].str.contains(r"\S").any():  # a separator ends each line
             frame = frame[:, :-1]
         frame.columns = [f"column{number}" for number in range(1, frame.width + 1)]
-        options = self.choose(profiles_of(frame), dict.fromkeys(named, ""), first)
-        names = {
-            name: key for key, name in options.items() if key in ("text", "label") and name in frame.columns
-        }
-        frame = frame.rename(names)
-        options = {"columns": frame.columns} | {
-            key: key if key in names.values() else value
-            for key, value in options.items()
-            if key not in names.values() or listed(getattr(self, key)) != [key]
-        }
-        readings = [Reading(options, "it is a table"), AS_LINES] if first.may_be_lines else [Reading(options)]
-        problem = f"{holder} {'looks like a table, but ' * first.may_be_lines}has no header."
-        return self.needs(problem, *readings, table=table_of(profiles_of(frame), frame.columns))
+        options = self.choose(profiles_of(frame), dict.fromkeys(keys, ""), first)
+        for key in ("text", "label"):
+            if options.get(key) in frame.columns:
+                frame = frame.rename({options.pop(key): key})
+                if listed(getattr(self, key)) != [key]:
+                    options[key] = key
+        options = {"columns": frame.columns} | options
+        table = table_of(profiles_of(frame), frame.columns)
+        if not first.may_be_lines:
+            return self.needs(f"{holder} has no header.", Reading(options), table=table)
+        problem = f"{holder} looks like a table, but has no header."
+        return self.needs(problem, Reading(options, "it is a table"), AS_LINES, table=table)
 
 
 def candidates(profiles: list[Profile], name: str) -> list[Profile]:

@@ -12,8 +12,8 @@ Spelling = Callable[[str, Any], list[str]]  # an option as the arguments of a co
 MOST_STEPS = 8
 
 
-def as_override(key: str, value: Any) -> list[str]:
-    return [f"data.{key}={_in_hydra(value)}"]
+def as_override(key: str, value: Any, group: str = "data") -> list[str]:
+    return [f"{group}.{key}={_in_hydra(value)}"]
 
 
 def as_flag(key: str, value: Any) -> list[str]:
@@ -88,7 +88,7 @@ def completed(error: NeedsOptions, attempt: Callable[[Options], object]) -> Need
     readings = list(follow(error, Reading({}), MOST_STEPS))
     return NeedsOptions(
         "\n".join(dict.fromkeys(step.problem for step in met if step.readings or step is error)),
-        [reading for reading in readings if not reading.remaining] or readings,
+        readings[:1] + [reading for reading in readings[1:] if not reading.remaining],
         next((step.table for step in met if step.table), ""),
         error.spell,
     )

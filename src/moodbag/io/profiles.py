@@ -21,6 +21,7 @@ _KINDS = {
     "date": re.compile(rf"(?:\w{{3}},? )?(?:{_DAY}).{{0,25}}", re.IGNORECASE),
     "code": re.compile(r"(?=.*(?:\d|://|@))[!-~]+"),  # an id, a link or an address
 }
+BLANKS = {"", "nan", "na", "n/a", "#n/a", "null"}
 TEXT_NAMES = {"text", "selftext", "content", "body", "review", "comment", "comments", "tweet", "post"}
 TEXT_NAMES |= {"message", "sentence", "phrase", "feedback", "utterance", "headline"}
 OTHER_TEXT_NAMES = {"reply", "replies", "developer", "owner", "user", "author", "name", "location", "url"}
@@ -125,7 +126,9 @@ def is_header(row: Sequence[str | None], body: pl.DataFrame) -> bool:
     """Whether this row names the columns of `body`, or is one more of its rows."""
     votes = 0
     for cell, profile in zip(row, map(_plain_profile, body), strict=False):
-        vote, words = _likeness(cell, profile), len((cell or "").split())
+        if (cell or "").strip().lower() in BLANKS:
+            continue
+        vote, words = _likeness(cell, profile), len(str(cell).split())
         if not vote and profile.kind == "words":  # among texts, a name is short or a question
             vote = 1 if words > 3 and not str(cell).endswith(("?", ":")) else -1 if words == 1 else 0
         votes += vote
@@ -134,16 +137,24 @@ def is_header(row: Sequence[str | None], body: pl.DataFrame) -> bool:
 
 def without_second_header(chunk: Chunk, name: str) -> Chunk:
     """Survey tools put one or two more rows under the header: the questions, and their ids as JSON."""
-    head, body = chunk.frame.head(2).rows(), chunk.frame[2:200]
-    objects = [all(isinstance(parsed(cell), dict) for cell in row) for row in head]
-    if len(body) and objects[-1] and not any(map(parsed, body.row(0))) and body.width > 1:
-        extra = 2
-    else:
-        extra = int(len(body) >= 5 and _labels_the_columns(head[0], body))
-    if not extra:
+    head = chunk.frame.head(8).rows()
+    filled = [at for at, row in enumerate(head) if any((cell or "").strip() for cell in row)]
+    if len(filled) < 3:
         return chunk
-    note = f"{name}: left out {'two more header rows' if extra == 2 else 'a second header row'}."
-    return replace(chunk, frame=chunk.frame[extra:], first_row=chunk.first_row + extra, notes=[note])
+    first, second, third = filled[:3]
+    if _is_of_objects(head[second]) and not _is_of_objects(head[first]) and not _is_of_objects(head[third]):
+        end, what = second + 1, "two more header rows"
+    elif len(body := chunk.frame[second:200]) >= 5 and _labels_the_columns(head[first], body):
+        end, what = first + 1, "a second header row"
+    else:
+        return chunk
+    notes = [f"{name}: left out {what}."]
+    return replace(chunk, frame=chunk.frame[end:], first_row=chunk.first_row + end, notes=notes)
+
+
+def _is_of_objects(row: Sequence[str | None]) -> bool:
+    objects = sum(isinstance(parsed(cell), dict) for cell in row)
+    return objects > 1 and objects > len(list(filter(None, row))) / 2
 
 
 def _labels_the_columns(row: Sequence[str | None], body: pl.DataFrame) -> bool:

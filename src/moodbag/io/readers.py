@@ -100,16 +100,11 @@ def _by_content(file: Input, is_table: bool = False) -> Iterator[Chunk]:
             copy.writelines("\n".join([*lines, ""]).encode() for lines in blocks)
             yield from _json(replace(file, stream=copy, layout=replace(layout, encoding="utf-8")))
         return
-    elif (
-        is_known := bool(
-            is_table or layout.columns or layout.separator or delimited.has_header(lines, file.wanted)
-        )
-    ) or (not file.expects_lines and delimited.evident_separator(lines)):
-        table = delimited.read(blocks, file.name, file.wanted, layout)
-        for chunk in islice(table, 1):
-            chunk = replace(chunk, may_be_lines=not is_known)
-            yield without_second_header(chunk, file.name) if chunk.header else chunk
-        yield from table
+    elif is_table or layout.columns or layout.separator or delimited.has_header(lines, file.wanted):
+        yield from _delimited(file, blocks, may_be_lines=False)
+        return
+    elif not file.expects_lines and delimited.evident_separator(lines):
+        yield from _delimited(file, blocks, may_be_lines=True)
         return
     row = 1
     for lines in blocks:
@@ -118,13 +113,20 @@ def _by_content(file: Input, is_table: bool = False) -> Iterator[Chunk]:
         row += len(lines)
 
 
+def _delimited(file: Input, blocks: Iterator[list[str]], may_be_lines: bool) -> Iterator[Chunk]:
+    table = delimited.read(blocks, file.name, file.wanted, file.layout)
+    for first in islice(table, 1):
+        first = replace(first, may_be_lines=may_be_lines)
+        yield without_second_header(first, file.name) if first.header else first
+    yield from table
+
+
 def _is_fasttext(lines: list[str], first: str, is_table: bool) -> bool:
     """A table may have such labels in a column, so there a label must start the file, with a space after it."""
-    if is_table:
-        return bool(re.match(r'"?__label__[^\s,;|"]+(?:,[^\s,"]+)* ', first)) and (
-            not re.match(r"\S+,", first) or not delimited.evident_separator(lines)
-        )
-    return any(re.search(FASTTEXT_LABEL, line) for line in lines[:SEARCHED_ROWS])
+    if not is_table:
+        return any(re.search(FASTTEXT_LABEL, line) for line in lines[:SEARCHED_ROWS])
+    label = re.match(r'"?(__label__[^\s"]+) ', first)
+    return label is not None and not (re.search("[,;|]", label[1]) and delimited.evident_separator(lines))
 
 
 def _is_json(first: str, file: Input) -> bool:

@@ -1,5 +1,6 @@
 """Lists of words: the shipped English ones, and the user's own."""
 
+import unicodedata
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -65,7 +66,7 @@ def read_text(path: str | Path) -> str:
 
 def as_token(word: str) -> str:
     """A listed word, spelled as the tokenizer would."""
-    return word.lower().replace("’", "'").replace("i\u0307", "i")
+    return unicodedata.normalize("NFC", word).lower().replace("’", "'").replace("i\u0307", "i")
 
 
 def package_file(package: str, name: str) -> Path:

@@ -23,7 +23,8 @@ from moodbag.text.wordlists import as_token, function_words, package_file, read_
 
 _MIN_SENSE_SHARE = 0.25
 _INQUIRER_HEADER = re.compile(r'^ *"?entry"? *([,;\t])', re.IGNORECASE | re.MULTILINE)
-_DICX_HEADER = re.compile(r'\s*?^ *"?dicterm"? *([,;\t])', re.IGNORECASE | re.MULTILINE)
+_DICX_HEADER = re.compile(r'^ *"?dicterm"? *([,;\t])', re.IGNORECASE | re.MULTILINE)
+_DICX_MARK = re.compile(r"[xX]|-?[0.]*[1-9][\d.]*")
 _INQUIRER_NOTES = {"entry", "source", "othtags", "othrtags", "defined", ""}
 _SENSE_MARK = re.compile(r"(?<=.)>?#_?\d+$")
 _SENSE_PERCENT = re.compile(r"\W*(\d+)%")
@@ -144,7 +145,7 @@ def _is_entry(row: list[str]) -> bool:
 @lru_cache(maxsize=4)
 def _parse_liwc(text: str, path: str) -> tuple[WordTable, WordTable]:
     """The whole words and the wildcard prefixes. Phrases are left out, since a lookup sees one word."""
-    header = _DICX_HEADER.match(text)
+    header = _DICX_HEADER.search(text)
     named = _dicx_entries(_table(text, header, path)) if header else _dic_entries(text, path)
     if not named:
         raise MoodbagError(f"{path} lists no single words. Add them below its categories.")
@@ -161,7 +162,7 @@ def _dicx_entries(table: list[list[str]]) -> dict[str, list[str]]:
     entries: dict[str, dict[str, None]] = defaultdict(dict)
     for word, *marks in filter(None, rows):
         for name, mark in zip(names, marks, strict=False):
-            if mark.strip(" 0.") and len(word.split()) == 1:
+            if _DICX_MARK.fullmatch(mark.strip()) and len(word.split()) == 1:
                 entries[as_token(word.strip())][f"liwc:{name.strip()}"] = None
     return {word: list(found) for word, found in entries.items()}
 
