@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
+from moodbag._native.numbering import Numbering
 from moodbag.corpus.duplicates import duplicate_keys
 from moodbag.errors import MoodbagError
 
@@ -55,9 +56,13 @@ class Corpus:
         """int64 [rows], equal for near-duplicates."""
         return duplicate_keys(self.texts)
 
+    def among(self, keys: np.ndarray) -> np.ndarray:
+        """bool [rows]: whether the row's key is one of these."""
+        return Numbering.of(keys).find(self.keys) >= 0
+
     def after_learning(self, keys: np.ndarray) -> "Corpus":
         """With the rows marked as `seen` whose key is among those that a model has learned from."""
-        return replace(self, seen=np.isin(self.keys, keys))
+        return replace(self, seen=self.among(keys))
 
     def fingerprint(self, answers: np.ndarray) -> str:
         """Equal for the same texts in the same order, with the same votes or right answers."""

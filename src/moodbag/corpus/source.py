@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from moodbag._native.numbering import Numbering
+from moodbag._native.numbering import distinct
 from moodbag.corpus import labels
 from moodbag.corpus.corpus import Corpus
 from moodbag.corpus.named import NamedSet
@@ -228,9 +228,8 @@ def _left_out(corpus: Corpus, train: np.ndarray, test: np.ndarray) -> list[str]:
 
 def _duplicates(train: Corpus, val: Corpus | None) -> list[str]:
     notes = []
-    known = Numbering(len(train))
-    numbers = known.add(train.keys)
-    if val is not None and (count := np.count_nonzero(known.find(val.keys) >= 0)):
+    numbers = distinct(train.keys)[1]
+    if val is not None and (count := val.among(train.keys).sum()):
         notes.append(
             f"{count:,} of {len(val):,} validation rows also occur in training, which flatters val/*."
         )

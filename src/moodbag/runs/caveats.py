@@ -53,7 +53,7 @@ def _on_first_stage(first: Corpus, splits: Splits) -> list[str]:
     """The first stage's own data passes through no split of this run, so it may hold the held-out texts."""
     notes = [f"The first stage learns from {len(first):,} rows of other data."]
     for name, corpus in splits.parts.items():
-        if count := np.isin(corpus.keys, first.keys).sum():
+        if count := corpus.among(first.keys).sum():
             notes.append(
                 f"{count:,} of {len(corpus):,} {name} rows also occur in the first stage's data, "
                 "which flatters their scores when they are held out."

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from moodbag._native.numbering import distinct
 from moodbag.corpus.corpus import Corpus
 from moodbag.runs.record import load_arrays
 from moodbag.scoring.predictor import model_file
@@ -49,7 +50,7 @@ class Lineage:
         return corpus.after_learning(self.keys) if len(self.keys) else corpus
 
     def extended(self, corpus: Corpus) -> "Lineage":
-        return Lineage(np.union1d(self.keys, corpus.keys), self.complete)
+        return Lineage(distinct(np.concatenate([self.keys, corpus.keys]))[0], self.complete)
 
     def save(self, folder: Path) -> None:
         """Beside the model, which is saved already."""

@@ -44,7 +44,7 @@ def score_tests(
         corpus, said = task.usable(corpus)
         scored[name] = fitting.score(predictor, task, corpus, cache)
         notes += [f"{name.capitalize()} rows: {note}" for note in said]
-        new = np.flatnonzero(~np.isin(corpus.keys, learned))
+        new = np.flatnonzero(~corpus.among(learned))
         if len(new) < len(corpus):
             repeats = f"{len(corpus) - len(new):,} of {len(corpus):,} {name} rows"
             notes.append(f"{repeats} also occur in training, which flatters their scores.")
