@@ -55,6 +55,12 @@ def test_an_object_is_never_scored_as_a_text(moodbag, runs, typed):
     assert predict[2:] == ["tasks.json", "--text", "data.text"] and answers(moodbag(*predict)) == MOODS
 
 
+def test_nor_is_an_object_on_standard_input(moodbag, runs):
+    stdin = "".join(json.dumps({"data": {"text": text}}) + "\n" for text in TEXTS)
+    (predict,) = hinted(moodbag("predict", runs["max_label"], stdin=stdin, status=1))
+    assert answers(moodbag(*predict, stdin=stdin)) == MOODS
+
+
 def test_tabs_make_no_table_of_standard_input(moodbag, runs):
     assert answers(moodbag("predict", runs["max_label"], stdin="gloomy\t0\nhappy\t1\n")) == MOODS[:2]
 
@@ -100,3 +106,13 @@ def test_a_run_stored_before_the_options_for_lists_reads_its_labels_as_it_did(mo
         del config["data"][key]
     Path("run/config.yaml").write_text(yaml.safe_dump(config))
     assert "All equal metrics.json" in moodbag("evaluate", "run=run")
+
+
+def test_a_first_stage_s_file_is_hinted_under_its_own_keys(moodbag):
+    pl.DataFrame({"text": TEXTS, "label": MOODS}).write_csv("a.csv")
+    pl.DataFrame({"body": TEXTS, "kind": ["objective", "subjective"] * 30}).write_csv("b.csv")
+    data = ["data=file", "data.train=a.csv", "data.extra_labels=[neutral]", "features=unigram"]
+    model = ["model=two_stage", "+data@model.first=file", "model.first.train=b.csv"]
+    (train,) = hinted(moodbag("train", *data, *model, "out=run", status=1))
+    assert train[-2:] == ["model.first.text=body", "model.first.label=kind"]
+    moodbag(*train)

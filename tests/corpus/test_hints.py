@@ -141,6 +141,7 @@ SINGLE_LABELS = {
     "lists.json": json.dumps({"text": TEXTS, "label": MOODS}),
     "by_id.json": json.dumps({f"r{n}": {"review": text, "mood": mood} for n, text, mood in ROWS}),
     "objects.txt": json_lines({"body": text, "mood": mood} for text, mood in RIGHT),
+    "text_in_cell.csv": table([("text", "label")], [(json.dumps({"body": t}), m) for t, m in RIGHT]),
     "in_cell.csv": table([("text", "label")], [(t, json.dumps({"name": m, "by": 3})) for t, m in RIGHT]),
 }  # fmt: skip
 
@@ -320,3 +321,44 @@ def test_a_text_that_is_a_list_in_one_row_is_refused(saved):
 def test_hydra_reads_a_hint_s_value_as_it_was(name):
     (override,) = OverridesParser.create().parse_overrides(as_override("text", [name, name]))
     assert resolved(override.value()) == [name, name]
+
+
+CELLS = [
+    "",
+    "a b c d",
+    "text",
+    "label",
+    "0",
+    "1",
+    "0.5",
+    '"',
+    '"a\nb"',
+    "[]",
+    '["x"]',
+    '{"k": [1]}',
+    "x#y",
+    "é",
+]
+VALUES = st.recursive(
+    st.sampled_from([None, 0, 1, 0.5, "", "a b c", "x"]),
+    lambda inner: (
+        st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["text", "label", "a.b", ""]), inner)
+    ),
+    max_leaves=8,
+)
+
+
+@given(
+    st.tuples(
+        st.lists(st.lists(st.sampled_from(CELLS), max_size=4), max_size=12), st.sampled_from(",\t@")
+    ).map(lambda drawn: "\n".join(map(drawn[1].join, drawn[0])))
+    | st.lists(VALUES, max_size=4).map(json_lines),
+    st.sampled_from(["a.csv", "a.txt", "a.json"]),
+)
+def test_any_file_is_read_or_refused_with_a_message(tmp_path_factory, content, name):
+    (path := tmp_path_factory.getbasetemp() / name).write_text(content, "utf-8")
+    for read in (lambda: Schema().corpus(path), lambda: list(batches(path))):
+        try:
+            read()
+        except MoodbagError as error:
+            assert name in str(error)

@@ -41,6 +41,11 @@ def test_a_partitioned_folder_is_one_table(tmp_path):
     assert sorted(text for _, texts, _ in batches(tmp_path) for text in texts) == list("abc")
 
 
+def test_partitions_of_other_formats(saved, tmp_path):
+    saved("text\ngood\n", "set/label=x/part-0.csv"), saved('{"text": "bad"}\n', "set/label=y/part-0.json")
+    assert Schema().corpus(tmp_path / "set")[0].columns.rows() == [("good", "x"), ("bad", "y")]
+
+
 WEKA = r"""% a comment
 @relation 'my posts'
 

@@ -126,7 +126,13 @@ class Fields(Layout):
         cells, is_nested = find(chunk, name, holder)
         if cells is None or (cells.is_null().all() and not column(chunk.frame.columns, name, holder)):
             return f'no column "{name}"'
-        return f'objects or lists in "{name}", not texts' if is_nested and key in ("text", "query") else None
+        if key not in ("text", "query"):
+            return None
+        written = [
+            nested.parsed(cell) for cell in cells.head(20) if cell
+        ]  # as JSON, in the cells of a CSV file
+        is_nested = is_nested or (len(written) > 1 and all(written))
+        return f'objects or lists in "{name}", not texts' if is_nested else None
 
     def choose(self, profiles: list[Profile], lacking: dict[str, str], first: Chunk) -> Options:
         """For as many of the `lacking` options as it can, a column that may be meant."""

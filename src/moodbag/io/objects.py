@@ -18,11 +18,15 @@ from moodbag.io.nested import as_cells, at_path, decode, parsed
 Block = tuple[list[Any], list[str] | None]  # objects, and their lines if each has its own
 
 
-def has_keys(line: str, wanted: Sequence[str]) -> bool:
-    """Whether this line is an object with any of these keys, or with the start of a dotted one."""
-    record = parsed(line.lstrip())
-    starts = [name.partition(".")[0] for name in wanted]
-    return isinstance(record, dict) and bool(set(map(fold, record)) & set(map(fold, [*wanted, *starts])))
+def are_json(lines: list[str], wanted: Sequence[str]) -> bool:
+    """Whether these lines start a document of objects, two objects, or an object with a wanted key."""
+    head = [line.strip() for line in lines[:100] if line.strip()][:3]
+    if not re.match(r'\[?\s*\{\s*"', "".join(line[:100] for line in head)):
+        return False
+    if head[0] == "{" or head[0].startswith("["):
+        return True
+    first, *others = map(parsed, head[:2])
+    return first is not None and (all(others) or bool(set(map(fold, first)) & set(map(fold, wanted))))
 
 
 def read(blocks: Callable[[], Iterator[list[str]]], name: str, layout: Layout) -> Iterator[Chunk]:

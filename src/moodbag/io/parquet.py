@@ -1,7 +1,7 @@
 """Parquet files with columns of any type."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import polars as pl
@@ -11,17 +11,12 @@ from moodbag.io.chunk import Chunk
 BATCH_ROWS = 50_000
 
 
-def read(stream: Any, partition: Mapping[str, str | None]) -> Iterator[Chunk]:
-    """`partition` holds the columns that the file's folders stand for, as `lang=en/` does."""
+def read(stream: Any) -> Iterator[Chunk]:
     import pyarrow.parquet
 
     row = 1
     for batch in pyarrow.parquet.ParquetFile(stream, pre_buffer=False).iter_batches(BATCH_ROWS):
-        typed = pl.DataFrame(list(map(_column, batch.columns, batch.schema.names))).with_columns(
-            pl.lit(value, pl.String).alias(key)
-            for key, value in partition.items()
-            if key not in batch.schema.names
-        )
+        typed = pl.DataFrame(list(map(_column, batch.columns, batch.schema.names)))
         nested = {field.name for field in batch.schema if pyarrow.types.is_nested(field.type)}
         yield Chunk(pl.DataFrame(list(map(as_cells, typed))), row, nested=nested, typed=typed)
         row += len(batch)

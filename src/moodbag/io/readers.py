@@ -19,7 +19,6 @@ from moodbag.io.chunk import Chunk
 from moodbag.io.files import Layout, is_pipe, line_blocks, opened
 from moodbag.io.header import SEARCHED_ROWS, find_header, fold, names_from
 from moodbag.io.hints import Reading
-from moodbag.io.nested import parsed
 from moodbag.io.profiles import without_second_header
 
 FASTTEXT_LABEL = r"(?:^|\s)__label__(\S+)"
@@ -36,7 +35,6 @@ class Input:
     wanted: Sequence[str]  # the columns by which the header is recognised
     layout: Layout
     expects_lines: bool = False  # only a header makes a table of standard input, or of a class's file
-    folders: Sequence[str] = ()  # between the folder that was named and the file
 
     def blocks(self) -> Iterator[list[str]]:
         return line_blocks(self.stream, self.name, self.layout)
@@ -54,14 +52,14 @@ def chunks(source: Any, wanted: Sequence[str], layout: Layout) -> Generator[Chun
     if not isinstance(source, Path):
         yield from _read(Input(source, "The input", "", wanted, layout, expects_lines=True), "")
     elif source.is_dir():
-        yield from _folder(source, layout)
+        yield from _folder(source, wanted, layout)
     else:
         yield from _file(source, wanted, layout)
 
 
-def _file(path: Path, wanted: Sequence[str], layout: Layout, **more: Any) -> Iterator[Chunk]:
+def _file(path: Path, wanted: Sequence[str], layout: Layout, expects_lines: bool = False) -> Iterator[Chunk]:
     with opened(path) as (stream, name):
-        yield from _read(Input(stream, str(path), name.stem, wanted, layout, **more), name.suffix)
+        yield from _read(Input(stream, str(path), name.stem, wanted, layout, expects_lines), name.suffix)
 
 
 def _read(file: Input, suffix: str) -> Iterator[Chunk]:
@@ -95,7 +93,7 @@ def _by_content(file: Input, is_table: bool = False) -> Iterator[Chunk]:
         split = _six_fields
     elif not layout.separator and _is_fasttext(lines, first, is_table):
         split = partial(_fasttext, quoted=is_table)
-    elif not is_table and _is_json(first, file):
+    elif not is_table and file.wanted and objects.are_json(lines, file.wanted):
         with TemporaryFile() as copy:
             copy.writelines("\n".join([*lines, ""]).encode() for lines in blocks)
             yield from _json(replace(file, stream=copy, layout=replace(layout, encoding="utf-8")))
@@ -127,13 +125,6 @@ def _is_fasttext(lines: list[str], first: str, is_table: bool) -> bool:
         return any(re.search(FASTTEXT_LABEL, line) for line in lines[:SEARCHED_ROWS])
     label = re.match(r'"?(__label__[^\s"]+) ', first)
     return label is not None and not (re.search("[,;|]", label[1]) and delimited.evident_separator(lines))
-
-
-def _is_json(first: str, file: Input) -> bool:
-    if file.layout.records or objects.has_keys(first, file.wanted):
-        return True
-    starts_objects = first.strip() in ("{", "[") or re.match(r'\s*\[\s*\{\s*"', first)
-    return not file.expects_lines and bool(starts_objects or isinstance(parsed(first.lstrip()), dict))
 
 
 def _table(file: Input) -> Iterator[Chunk]:
@@ -171,10 +162,8 @@ def _json(file: Input) -> Iterator[Chunk]:
 def _parquet(file: Input) -> Iterator[Chunk]:
     import pyarrow
 
-    folders = (part.partition("=") for part in file.folders if "=" in part)
-    partition = {key: None if value == NO_PARTITION else unquote(value) for key, _, value in folders}
     try:
-        yield from parquet.read(file.stream, partition)
+        yield from parquet.read(file.stream)
     except (pyarrow.ArrowException, pl.exceptions.PolarsError) as error:
         raise file.damaged("Parquet", error) from error
 
@@ -237,8 +226,8 @@ def _arff(file: Input) -> Iterator[Chunk]:
         raise file.damaged("ARFF", error) from error
 
 
-def _folder(folder: Path, layout: Layout) -> Iterator[Chunk]:
-    """Parquet files, a folder for each class with a file for each text, or a .txt file for each class."""
+def _folder(folder: Path, wanted: Sequence[str], layout: Layout) -> Iterator[Chunk]:
+    """A table in parts, a folder for each class with a file for each text, or a .txt file for each class."""
 
     def visible(paths: Iterator[Path]) -> list[Path]:
         skipped = re.compile(r"[.~]|(readme|licen[cs]e|thumbs|desktop)(\.\w+)?$|__macosx", re.IGNORECASE)
@@ -247,9 +236,10 @@ def _folder(folder: Path, layout: Layout) -> Iterator[Chunk]:
     every = visible(path for path in folder.glob("**/*") if path.is_file())
     # Spark and its kin keep their own records in files such as _SUCCESS.
     parts = [path for path in every if not path.name.startswith("_")]
-    if parts and all(path.suffix.lower() == ".parquet" for path in parts):
+    if parts and all(_is_part(path.relative_to(folder)) for path in parts):
         for path in parts:
-            yield from _file(path, [], layout, folders=path.relative_to(folder).parts[:-1])
+            for chunk in _file(path, wanted, layout):
+                yield _with_partition(chunk, path.relative_to(folder))
     elif documents := [path for path in every if path.parent != folder]:
         for start in range(0, len(documents), 1000):
             rows = []
@@ -268,6 +258,24 @@ def _folder(folder: Path, layout: Layout) -> Iterator[Chunk]:
             f"{folder} has neither a folder nor a .txt file for each class. "
             f"To read tables in it, name them, as in {folder / '*.csv'}."
         )
+
+
+def _is_part(path: Path) -> bool:
+    """Of a table: a Parquet file, or another file of rows in folders such as `lang=en/`."""
+    is_partition = len(path.parts) > 1 and all("=" in folder for folder in path.parts[:-1])
+    suffixes = {suffix.lower() for suffix in path.suffixes}
+    return ".parquet" in suffixes or (is_partition and bool(suffixes & {".csv", ".tsv", ".json", ".jsonl"}))
+
+
+def _with_partition(chunk: Chunk, path: Path) -> Chunk:
+    """With the columns that the file's folders stand for."""
+    columns = [
+        pl.lit(None if value == NO_PARTITION else unquote(value), pl.String).alias(key)
+        for key, equals, value in (folder.partition("=") for folder in path.parts[:-1])
+        if equals and key not in chunk.frame.columns
+    ]
+    typed = None if chunk.typed is None else chunk.typed.with_columns(columns)
+    return replace(chunk, frame=chunk.frame.with_columns(columns), typed=typed, header=None)
 
 
 READERS: dict[str, Callable[[Input], Iterator[Chunk]]] = {

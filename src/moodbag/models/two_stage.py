@@ -1,6 +1,7 @@
 """Subjective or objective first, then polarity."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from lightning.pytorch import LightningModule
@@ -9,6 +10,7 @@ from moodbag.corpus.corpus import Corpus
 from moodbag.corpus.source import Source
 from moodbag.corpus.tasks import Task
 from moodbag.errors import MoodbagError
+from moodbag.io.hints import NeedsOptions, as_override
 from moodbag.models.model import Model, row_costs
 
 
@@ -40,7 +42,11 @@ class TwoStage(Model):
         if self.first is None:
             column, corpus = self.neutral_column(corpus.labels), self._weighted(corpus)
         else:
-            splits = self.first.load(seed)
+            try:
+                splits = self.first.load(seed)
+            except NeedsOptions as error:
+                error.spell = partial(as_override, group="model.first")
+                raise
             corpus = splits.train if splits.val is None else splits.train.join(splits.val)
             own_test = self.first.test or (self.first.named and self.first.named.test)
             if not own_test and self.first.train_size is None:  # nothing is tested on the rows split off
