@@ -13,20 +13,22 @@ from moodbag.io.chunk import Chunk
 from moodbag.io.files import Layout
 from moodbag.io.header import fold
 from moodbag.io.hints import Reading
-from moodbag.io.nested import as_cells, at_path, decode, parsed
+from moodbag.io.nested import as_cells, at_path, decode, leaves, parsed
 
 Block = tuple[list[Any], list[str] | None]  # objects, and their lines if each has its own
 
 
 def are_json(lines: list[str], wanted: Sequence[str]) -> bool:
-    """Whether these lines start a document of objects, two objects, or an object with a wanted key."""
+    """Whether these lines start a document of objects, or with an object that has a wanted key or any string."""
     head = [line.strip() for line in lines[:100] if line.strip()][:3]
     if not re.match(r'\[?\s*\{\s*"', "".join(line[:100] for line in head)):
         return False
     if head[0] == "{" or head[0].startswith("["):
         return True
-    first, *others = map(parsed, head[:2])
-    return first is not None and (all(others) or bool(set(map(fold, first)) & set(map(fold, wanted))))
+    first = parsed(head[0]) or {}
+    starts = [name.partition(".")[0] for name in wanted]
+    has_key = bool(set(map(fold, first)) & set(map(fold, [*wanted, *starts])))
+    return has_key or any(isinstance(value, str) for _, _, value in leaves(first, ""))
 
 
 def read(blocks: Callable[[], Iterator[list[str]]], name: str, layout: Layout) -> Iterator[Chunk]:
