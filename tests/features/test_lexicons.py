@@ -131,9 +131,9 @@ def test_a_bad_file_is_named_with_its_fault(tmp_path, part, text, message):
 
 @pytest.mark.parametrize("totals", [",,3,4,,", "Total,,3,4,,"])
 def test_the_augmented_inquirer_equals_the_basic_one(tmp_path, totals):
-    basic = fit(Inquirer, tmp_path, INQUIRER).table_
+    basic = fit(Inquirer, tmp_path, INQUIRER.replace("Up,Down", "Up,SklTot")).table_
     augmented = fit(
-        Inquirer, tmp_path, INQUIRER.replace("Othtags,Defined\n", f"Othrtags,Defined\n{totals}\n")
+        Inquirer, tmp_path, INQUIRER.replace("Down,Othtags,Defined\n", f"SklTOT,Othrtags,Defined\n{totals}\n")
     ).table_
     assert augmented.words == basic.words and augmented.lookup(basic.words) == basic.lookup(basic.words)
 

@@ -25,7 +25,8 @@ _MIN_SENSE_SHARE = 0.25
 _INQUIRER_HEADER = re.compile(r'^ *"?entry"? *([,;\t])', re.IGNORECASE | re.MULTILINE)
 _DICX_HEADER = re.compile(r'^ *"?dicterm"? *([,;\t])', re.IGNORECASE | re.MULTILINE)
 _DICX_MARK = re.compile(r"[xX]|-?[0.]*[1-9][\d.]*")
-_INQUIRER_NOTES = {"entry", "source", "othtags", "othrtags", "defined", ""}
+_INQUIRER_NOTES = {"entry", "source", "othtags", "defined", ""}
+_BASIC_SPELLINGS = {"othrtags": "Othtags", "skltot": "SklTot"}  # of the augmented spreadsheet's columns
 _SENSE_MARK = re.compile(r"(?<=.)>?#_?\d+$")
 _SENSE_PERCENT = re.compile(r"\W*(\d+)%")
 # LIWC 2007 writes "<of>131/125" and "(02 134)125/464": one category in that context, another elsewhere.
@@ -99,7 +100,8 @@ def _parse_inquirer(text: str, path: str) -> WordTable:
             "Use the General Inquirer's spreadsheet, saved as CSV."
         )
     columns, *rows = _table(text, header, path)
-    keys = [column.strip().lower() for column in columns]
+    columns = [_BASIC_SPELLINGS.get(column.lower(), column) for column in map(str.strip, columns)]
+    keys = [column.lower() for column in columns]
     defined = keys.index("defined") if "defined" in keys else len(keys)
 
     uses: Counter[str] = Counter()
@@ -114,7 +116,7 @@ def _parse_inquirer(text: str, path: str) -> WordTable:
             if keys[column] not in _INQUIRER_NOTES and row[column].strip() not in ("", "0"):
                 held[column] = held.get(column, 0) + weight
 
-    names = [f"gi:{column.strip()}" for column in columns]
+    names = [f"gi:{column}" for column in columns]
     categories = {
         word: [names[column] for column in sorted(held) if held[column] >= _MIN_SENSE_SHARE * uses[word]]
         for word, held in uses_in.items()
