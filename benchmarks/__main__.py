@@ -25,6 +25,7 @@ SCRIPTS = {
     "command_line": ["--lines", "40000"],
     "sweep": [],
     "out_of_core": [],
+    "analysis": ["--posts", "50000", "--draws", "100", "--repeats", "1"],
     "serving": ["--seconds", "1"],
 }  # when quick
 HEAD = ["cell", "data", "side", "rows", "time", "peak MB", "accuracy, %", "speed", "target", "result"]
@@ -119,7 +120,12 @@ def parse() -> argparse.Namespace:
     )
     names = [*SUITES, *SCRIPTS, *(cell.name for cells in SUITES.values() for cell in cells)]
     add = parser.add_argument
-    add("--data", type=Path, required=True, help="holds sentiment140/, reactions/, tweeteval/, goemotions/")
+    add(
+        "--data",
+        type=Path,
+        required=True,
+        help="holds sentiment140/, reactions/, tweeteval/, goemotions/, app_reviews/",
+    )
     add(
         "--nltk",
         type=Path,

@@ -47,7 +47,7 @@ def _dialect(file: Path) -> dict[str, Any]:
 
 def shrink(data: Path, out: Path) -> None:
     """Every twentieth row of each set; the first, which may be a header, is among them."""
-    for name in ("sentiment140", "reactions", "tweeteval", "goemotions"):
+    for name in ("sentiment140", "reactions", "tweeteval", "goemotions", "app_reviews"):
         for file in (data / name).glob("*.[ct]sv"):
             write(out / name / file.name, islice(records(file), 0, None, QUICK_STEP))
 

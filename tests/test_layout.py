@@ -11,7 +11,7 @@ SOURCE = Path(__file__).parents[1] / "src/moodbag"
 ORDER = [
     *("errors", "migrations", "parts", "paths", "replacing", "storage", "presets"),
     *("_native", "io", "corpus", "text", "features", "scoring", "evaluation"),
-    *("matrices", "models", "solvers", "nn", "fitting", "reports", "runs"),
+    *("matrices", "models", "solvers", "nn", "fitting", "reports", "runs", "analysis"),
     *("estimator", "classifier", "collecting", "web", "commands", "__init__", "__main__"),
 ]
 MODULES = {

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Any
 from moodbag.errors import MoodbagError
 
 if TYPE_CHECKING:
+    from moodbag.analysis.analysis import analyze
     from moodbag.classifier import Classifier
 
-__all__ = ["Classifier", "MoodbagError"]
+__all__ = ["Classifier", "MoodbagError", "analyze"]
 
 
 def __getattr__(name: str) -> Any:
@@ -16,4 +17,8 @@ def __getattr__(name: str) -> Any:
         from moodbag.classifier import Classifier
 
         return Classifier
+    if name == "analyze":
+        from moodbag.analysis.analysis import analyze
+
+        return analyze
     raise AttributeError(f"module 'moodbag' has no attribute {name!r}")

@@ -36,7 +36,7 @@ def test_predicting_imports_nothing_that_training_needs(runs, task):
     assert "numba" in modules and not modules & {"torch", *HEAVY}
 
 
-@pytest.mark.parametrize("name", ["train", "evaluate", "predict", "explain", "people"])
+@pytest.mark.parametrize("name", ["train", "evaluate", "predict", "analyze", "explain", "people"])
 def test_a_command_has_its_own_help(moodbag, name):
     assert {"train": "features", "evaluate": "run=DIR"}.get(name, f"moodbag {name}") in moodbag(
         name, "--help"

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from moodbag import MoodbagError
-from moodbag.commands.overwriting import refuse_overwriting
+from moodbag.runs.overwriting import refuse_overwriting
 
 COMMANDS = {
     "predict": ("predict run posts.jsonl --format csv", "never changed"),

@@ -11,6 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from moodbag import analyze
 from moodbag.corpus.schema import Schema
 from moodbag.evaluation.sheets import EXAMPLE, Question, Sheet
 from moodbag.io.journal import Journal
@@ -277,3 +278,28 @@ def test_the_format_of_the_input_has_the_flag_that_it_has_in_predict(desk, tmp_p
         desk(source)
     assert "--input-format csv" in capsys.readouterr().err
     assert desk(source, "--input-format", "csv").get("/").status_code == 200
+
+
+def test_a_sample_is_of_rows_outlasts_a_restart_and_serves_as_truth(desk, lines, sentiment, capsys):
+    texts = [f"hate {number}" for number in range(100)] + ["love"] * 100
+    source = lines(
+        [{"text": text, "shop": "ab"[row % 2], "Sampled row": "own"} for row, text in enumerate(texts)]
+    )
+    out = source.with_suffix(".sample.jsonl")
+    for size, answers in [(30, 12), (30, 18), (40, 10)]:
+        client = desk(source, "--sample", size)
+        for _ in range(answers):
+            text = client.get("/state").json()["post"]["text"]
+            state = answer(client, "positive" if text == "love" else "negative")
+    assert (state["post"], state["labelled"], state["total"]) == (None, 40, 40)
+    records = list(map(json.loads, out.read_bytes().splitlines()))
+    rows = [record["sampled_row"] - 1 for record in records]
+    assert len(set(rows)) == 40 and [texts[row] for row in rows] == [record["text"] for record in records]
+    assert 12 <= sum(row >= 100 for row in rows[:40]) <= 28 and rows != sorted(rows)
+
+    found = analyze(sentiment, source, by="shop", truth=out)
+    assert found.labelled == 40 and found.shares["low"][2] < 0.5 < found.shares["high"][2]
+    for other in (["--sample", 20], ["--sample", 40, "--seed", 1]):
+        with pytest.raises(SystemExit):
+            desk(source, *other)
+        assert "not of this sample" in capsys.readouterr().err

@@ -144,3 +144,24 @@ def test_live_search(visit, live_site, bluesky):
     page.keyboard.press("Enter")
     expect(page.locator("#message")).to_contain_text("refused the search")
     expect(page.locator("#result")).to_be_hidden()
+
+
+def test_search_filters_by_a_column(visit, site, sentiment, script, clipped):
+    shops = {"love x": script, "great x": script, "hate x": "north", "hate y": "North "}
+    client = site(sentiment, [{"text": text, "lang": "en", "shop": shop} for text, shop in shops.items()] * 2)
+    page = visit(client, "/posts?q=x")
+    expect(page.locator("#column option")).to_have_text(["shop"])
+    page.select_option("#value", script)
+    expect(page.locator("#count")).to_have_text(f"4 posts match “x” where shop is {script}")
+    expect(page.locator("#strongest h2")).to_have_text(["positive"])
+    assert clipped(page) == []
+    page.reload()
+    expect(page.locator("#value")).to_have_value(script)
+    page.go_back()
+    expect(page.locator("#count")).to_have_text("6 posts match “x”")
+    expect(page.locator("#value")).to_have_value("")
+    assert (
+        client.post("/search", json={"query": "", "column": "shop", "value": "NORTH"}).json()["matches"] == 4
+    )
+    refused = client.post("/search", json={"query": "", "column": "town", "value": "x"})
+    assert (refused.status_code, refused.json()["detail"][-18:]) == (422, "Name one of: shop.")

@@ -6,9 +6,9 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from moodbag import Classifier
+from moodbag.analysis.dating import dates_of
 from moodbag.errors import MoodbagError
 from moodbag.text.tokenizer import tokenize
-from moodbag.web.dating import dates_of
 from moodbag.web.posts import Posts, read_posts
 from moodbag.web.search import Archive, summarise
 
@@ -118,6 +118,7 @@ def test_split_strongest_and_course(site, sentiment):
     assert found["timeline"] == {
         "step": "day",
         "starts": [f"2024-01-0{day}T00:00:00Z" for day in (1, 2, 3)],
+        "names": ["2024-01-01", "2024-01-02", "2024-01-03"],
         "posts": [2, 0, 1],
         "counts": [[0, 0, 2], [0, 0, 0], [0, 1, 0]],
     }

@@ -26,6 +26,7 @@ COMMANDS = {
     "train": Command("train a model, or sweep over several"),
     "evaluate": Command("reproduce a run's figures, or score another labelled file"),
     "predict": Command("label the rows of a file, or the lines of standard input"),
+    "analyze": Command("sum up a file: shares by group and over time, and the phrases behind them"),
     "explain": Command("show each word's share of a text's score"),
     "people": Command("compare a run with people, on a blind sheet"),
     "serve": Command("serve a model as a web page and a JSON API", "web"),

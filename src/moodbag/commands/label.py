@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from moodbag.commands.failures import exit_on_user_error
-from moodbag.commands.overwriting import refuse_overwriting
 from moodbag.commands.reading import add_reading, reading
 from moodbag.commands.web_options import add_address
 from moodbag.errors import MoodbagError
+from moodbag.runs.overwriting import refuse_overwriting
 
 if TYPE_CHECKING:
     from moodbag.web.answers import TrainingFile
@@ -30,12 +30,21 @@ def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser("moodbag label", description="Label posts in the browser, by keyboard.")
     parser.add_argument("file", type=Path, metavar="FILE", help="the posts; it is never changed")
     parser.add_argument(
-        "--out", type=Path, help="default: NAME.labelled.jsonl beside FILE, or NAME.filled.csv"
+        "--out",
+        type=Path,
+        help="default: NAME.labelled.jsonl beside FILE, NAME.sample.jsonl or NAME.filled.csv",
     )
     parser.add_argument("--labels", metavar="A,B", help=f"default: the run's, or {','.join(SENTIMENTS)}")
     parser.add_argument("--several", action="store_true", help="any number of labels a post")
     parser.add_argument("--guidelines", type=Path, metavar="FILE", help="a text to show beside the posts")
     parser.add_argument("--run", help="show first the posts of which this model is least certain")
+    parser.add_argument(
+        "--sample",
+        type=int,
+        metavar="N",
+        help="only N random rows, for analyze --truth; --run gives only its labels",
+    )
+    parser.add_argument("--seed", type=int, default=0, help="another number draws another sample")
     parser.add_argument("--blind", action="store_true", help="FILE is a sheet from moodbag people export")
     parser.add_argument(
         "--query", metavar="COLUMN", help="each post's topic (default: query, if there is one)"
@@ -43,10 +52,12 @@ def main(arguments: list[str]) -> None:
     add_address(parser, 8001)
     add_reading(parser)
     options = parser.parse_args(arguments)
-    if options.blind and (options.run or options.labels or options.several):
+    if options.blind and (options.run or options.labels or options.several or options.sample):
         parser.error(
-            "--blind takes its labels and order from the sheet: leave out --run, --labels and --several"
+            "--blind takes its labels and order from the sheet: leave out --run, --labels, --several and --sample"
         )
+    if options.sample is not None and options.sample < 1:
+        parser.error(f"--sample {options.sample} is no number of rows: use 1 or more, such as 200")
     with exit_on_user_error():
         _label(options)
 
@@ -62,7 +73,8 @@ def _label(options: argparse.Namespace) -> None:
         raise MoodbagError(
             f"There is no file {options.file}. Check the path, which starts from {Path.cwd()}."
         )
-    default = source.parent / f"{source.stem}.{'filled.csv' if options.blind else 'labelled.jsonl'}"
+    ending = "filled.csv" if options.blind else "sample.jsonl" if options.sample else "labelled.jsonl"
+    default = source.parent / f"{source.stem}.{ending}"
     out = (options.out or default).expanduser()
     refuse_overwriting(out, [source, options.guidelines], options.run)
     with listen(options.host, options.port) as listener, claimed(out, default.suffix) as path:
@@ -100,8 +112,12 @@ def _training_file(options: argparse.Namespace, source: Path, out: Path) -> "Tra
     posts = read_posts(source, trained_on, query=options.query, **reading(options))
     if {"id", "answer", "choices"} <= {*posts.columns.columns}:
         raise MoodbagError(f"{options.file} is a sheet for the comparison with people. Add --blind.")
-    order = least_certain_first(predictor, posts) if predictor else np.arange(len(posts.texts))
-    return TrainingFile(posts, order, question, out)
+    if options.sample:
+        # A restart must draw the same rows, and NumPy never changes RandomState. A larger sample extends a smaller.
+        order = np.random.RandomState(options.seed % 2**32).permutation(len(posts.texts))[: options.sample]
+    else:
+        order = least_certain_first(predictor, posts) if predictor else np.arange(len(posts.texts))
+    return TrainingFile(posts, order, question, out, is_sample=bool(options.sample))
 
 
 def _labels(listed: str) -> tuple[str, ...]:

@@ -2,7 +2,6 @@
 
 import argparse
 import gc
-import shlex
 import signal
 import sys
 from collections import deque
@@ -16,23 +15,20 @@ import numpy as np
 import polars as pl
 
 from moodbag.commands.imports import preload
-from moodbag.commands.overwriting import STDIN, STDOUT, refuse_overwriting
-from moodbag.commands.reading import add_reading, reading
+from moodbag.commands.reading import add_queries, add_reading, check_is_no_data, reading
 from moodbag.errors import MoodbagError
-from moodbag.io.batches import Flags, named_chunks
+from moodbag.io.batches import CELLS_AT_ONCE, Flags, named_chunks
 from moodbag.io.chunk import Chunk
 from moodbag.io.files import is_pipe, matching
 from moodbag.io.header import fold
-from moodbag.io.hints import Options
 from moodbag.io.parquet import as_cells, holds_bytes
-from moodbag.io.readers import READERS
 from moodbag.io.writers import OBJECT, WRITERS, format_of, write
+from moodbag.runs.overwriting import STDIN, STDOUT, refuse_overwriting
 
 if TYPE_CHECKING:
     from moodbag.scoring.predictor import Predictor
 
 DECIMALS = 6
-CELLS_AT_ONCE = 2_000_000  # rows times labels
 AHEAD = 2
 
 Scoring = Callable[[], pl.DataFrame]  # of one batch, still to be done
@@ -40,7 +36,7 @@ Scoring = Callable[[], pl.DataFrame]  # of one batch, still to be done
 
 def main(arguments: list[str]) -> None:
     options = _parser().parse_intermixed_args(arguments)
-    _check_is_no_data(options)
+    check_is_no_data("predict", options)
     options.format = format_of(options.out, options.format)
     files = [] if options.file == "-" else matching(options.file)
     refuse_overwriting(options.out or STDOUT, files or [STDIN], options.run)
@@ -64,26 +60,6 @@ def main(arguments: list[str]) -> None:
     write(rows, options.out or sys.stdout.buffer, options.format)
 
 
-def _check_is_no_data(options: argparse.Namespace) -> None:
-    """`moodbag predict posts.csv` would otherwise be told that its data is a damaged model."""
-    run = Path(options.run)
-    suffixes = {suffix[1:].lower() for suffix in run.suffixes[-2:]}
-    if suffixes & READERS.keys() and not run.is_dir() and not _starts_as_a_model(run):
-        model = "RUN" if options.file == "-" else options.file
-        raise MoodbagError(
-            f"The model is missing: {run} is data. Name a run's folder or a model file first, as in:\n"
-            f"  {shlex.join(['moodbag', 'predict', model, options.run])}"
-        )
-
-
-def _starts_as_a_model(path: Path) -> bool:
-    """A model may be saved under any name. Its JSON header follows eight bytes that give the length."""
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return file.read(9)[6:] == b"\0\0{"
-
-
 def _overlapped(jobs: Iterator[Scoring]) -> Iterator[pl.DataFrame]:
     """In order. The cores go on scoring while one batch is written and the next is read."""
     with ThreadPoolExecutor(AHEAD) as pool:
@@ -101,23 +77,11 @@ def _jobs(predictor: "Predictor", options: argparse.Namespace) -> Iterator[Scori
     ) -> pl.DataFrame:
         return given.hstack(_apart(_answers(predictor, texts, queries, options), taken))
 
-    saved = predictor.inputs
-    trained: Options = {"text": saved.get("text") or "text", "strip": saved.get("strip")}
-    flags = Flags(**trained | reading(options), query=options.query or saved.get("query"))
+    flags = Flags.for_model(predictor.inputs, **reading(options), query=options.query, target=options.target)
     step = CELLS_AT_ONCE // len(predictor.labels)
     for chunk, holder in named_chunks(sys.stdin.buffer if options.file == "-" else options.file, flags):
-        for name in [*(options.text or []), options.query] if chunk.own_names else []:
-            if name and fold(name) not in chunk.frame.columns:
-                raise MoodbagError(
-                    f'{holder} has no header with a column "{name}". '
-                    "If it has columns, add --input-format csv or json; to give every line one query, use --target."
-                )
-        texts, given = flags.texts(chunk, holder), _given(chunk, options.format)
-        queries = (
-            texts.clear(len(texts)).fill_null(options.target)
-            if options.target
-            else flags.queries(chunk, holder)
-        )
+        texts, queries = flags.texts(chunk, holder), flags.queries(chunk, holder)
+        given = _given(chunk, options.format)
         for start in range(0, max(len(texts), 1), step):
             rows = slice(start, start + step)
             asked = None if queries is None else queries[rows]
@@ -211,8 +175,6 @@ def _parser() -> argparse.ArgumentParser:
         metavar="P",
         help="give no answer that is less probable than P",
     )
-    add = parser.add_argument_group("queries").add_mutually_exclusive_group().add_argument
-    add("--query", metavar="COLUMN", help="each row's query; default: as in training")
-    add("--target", metavar="TEXT", help="one query for every row")
+    add_queries(parser)
     add_reading(parser)
     return parser

@@ -1,7 +1,11 @@
-"""The flags with which `predict`, `serve` and `label` read a file of texts."""
+"""The flags with which `predict`, `analyze`, `serve` and `label` read a file of texts."""
 
 import argparse
+import shlex
+from pathlib import Path
 from typing import Any
+
+from moodbag.errors import MoodbagError
 
 OPTIONS = ("text", "input_format", "encoding", "columns", "separator", "sheet", "records")
 
@@ -26,6 +30,34 @@ def add_reading(parser: argparse.ArgumentParser) -> None:
     add("--records", metavar="KEY", help="in JSON, the list that holds the rows")
 
 
+def add_queries(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("queries").add_mutually_exclusive_group().add_argument
+    add("--query", metavar="COLUMN", help="each row's query; default: as in training")
+    add("--target", metavar="TEXT", help="one query for every row")
+
+
 def reading(options: argparse.Namespace) -> dict[str, Any]:
     """The flags that were given, by the names of the fields of `moodbag.io.batches.Flags`."""
     return {key.removeprefix("input_"): value for key in OPTIONS if (value := getattr(options, key))}
+
+
+def check_is_no_data(command: str, options: argparse.Namespace) -> None:
+    """`moodbag predict posts.csv` would otherwise be told that its data is a damaged model."""
+    from moodbag.io.readers import READERS
+
+    run = Path(options.run)
+    suffixes = {suffix[1:].lower() for suffix in run.suffixes[-2:]}
+    if suffixes & READERS.keys() and not run.is_dir() and not _starts_as_a_model(run):
+        model = "RUN" if options.file == "-" else options.file
+        raise MoodbagError(
+            f"The model is missing: {run} is data. Name a run's folder or a model file first, as in:\n"
+            f"  {shlex.join(['moodbag', command, model, options.run])}"
+        )
+
+
+def _starts_as_a_model(path: Path) -> bool:
+    """A model may be saved under any name. Its JSON header follows eight bytes that give the length."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(9)[6:] == b"\0\0{"

@@ -2,27 +2,45 @@
 
 import os
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import polars as pl
 
+from moodbag.errors import MoodbagError
 from moodbag.io.chunk import Chunk
 from moodbag.io.fields import Fields, listed
 from moodbag.io.files import matching
+from moodbag.io.header import fold
 from moodbag.io.hints import NeedsOptions, Spelling, as_flag, completed
 from moodbag.io.readers import chunks
 
 TRIED_CHUNKS = 16  # by a hint. The whole input may take minutes to read.
+CELLS_AT_ONCE = 2_000_000  # rows times labels, in one call of a model
 
 
 @dataclass(frozen=True, kw_only=True)
 class Flags(Fields):
     """Options that the user sets as flags, such as `--text`."""
 
+    target: str | None = None  # one query for every row
+    required: Sequence[str] = ()  # the columns that the user named, which a file of plain lines lacks
+
     spell: ClassVar[Spelling] = staticmethod(as_flag)
+
+    @classmethod
+    def for_model(cls, inputs: Mapping[str, Any], **given: Any) -> Self:
+        """What the user has not `given` is as in training, which a model keeps in its `inputs`."""
+        trained = {key: inputs[key] for key in ("text", "query", "strip") if inputs.get(key)}
+        given = {key: value for key, value in given.items() if value}
+        return cls(**trained | given, required=listed(given.get("text")) + listed(given.get("query")))
+
+    def queries(self, chunk: Chunk, holder: str) -> pl.Series | None:
+        if self.target:
+            return pl.repeat(self.target, len(chunk.frame), eager=True).alias("query")
+        return super().queries(chunk, holder)
 
 
 def batches(source: Any, **options: Any) -> Iterator[tuple[pl.DataFrame, pl.Series, pl.Series | None]]:
@@ -58,4 +76,10 @@ def _checked(files: list[Any], flags: Flags) -> Iterator[tuple[Chunk, str]]:
             if not has_columns:
                 flags.require(flags.text_columns(chunk), chunk, [], holder)
                 has_columns = not chunk.own_names
+            for name in flags.required if chunk.own_names else []:
+                if fold(name) not in chunk.frame.columns:
+                    raise MoodbagError(
+                        f'{holder} has no header with a column "{name}". If it has columns, add --input-format '
+                        "csv or json; to give every line one query, use --target."
+                    )
             yield chunk, holder

@@ -2,9 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
 from typing import NamedTuple
+
+COLOURS = ("#2f7fd0", "#e26e2c", "#2a9d76", "#b560b8", "#c9a015", "#d1495b", "#7c8594", "#3bb3c9")
+GREY = "#9aa1ad"
+SENTIMENT_COLOURS = {"positive": COLOURS[0], "negative": COLOURS[1], "neutral": GREY}
 
 
 class Point(NamedTuple):
@@ -66,3 +70,12 @@ class Chart:
     y: Axis
     lines: dict[str, list[Point]]
     diagonal: bool = False  # with the line y = x
+    colours: Sequence[str] = COLOURS  # of the lines
+    levels: dict[str, Point] = field(default_factory=dict)  # for some lines, a value to draw beside the plot
+
+
+def label_colours(labels: Sequence[str]) -> dict[str, str]:
+    """Sentiments have their own colours. The other labels take the rest in order, and then grey."""
+    own = [SENTIMENT_COLOURS.get(label.lower()) for label in labels]
+    free = (colour for colour in COLOURS if colour not in own)
+    return {label: colour or next(free, GREY) for label, colour in zip(labels, own, strict=True)}

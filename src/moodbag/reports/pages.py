@@ -4,6 +4,8 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from moodbag.reports.charts import COLOURS
+
 FIGURE_NAMES = {
     "accuracy": "accuracy",
     "macro_precision": "macro precision",
@@ -47,6 +49,7 @@ def _templates() -> Environment:
         "commas": "{:,}".format,
     }
     templates.globals |= {"FIGURE_NAMES": FIGURE_NAMES, "BASELINE": BASELINE, "CONSTANT": CONSTANT}
+    templates.globals["COLOURS"] = COLOURS
     return templates
 
 

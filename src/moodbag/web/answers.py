@@ -15,6 +15,7 @@ from moodbag.io.journal import Journal, Record
 from moodbag.replacing import replacing
 from moodbag.web.posts import Posts
 
+SAMPLED_ROW = "sampled_row"  # in a sample's lines: the place among the source's posts, from 1
 Answers = dict[str, Answer]  # by post id, oldest first; None is a skip
 
 
@@ -24,14 +25,20 @@ class AskedPost(NamedTuple):
 
 
 class TrainingFile:
-    """A line an answer: `text`, `label`, perhaps `query`, and the source's other columns."""
+    """A line an answer: `text`, `label`, perhaps `query`, and the source's other columns.
 
-    def __init__(self, posts: Posts, order: np.ndarray, question: Question, path: Path) -> None:
+    Copies of a post are asked once. In a sample they are not, since it must hold each text as often as it was drawn.
+    """
+
+    def __init__(
+        self, posts: Posts, order: np.ndarray, question: Question, path: Path, is_sample: bool = False
+    ) -> None:
         self.question, self.path, self._journal, self._posts = question, path, Journal(path), posts
+        self._is_sample = is_sample
         self._rows: dict[str, int] = {}
         pairs = zip(order.tolist(), posts.texts[order], posts.queries[order], strict=True)
         for row, text, query in pairs:
-            self._rows.setdefault(_post_id(text, query), row)
+            self._rows.setdefault(_post_id(text, query, row + 1 if is_sample else None), row)
         self.ids = self._rows.keys()
         self._others = _other_columns(posts)
         self._journal.append([])  # a place that cannot be written fails now
@@ -43,12 +50,18 @@ class TrainingFile:
         """Answers to posts that the source no longer has stay in the file, and are not counted."""
         records = self._journal.read(["label"])
         answers = {_record_id(record): self._answer(record["label"]) for record in records}
+        if self._is_sample and answers.keys() - self.ids:
+            raise MoodbagError(
+                f"{self.path} holds answers that are not of this sample: --sample is smaller, or --seed or the "
+                "posts have changed. Ask for the same sample again, or name another file with --out."
+            )
         return {name: answer for name, answer in answers.items() if name in self.ids}
 
     def add(self, name: str, answer: Answer) -> None:
         text, query = self.post(name)
         record = {"text": text, "label": answer[0] if answer and self.question.exclusive else answer}
         record |= {"query": query} if query else {}
+        record |= {SAMPLED_ROW: self._rows[name] + 1} if self._is_sample else {}
         record |= {kept: self._posts.columns[self._rows[name], own] for kept, own in self._others.items()}
         self._journal.append([record])
 
@@ -133,17 +146,17 @@ def _other_columns(posts: Posts) -> dict[str, str]:
         name, role = cells.name, fold(cells.name)
         if role in written and (cells.str.strip_chars() == written[role].str.strip_chars()).all():
             continue
-        while role in ("label", *written) and fold(name) in taken:
+        while role in ("label", fold(SAMPLED_ROW), *written) and fold(name) in taken:
             name = f"source_{name}"
         others[name] = cells.name
     return others
 
 
-def _post_id(text: str, query: str | None) -> str:
+def _post_id(text: str, query: str | None, sampled_row: int | None) -> str:
     """From the content, so that answers outlast a source that grows or is sorted."""
-    content = f"{text}\0{query or ''}".encode(errors="replace")
+    content = f"{text}\0{query or ''}\0{sampled_row or ''}".encode(errors="replace")
     return blake2b(content, digest_size=12).hexdigest()
 
 
 def _record_id(record: Record) -> str:
-    return _post_id(record["text"], record.get("query"))
+    return _post_id(record["text"], record.get("query"), record.get(SAMPLED_ROW))

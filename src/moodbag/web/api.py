@@ -46,8 +46,9 @@ def model_app(predictor: Predictor, name: str, source: Searchable) -> FastAPI:
     @app.post("/search", openapi_extra=schemas.SearchRequest.documented())
     async def search(request: Request) -> schemas.Found:
         """The posts that match a query, each classified with respect to it."""
-        query = (await parse(request, schemas.SearchRequest)).query
-        return await run_in_threadpool(lambda: summarise(predictor, source.matching(query), query))
+        asked = await parse(request, schemas.SearchRequest)
+        posts = await run_in_threadpool(source.matching, asked.query, asked.column, asked.value)
+        return await run_in_threadpool(summarise, predictor, posts, asked.query)
 
     @app.get("/health")
     async def health() -> schemas.Health:
@@ -60,7 +61,8 @@ def model_app(predictor: Predictor, name: str, source: Searchable) -> FastAPI:
         "explainable": schemas.EXPLAINED_CHARACTERS,
     }
     add_page(app, "/", "try", name=name, model=model)
-    add_page(app, "/posts", "search", name=name, model=model, source=source)
+    filters = [(column, groups.names) for column, groups in source.filters.items()]
+    add_page(app, "/posts", "search", name=name, model=model | {"filters": filters}, source=source)
     add_page(app, "/docs", "docs", name=name, model=model)
     _explain(predictor, schemas.ExplainRequest(text="warm up", query=None, label=None))  # builds lazy tables
     return app

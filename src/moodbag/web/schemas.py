@@ -34,6 +34,8 @@ class ExplainRequest(Body):
 
 class SearchRequest(Body):
     query: Query = Field(description='Words that must all occur; "quoted" ones in a row.', examples=["story"])
+    column: str | None = Field(None, max_length=1000, description="A column of the posts' file to filter by.")
+    value: str | None = Field(None, max_length=10_000, description="What the posts must have in that column.")
 
 
 class Prediction(BaseModel):
@@ -78,6 +80,7 @@ class Share(BaseModel):
 class Timeline(BaseModel):
     step: str = Field(description="The length of a period, such as `day`.")
     starts: list[str] = Field(description="Of each period, in UTC.")
+    names: list[str] = Field(description="Of each period, such as `2024-Q3`.")
     posts: list[int] = Field(description="The matching posts in each period.")
     counts: list[list[int]] = Field(description="For each period, the posts of each class.")
 

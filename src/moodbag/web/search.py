@@ -9,16 +9,20 @@ import numpy as np
 import polars as pl
 from fastapi import HTTPException
 
+from moodbag.analysis.answered import Answered
+from moodbag.analysis.dating import dates_of, parse_dates
+from moodbag.analysis.groups import Groups, Periods
 from moodbag.errors import MoodbagError
 from moodbag.io.journal import Record
 from moodbag.scoring.predictor import Predictor
 from moodbag.web.batching import margins_of
-from moodbag.web.dating import dates_of, in_utc, parse_dates, timeline
 from moodbag.web.matching import TokenIndex, terms_of
 from moodbag.web.posts import Posts
-from moodbag.web.schemas import Found, Post, Share
+from moodbag.web.schemas import Found, Post, Share, Timeline
 
 STRONGEST = 5
+FILTER_VALUES = 500  # a column with more is no filter
+UTC = "%Y-%m-%dT%H:%M:%SZ"
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,7 @@ class Archive:
     posts: pl.DataFrame  # text, date, and perhaps margins
     index: TokenIndex
     description: str
+    filters: dict[str, Groups]  # by column
     why_undated: str | None = None  # if the dates could not be read at all
 
     @classmethod
@@ -38,7 +43,17 @@ class Archive:
                 raise
             dates, why_undated = pl.Series(dtype=pl.Datetime("ms")).clear(len(posts.texts)), str(error)
         frame = pl.DataFrame({"text": posts.texts, "date": dates}).rechunk()
-        return cls(frame, TokenIndex(frame["text"]), f"{len(frame):,} posts from {name}", why_undated)
+        most = min(FILTER_VALUES, max(len(frame) // 2, 2))  # ids and free text have more values
+        filters = {
+            cells.name: Groups.of(cells, name)
+            for cells in posts.columns
+            if 1 < cells.head(100 * most).n_unique() <= most
+            and cells.n_unique() <= most
+            and not cells.equals(posts.texts, check_names=False)
+        }
+        return cls(
+            frame, TokenIndex(frame["text"]), f"{len(frame):,} posts from {name}", filters, why_undated
+        )
 
     def scored(self, predictor: Predictor, tell: Callable[[str], None]) -> Self:
         """With the margins that hold unless the model reads a query."""
@@ -46,19 +61,25 @@ class Archive:
         margins = pl.Series("margins", _margins(predictor, self.posts["text"], ""))
         return replace(self, posts=self.posts.with_columns(margins))
 
-    def matching(self, query: str) -> pl.DataFrame:
-        """The posts with every word and "quoted phrase" of the query."""
-        return self.posts.filter(self.index.rows_with(terms_of(query)))
+    def matching(self, query: str, column: str | None = None, value: str | None = None) -> pl.DataFrame:
+        """The posts with every word and "quoted phrase" of the query, and with this value in this column."""
+        found = self.index.rows_with(terms_of(query))
+        if column is not None or value is not None:
+            found &= _filter(self.filters, column).rows_with(value or "")
+        return self.posts.filter(found)
 
 
 @dataclass(frozen=True)
 class Live:
     latest: Callable[[str], list[Record]]
     description: str = "the latest posts on Bluesky"
+    filters: dict[str, Groups] = field(default_factory=dict)
     why_undated: None = None
     lock: Lock = field(default_factory=Lock)
 
-    def matching(self, query: str) -> pl.DataFrame:
+    def matching(self, query: str, column: str | None = None, value: str | None = None) -> pl.DataFrame:
+        if column is not None or value is not None:
+            _filter(self.filters, column)  # there is none
         if not query.strip():
             raise MoodbagError("The query is empty. Type a word or a hashtag.")
         try:
@@ -82,22 +103,40 @@ def summarise(predictor: Predictor, posts: pl.DataFrame, query: str) -> Found:
         margins = posts["margins"].to_numpy()
     else:
         margins = _margins(predictor, posts["text"], topic)
-    decided, probabilities = predictor.decide(margins), predictor.probabilities(margins)
+    answered, periods = Answered.of(predictor, posts["text"], margins), Periods.of(posts["date"])
     classes = []
-    for label, has, probability in zip(predictor.labels, decided.T, probabilities.T, strict=True):
-        mine = posts.select("text", "date", probability=probability).filter(has)
-        best = mine.unique("text", keep="first", maintain_order=True).top_k(STRONGEST, by="probability")
-        best = best.sort("probability", descending=True).with_columns(in_utc(pl.col("date")))
-        classes.append(
-            Share(label=label, count=len(mine), strongest=[Post(**row) for row in best.to_dicts()])
+    for column, (label, count) in enumerate(zip(predictor.labels, answered.counts()[1][0], strict=True)):
+        rows = answered.quotes(np.flatnonzero(answered.decided[:, column]), column, STRONGEST)
+        best = posts[rows].select(
+            "text", pl.col("date").dt.to_string(UTC), probability=answered.probabilities[rows, column]
         )
+        classes.append(Share(label=label, count=count, strongest=[Post(**row) for row in best.to_dicts()]))
     return Found(
         matches=len(posts),
         classes=classes,
-        timeline=timeline(posts["date"], decided),
+        timeline=periods and _timeline(answered, periods),
         undated=posts["date"].null_count(),
         topic=topic,
     )
+
+
+def _timeline(answered: Answered, periods: Periods) -> Timeline:
+    posts, counts = answered.course(periods)
+    starts = periods.starts.dt.to_string(UTC).to_list()
+    return Timeline(
+        step=periods.step, starts=starts, names=periods.names, posts=posts.tolist(), counts=counts.tolist()
+    )
+
+
+def _filter(filters: dict[str, Groups], column: str | None) -> Groups:
+    if column not in filters:
+        fix = (
+            f"Name one of: {', '.join(filters)}."
+            if filters
+            else "These posts have none: leave out column and value."
+        )
+        raise MoodbagError(f"column: that is no column to filter by. {fix}")
+    return filters[column]
 
 
 def _margins(predictor: Predictor, texts: pl.Series, topic: str) -> np.ndarray:

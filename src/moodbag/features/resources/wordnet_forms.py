@@ -33,7 +33,7 @@ LISTED_SLANG = frozenset({
 SLANG_USES = 5
 
 
-class Analysis(NamedTuple):
+class MorphAnalysis(NamedTuple):
     """A lemma in one part of speech: its most frequent synset, and its count over all senses."""
 
     lemma: str
@@ -50,8 +50,8 @@ class Forms(NamedTuple):
     and "staring" does not come from "star".
     """
 
-    sure: dict[str, list[Analysis]]
-    doubtful: dict[str, list[Analysis]]
+    sure: dict[str, list[MorphAnalysis]]
+    doubtful: dict[str, list[MorphAnalysis]]
 
     def table(self) -> pl.DataFrame:
         """Columns form, synset and base. A doubtful form is kept only if the spelling dictionary has it."""
@@ -109,8 +109,8 @@ def _sense_counts(files: dict[str, bytes]) -> Counter[str]:
 
 
 def _forms(wordnet: EnglishReader, counts: Counter[str]) -> Forms:
-    sure: dict[str, list[Analysis]] = defaultdict(list)
-    doubtful: dict[str, list[Analysis]] = defaultdict(list)
+    sure: dict[str, list[MorphAnalysis]] = defaultdict(list)
+    doubtful: dict[str, list[MorphAnalysis]] = defaultdict(list)
     for pos, name in PARTS_OF_SPEECH.items():
         irregular = defaultdict(list)
         for form, *lemmas in map(str.split, wordnet.raw(f"{name}.exc").splitlines()):
@@ -131,7 +131,7 @@ def _forms(wordnet: EnglishReader, counts: Counter[str]) -> Forms:
     return Forms(sure, doubtful)
 
 
-def _analysis(wordnet: EnglishReader, counts: Counter[str], word: str, pos: str) -> Analysis | None:
+def _analysis(wordnet: EnglishReader, counts: Counter[str], word: str, pos: str) -> MorphAnalysis | None:
     senses = wordnet.lemmas(word, pos)
     # Unless WordNet has seen them in use, two letters or an acronym mean something else in a post.
     senses = [s for s in senses if counts[s.key()] or not (len(word) <= 2 or s.name().isupper())]
@@ -142,7 +142,7 @@ def _analysis(wordnet: EnglishReader, counts: Counter[str], word: str, pos: str)
     named = any(not sense.name().islower() for sense in senses)
     if named and best.name().islower() and uses < 3:
         return None  # a name or a rare noun, with little to choose by: John is not a toilet
-    return Analysis(word, pos, best.synset().name(), uses, not best.name().islower())
+    return MorphAnalysis(word, pos, best.synset().name(), uses, not best.name().islower())
 
 
 def regular_forms(word: str, pos: str) -> Iterator[str]:
@@ -162,10 +162,10 @@ def regular_forms(word: str, pos: str) -> Iterator[str]:
         yield from (stem + "er", stem + "est")
 
 
-def choose(form: str, analyses: list[Analysis]) -> tuple[str, str | None]:
+def choose(form: str, analyses: list[MorphAnalysis]) -> tuple[str, str | None]:
     """The form's synset, and its base form where it is likely to be an inflection."""
 
-    def likelihood(analysis: Analysis) -> float:
+    def likelihood(analysis: MorphAnalysis) -> float:
         return (analysis.uses + 0.1) * (1 if analysis.lemma == form else INFLECTED_SHARE[analysis.pos])
 
     best = max(analyses, key=likelihood)

@@ -5,7 +5,6 @@ import { $, COLOURED, GREY, commas, element, model, percent } from "./page.js";
 export const posts = (count) => `${commas(count)} ${count === 1 ? "post" : "posts"}`;
 export const dot = (hue) => element("span", { className: "dot", style: { "--hue": hue } });
 const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
-const DATE_LENGTHS = { day: 10, week: 10, month: 7, year: 4, decade: 4, century: 4 };
 
 export function showCourse(timeline, matches, undated, classes, hues) {
   $("plot").hidden = !timeline;
@@ -14,23 +13,22 @@ export function showCourse(timeline, matches, undated, classes, hues) {
   if (timeline) showChart(timeline, classes, hues);
 }
 
-function showChart({ step, starts, posts: sizes, counts }, classes, hues) {
+function showChart({ step, names, posts: sizes, counts }, classes, hues) {
   const series = classes.slice(0, COLOURED).map(({ label, column }) => ({ label, hue: hues.get(label), of: [column] }));
   const others = classes.slice(COLOURED).map(({ column }) => column);
   if (others.length) series.push({ label: `${others.length} more`, hue: GREY, of: others });
   const heights = counts.map((row) => series.map(({ of }) => sum(of.map((column) => row[column]))));
   const top = Math.max(1, ...heights.map(sum));
-  const when = (start) => start.slice(0, DATE_LENGTHS[step] ?? 16).replace("T", " ");
 
   const part = (height, at) => element("i", { style: { "--hue": series[at].hue, "--to": percent(height / top) } });
   $("periods").replaceChildren(...heights.map((row) => element("div", {}, ...row.map(part))));
   $("step").textContent = `${model.exclusive ? "Posts" : "Labels"} per ${step}, of ${posts(sum(sizes))} with a date (UTC).`;
   $("scale").replaceChildren(element("span", {}, commas(top)), element("span", {}, "0"));
-  $("span").replaceChildren(...[starts[0], starts.at(-1)].map((start) => element("span", {}, when(start))));
+  $("span").replaceChildren(...[names[0], names.at(-1)].map((name) => element("span", {}, name)));
 
   pickable($("periods"), (period) => {
     const lines = series.map(({ label }, at) => `${label}: ${commas(heights[period][at])}`);
-    $("period").textContent = `${when(starts[period])}, ${posts(sizes[period])}`;
+    $("period").textContent = `${names[period]}, ${posts(sizes[period])}`;
     $("legend").replaceChildren(...series.map(({ hue }, at) => element("span", {}, dot(hue), lines[at])));
     $("periods").ariaValueText = [$("period").textContent, ...lines].join(", ");
   });

@@ -4,16 +4,18 @@ import {
 } from "./page.js";
 import { highlighted, shadingKey } from "./shading.js";
 
+const FILTERS = new Map(model.filters); // each column's values
 const search = asking((body) => call("/search", body), showFound);
 
-function showFound({ matches, classes, timeline, undated, topic }, { query }) {
+function showFound({ matches, classes, timeline, undated, topic }, { query, column, value }) {
   const ranked = classes.map((found, column) => ({ ...found, column }));
   // A few classes keep their place from one query to the next.
   if (ranked.length > COLOURED) ranked.sort((a, b) => b.count - a.count);
   const hues = colours(ranked.map(({ label }) => label));
 
   const matching = `${posts(matches)} ${matches === 1 ? "matches" : "match"} “${query}”`;
-  $("count").textContent = query.trim() ? matching : `All ${posts(matches)}`;
+  const where = value ? ` where ${column} is ${value}` : "";
+  $("count").textContent = (query.trim() ? matching : `All ${posts(matches)}`) + where;
   $("about").textContent = model.exclusive ? "The split between classes." : "The share of posts with each label.";
   if (!matches) $("about").textContent = "Try fewer or other words.";
   const bars = (matches ? ranked : []).map(({ label, count }) => {
@@ -58,18 +60,38 @@ function shownPost({ text, probability, date }, label, topic, hues) {
   return element("div", { className: "post" }, words, element("small", {}, `${facts} ·`, why), key);
 }
 
-/** The address holds the query, so Back and a link restore the box and the result together. */
-function follow() {
-  const query = new URLSearchParams(location.search).get("q");
-  $("query").value = query ?? "";
-  search(query === null ? null : { query });
+/** Offers a column's values, and picks one. The empty value filters nothing. */
+function showFilter(column, value) {
+  const values = FILTERS.get(column) ?? [];
+  $("column").value = column;
+  $("value").replaceChildren(new Option("anything", ""), ...values.map((name) => new Option(name, name)));
+  $("value").value = values.includes(value) ? value : "";
 }
 
-document.forms[0].onsubmit = (event) => {
+const filter = () => ($("value").value ? { column: $("column").value, value: $("value").value } : {});
+
+/** The address holds the query and the filter, so Back and a link restore the form and the result together. */
+function follow() {
+  const asked = new URLSearchParams(location.search);
+  $("query").value = asked.get("q") ?? "";
+  showFilter(FILTERS.has(asked.get("column")) ? asked.get("column") : $("column").value, asked.get("value"));
+  search(asked.has("q") ? { query: asked.get("q"), ...filter() } : null);
+}
+
+function submit(event) {
   event.preventDefault();
-  const address = `?${new URLSearchParams({ q: $("query").value })}`;
+  const address = `?${new URLSearchParams({ q: $("query").value, ...filter() })}`;
   if (address !== location.search) history.pushState(null, "", address);
   follow();
+}
+
+$("filter").hidden = !FILTERS.size;
+$("column").replaceChildren(...[...FILTERS.keys()].map((name) => new Option(name, name)));
+$("column").onchange = (event) => {
+  const wasFiltered = $("value").value;
+  showFilter($("column").value);
+  if (wasFiltered) submit(event);
 };
+document.forms[0].onsubmit = $("value").onchange = submit;
 onpopstate = follow;
 follow();
