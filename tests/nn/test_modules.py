@@ -5,8 +5,9 @@ import numpy as np
 import polars as pl
 import pytest
 import torch
-from lightning.pytorch.callbacks import EarlyStopping, ModelCheckpoint
+from lightning.pytorch.callbacks import EarlyStopping, LambdaCallback, LearningRateMonitor, ModelCheckpoint
 from lightning.pytorch.loggers import CSVLogger
+from omegaconf import OmegaConf
 from sklearn.metrics import accuracy_score, f1_score, hinge_loss
 from torch.testing import assert_close
 
@@ -128,6 +129,95 @@ def test_another_solver_takes_only_the_weights_from_a_checkpoint(data, monkeypat
     np.testing.assert_allclose(resumed.weights(), whole.weights(), atol=0.02)
 
 
+@pytest.mark.parametrize(
+    ("before", "after", "flipped"),
+    [
+        (lambda: NaiveBayes(), lambda: NaiveBayes(alpha=9), False),
+        (lambda: SVM(c=0.01), lambda: SVM(c=0.01, class_weight={"bad": 9}), False),
+        (lambda: SVM(c=0.01), lambda: SVM(c=0.01), True),
+    ],
+)
+def test_a_checkpoint_of_another_problem_does_not_pass_for_its_solution(reviews, before, after, flipped):
+    texts, labels = reviews[0][:200], reviews[1][:200]
+    (first := quiet(max_epochs=-1)).fit(before(), TextDataModule(texts, labels, "ngram", val_share=0))
+    first.save_checkpoint("done.ckpt")
+    data = TextDataModule(texts, labels[::-1] if flipped else labels, "ngram", val_share=0)
+    quiet(max_epochs=-1).fit(resumed := after(), data, ckpt_path="done.ckpt")
+    quiet(max_epochs=-1).fit(fresh := after(), data)
+    np.testing.assert_allclose(resumed.weights(), fresh.weights(), atol=1e-3)
+
+
+def test_a_second_fit_obeys_changed_hyperparameters_and_saves_them(data):
+    model, fresh = SVM(c=1), SVM(c=0.01, class_weight={"bad": 9})
+    quiet(max_epochs=-1).fit(model, data)
+    model.c, model.class_weight = fresh.c, fresh.class_weight
+    for each in (model, fresh):
+        quiet(max_epochs=-1).fit(each, data)
+    np.testing.assert_array_equal(model.weights(), fresh.weights())
+    assert model.hparams == fresh.hparams
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: SVM(c=np.logspace(-1, 0, 2)[0], solver=Exact(max_steps=np.int64(9))),
+        lambda: SVM(c=1, class_weight=OmegaConf.create({"bad": 2})),
+        lambda: MaxEnt(sigma=np.float32(0.3), class_weight={np.str_("bad"): np.float32(2)}),
+    ],
+)
+def test_hyperparameters_from_numpy_or_hydra_load_again(data, make):
+    (trainer := quiet(max_steps=1)).fit(model := make(), data)
+    trainer.save_checkpoint("one.ckpt")
+    assert type(model).load_from_checkpoint("one.ckpt", weights_only=True).hparams == model.hparams
+
+
+def test_min_steps_past_convergence_ends_and_changes_nothing(data):
+    quiet(max_epochs=-1).fit(short := SVM(c=0.1), data)
+    (trainer := quiet(min_steps=20, max_epochs=40)).fit(long := SVM(c=0.1), data)
+    assert trainer.current_epoch == trainer.global_step == 20 > long.solution.steps
+    np.testing.assert_array_equal(long.weights(), short.weights())
+
+
+@pytest.mark.parametrize("features", ["rich", "ngram"])
+def test_a_monitored_training_loss_is_never_stale(reviews, features):
+    texts, labels, pairs = reviews[0][:200], reviews[1][:200], []
+
+    def note(trainer, model):
+        hinge = hinge_loss(labels, model.to_classifier().decision_function(texts))
+        expected = float(model.bag.weight.detach().square().sum()) / 2 / (3 * 200) + hinge
+        pairs.append((float(trainer.callback_metrics["train/loss"]), expected))
+
+    callbacks = [EarlyStopping("train/loss", patience=9), LambdaCallback(on_train_epoch_end=note)]
+    data = TextDataModule(texts, labels, features, val_share=0)
+    quiet(max_steps=4, callbacks=callbacks).fit(SVM(c=3, solver=ENDLESS), data)
+    assert len(pairs) == 4
+    np.testing.assert_allclose(*zip(*pairs, strict=True), rtol=1e-3)
+
+
+def test_stock_callbacks_work_on_a_model_without_a_solver(data):
+    callbacks = [EarlyStopping("train/loss"), LearningRateMonitor()]
+    (trainer := quiet(max_steps=3, callbacks=callbacks, logger=CSVLogger("logs"))).fit(NaiveBayes(), data)
+    assert 0 < trainer.callback_metrics["train/loss"] < np.log(2)
+
+
+def test_a_model_of_vote_shares_is_calibrated_to_the_shares(reviews):
+    good = np.array(reviews[1]) == "good"
+    votes = {"love": np.where(good, 12, 8), "sad": np.where(good, 8, 12)}
+    texts = [f"{label} {text}" for text, label in zip(*reviews, strict=True)]
+    quiet(max_epochs=-1).fit(model := MaxEnt(vote_shares=True), TextDataModule(texts, votes, "ngram"))
+    assert model.to_classifier().predict_proba(texts).max(1).mean() == pytest.approx(0.6, abs=0.02)
+
+
+def test_another_kind_of_device_is_refused(data, monkeypatch):
+    """A default Trainer picks Apple's GPU, where there is one."""
+    trainer = quiet(max_steps=1)
+    monkeypatch.setattr(trainer.strategy, "_root_device", torch.device("mps"))
+    monkeypatch.setattr(trainer.strategy, "setup_environment", lambda: None)
+    monkeypatch.setattr(trainer, "_teardown", lambda: None)
+    with pytest.raises(MoodbagError, match="CPU or CUDA"):
+        trainer.fit(SVM(), data)
+
+
 def test_a_checkpoint_of_other_data_is_refused(data, reviews):
     (first := quiet(max_steps=1)).fit(SVM(), data)
     first.save_checkpoint("one.ckpt")
@@ -140,12 +230,14 @@ def test_other_texts_are_read_with_the_modules_own_features(data, reviews):
     quiet(max_epochs=1).fit(model, data)
     other = TextDataModule(texts[:10], labels[:10], "unigram", test=(texts, labels))
     (figures,) = quiet().test(model, other, verbose=False)
-    assert figures["test/accuracy"] == pytest.approx(model.to_classifier().score(texts, labels))
+    assert figures["test/accuracy"] == pytest.approx(expected := model.to_classifier().score(texts, labels))
+    each = quiet().test(model, dataloaders=[data.val_dataloader(), other.test_dataloader()], verbose=False)
+    assert each[1]["test/accuracy/dataloader_idx_1"] == pytest.approx(expected)
 
 
 def test_validation_costs_nothing_unless_it_is_wanted(data, monkeypatch):
     steps = []
-    monkeypatch.setattr(SVM, "validation_step", lambda self, batch: steps.append(1))
+    monkeypatch.setattr(SVM, "validation_step", lambda *_: steps.append(1))
     quiet(max_steps=2).fit(SVM(), data)
     Classifier("svm", "ngram").fit(data.dataset("val").corpus.texts, np.arange(200) % 2)
     assert not steps
@@ -166,7 +258,11 @@ def test_labels_come_back_as_they_were_given(reviews):
         (lambda texts, y: quiet(precision="64-true").fit(SVM(), TextDataModule(texts, y)), "float32"),
         (lambda texts, y: TextDataModule(texts, y).test_dataloader(), r"test=\(texts, labels\)"),
         (lambda texts, y: TextDataModule(texts, y, val=(["so so"], ["fair"])), '"fair" is not among'),
+        (lambda texts, y: TextDataModule(texts, y, test=texts), r"test must be \(texts, labels\)"),
+        (lambda texts, y: quiet().fit(SVM(), TextDataModule(texts, ["good"] * 40)), "at least two classes"),
         (lambda texts, y: SVM().to_classifier(), "not fitted"),
+        (lambda texts, y: quiet().validate(SVM(), TextDataModule(texts, y, "ngram")), "not fitted"),
+        (lambda texts, y: quiet().predict(SVM(), TextDataModule(texts, y, "ngram")), "not fitted"),
     ],
 )
 def test_misuse_is_named(reviews, act, message):

@@ -52,6 +52,16 @@ class Task:
             self, name=self.name or needs or ("presence" if corpus.kind == "labels" else "max_label")
         )
 
+    def check_classes(self, corpus: Corpus) -> None:
+        truth = self.targets(corpus)
+        if (truth == truth[:1]).all():
+            same = ", ".join(np.array(corpus.labels)[truth[:1].any(0)]) or "no label"
+            fix = "Raise task.min_share, or add" if corpus.kind == "votes" and not self.exclusive else "Add"
+            raise MoodbagError(
+                f"All {len(corpus):,} training rows have the same answer ({same}), and a model needs at least two "
+                f"classes. {fix} rows of another class."
+            )
+
     def usable(self, corpus: Corpus) -> tuple[Corpus, list[str]]:
         """The rows that this task can learn from or be scored on, with notes for the user.
 

@@ -42,9 +42,7 @@ class Learner:
     data: Folds
     runner: Runner
     name: str = ""  # among the members of a blend
-    path: list[tuple[float, float]] = field(
-        default_factory=list
-    )  # each c tried, with the value that judged it
+    path: list[tuple[float, float]] = field(default_factory=list)  # each c tried, with its held-out value
     path_measure: str = ""  # what those values are: "log_loss" or the metric
     notes: list[str] = field(default_factory=list)
 
@@ -110,9 +108,13 @@ class Learner:
                 f"Early stopping allowed the refit {bound:,} steps, as many as the held-out fit took."
             )
         elif not solution.converged and not self.runner.timed_out:
-            self.notes.append(
-                f"The solver stopped after {solution.steps:,} steps, short of its tolerance. "
+            advice = (
                 "Raise solver.max_steps, or lower model.c."
+                if solution.exhausted
+                else "A callback or a limit of the trainer stopped it."
+            )
+            self.notes.append(
+                f"The solver stopped after {solution.steps:,} steps, short of its tolerance. {advice}"
             )
         return module.weights()
 

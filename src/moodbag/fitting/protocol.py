@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,8 @@ from moodbag.fitting.offsets import tuned_offsets
 from moodbag.fitting.processes import ProcessGroup, launched
 from moodbag.fitting.recipe import Recipe
 from moodbag.fitting.runner import Runner
-from moodbag.fitting.scorers import Learned, ScorerFitter, check_classes
+from moodbag.fitting.scorers import Learned, ScorerFitter
+from moodbag.models.calibrating import fitted_link
 from moodbag.models.model import MIN_HELD_ROWS
 from moodbag.scoring.calibration import Link
 from moodbag.scoring.predictor import Predictor
@@ -46,6 +48,7 @@ class Fit:
     path: list[tuple[float, float]]  # each c tried, with the held-out value that judged it
     path_measure: str  # what those values are: "log_loss", or the metric
     notes: list[str]
+    timed_out: bool  # `trainer.max_time` ran out before or during this fit
 
     @cached_property
     def train(self) -> Scored:
@@ -67,13 +70,17 @@ def fit(
     validate: bool = False,
     cache: FitCache | None = None,
     loggers: Sequence[Logger] = (),
+    folder: Path | None = None,
     progress: bool = False,
 ) -> Fit:
-    """Rows are held out if c or the calibration needs them, or with `validate`. Else it is a single solve."""
+    """Rows are held out if c or the calibration needs them, or with `validate`. Else it is a single solve.
+
+    `folder` is where the recipe's callbacks write, unless they name a place.
+    """
     recipe, cache = recipe.resolved(train), cache or FitCache(capacity=0)
     model, task = recipe.model, recipe.task
     corpus, notes = task.usable(train)
-    check_classes(task, corpus)
+    task.check_classes(corpus)
     splits: list[Split] = []
     if val is not None and len(val):
         size, corpus = len(corpus), corpus.join(task.usable(val)[0])
@@ -86,9 +93,9 @@ def fit(
         if recipe.trainer.distributed:
             with launched(recipe.trainer) as processes:
                 processes.from_first(learn)
-                learned = learn(processes, cache.on_disk_only(), loggers=loggers, show=show)
+                learned = learn(processes, cache.on_disk_only(), loggers=loggers, folder=folder, show=show)
         else:
-            learned = learn(ProcessGroup(), cache, loggers=loggers, show=show)
+            learned = learn(ProcessGroup(), cache, loggers=loggers, folder=folder, show=show)
     link = Link(task.exclusive, model.gives_shares)
     if len(held_rows) >= MIN_HELD_ROWS:
         link, learned = _calibrated(recipe, link, learned, corpus.take(held_rows), validate)
@@ -109,6 +116,7 @@ def fit(
         learned.path,
         learned.path_measure,
         notes,
+        OUT_OF_TIME in notes,
     )
 
 
@@ -146,16 +154,15 @@ def _calibrated(
     """The link that the held rows give, and the scorer with the metric's offsets in its bias."""
     task, model, margins = recipe.task, recipe.model, learned.held_margins
     assert margins is not None
-    truth, link = task.targets(held), plain
-    if recipe.calibrate:
-        shares = model.gives_vote_shares(task, held)
-        link = replace(plain, vote_shares=shares).fit(
-            margins, held.shares() if shares else truth, held.weights
-        )
+    truth, link = task.targets(held), fitted_link(model, task, held, margins) if recipe.calibrate else plain
     may_suggest = advise and task.exclusive and model.selects
     if not isinstance(learned.scorer, Table) or not (model.offsets or may_suggest):
         return link, learned
-    chances = link if recipe.calibrate and not shares else replace(plain).fit(margins, truth, held.weights)
+    chances = (
+        link
+        if recipe.calibrate and not link.vote_shares
+        else replace(plain).fit(margins, truth, held.weights)
+    )
     metric = recipe.metric if model.offsets else "macro_f1"
     offsets = tuned_offsets(margins, truth, chances(margins), task.exclusive, metric).astype(np.float32)
     if not model.offsets:

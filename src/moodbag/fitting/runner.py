@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
@@ -17,6 +17,7 @@ from lightning.pytorch import Callback, LightningModule, Trainer
 from lightning.pytorch.accelerators import CUDAAccelerator
 from lightning.pytorch.callbacks import Checkpoint, EarlyStopping
 from lightning.pytorch.loggers import Logger
+from lightning.pytorch.loggers.logger import DummyLogger
 from lightning.pytorch.plugins.environments import LightningEnvironment
 from lightning.pytorch.trainer.connectors.checkpoint_connector import _CheckpointConnector
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
@@ -29,6 +30,7 @@ from moodbag.fitting.processes import ProcessGroup, quietly
 from moodbag.fitting.trainer import TrainerConfig, build_callbacks
 from moodbag.nn import BagModule, TextDataModule
 from moodbag.nn.datasets import ALL_ROWS
+from moodbag.nn.module import monitors_training_loss
 
 
 @dataclass(eq=False)
@@ -41,6 +43,7 @@ class Runner:
     cache: FitCache
     identity: Callable[[], tuple[object, ...]]  # all that the fit depends on
     loggers: Sequence[Logger] = ()
+    folder: Path | None = None
     show: Callable[[str], None] = lambda doing: None
     resumed: bool = False
     timed_out: bool = False
@@ -59,23 +62,33 @@ class Runner:
         curve: str | None,
         max_steps: int | None = None,
     ) -> None:
-        """`key` stands for the data. `curve` is a blend's member or "", or None for a solve that logs nothing."""
+        """`key` stands for the data. `curve` names the logged curves: "", a blend's member, or None for none."""
         validating = "val" in data.splits
         callbacks = self._callbacks(validating) if self.processes.rank == 0 else []
-        logger = None
-        if self.loggers and curve is not None:
-            logger = SolveLogger(self.loggers, self._points, curve, validating, module.c)
+        module.role = replace(
+            module.role, monitored=self.processes.from_first(monitors_training_loss(callbacks))
+        )
+        loggers, logger = () if curve is None else self.loggers, None
+        if loggers or callbacks:  # some callbacks refuse to run without a logger
+            logger = SolveLogger(
+                loggers or [DummyLogger()],
+                self._points if loggers else Counter(),
+                curve or "",
+                validating,
+                module.c,
+            )
         checkpoint = self._checkpoint(key)
         # Lightning runs checkpoints last and in this order, so both see what the other callbacks decided.
         own = [_StopTogether(self.processes)] * (self.processes.size > 1) + [checkpoint]
         options = {
             "max_epochs": -1,
             "min_steps": 1,  # even when the time is up, a model must come out
-            "limit_val_batches": 1.0 if validating and (logger or callbacks) else 0,
+            "limit_val_batches": 1.0 if validating and logger else 0,
             "num_sanity_val_steps": 0,
             "log_every_n_steps": 1,
             "enable_progress_bar": False,
             "enable_model_summary": False,
+            "default_root_dir": self.folder,
             "plugins": [LightningEnvironment()],  # or a cluster's variables would make this one rank of many
             **self.config.options,
             "logger": logger or False,
@@ -91,7 +104,7 @@ class Runner:
             self.timed_out = self.processes.from_first(not self._time_left())
 
     def _callbacks(self, validating: bool) -> list[Callback]:
-        """Those that watch a validation figure have nothing to watch in a solve on all rows."""
+        """A solve on all rows has no validation figure, so it gets no callback that monitors one."""
         built = build_callbacks(self.callbacks)
         return [
             each for each in built if validating or not str(getattr(each, "monitor", "")).startswith("val")

@@ -7,7 +7,6 @@ import torch
 
 from moodbag.corpus.corpus import Corpus
 from moodbag.corpus.splits import Split, has_rare_class, held_out_splits
-from moodbag.corpus.tasks import Task
 from moodbag.errors import MoodbagError
 from moodbag.fitting.folds import Folds
 from moodbag.fitting.learner import Learner, Trial
@@ -33,17 +32,6 @@ class Learned:
     c: float | None = None
     path: list[tuple[float, float]] = field(default_factory=list)
     path_measure: str = ""
-
-
-def check_classes(task: Task, corpus: Corpus) -> None:
-    truth = task.targets(corpus)
-    if (truth == truth[:1]).all():
-        same = ", ".join(np.array(corpus.labels)[truth[:1].any(0)]) or "no label"
-        fix = "Raise task.min_share, or add" if corpus.kind == "votes" and not task.exclusive else "Add"
-        raise MoodbagError(
-            f"All {len(corpus):,} training rows have the same answer ({same}), and a model needs at least two "
-            f"classes. {fix} rows of another class."
-        )
 
 
 @dataclass(frozen=True)
@@ -117,7 +105,7 @@ class ScorerFitter:
         seed, neutral = self.recipe.seed, model.neutral_column(corpus.labels)
 
         def learn(rows: Corpus, c: float | None = None) -> Learned:
-            check_classes(self.recipe.task, rows)
+            self.recipe.task.check_classes(rows)
             stage = model.stage if c is None else replace(model.stage, c=c)
             splits = held_out_splits(rows, seed) if stage.tunes else []
             return replace(self, scores_rows=False)._single(stage, rows, splits)

@@ -51,5 +51,9 @@ class Objective:
     def __call__(self, table: Tensor, problem: Problem) -> Tensor:
         return self.total(table * table) / 2 + self.losses(problem.matrix.scores(table), problem)
 
+    def per_row(self, value: Tensor, problem: Problem) -> Tensor:
+        """f on the scale of one row's loss."""
+        return value / (self.c * problem.matrix.height)
+
     def total(self, values: Tensor) -> Tensor:
         return column_sums(values) if self.loss.separable else values.sum().view(1)

@@ -2,10 +2,8 @@
 
 from collections.abc import Mapping
 from copy import deepcopy
-from dataclasses import replace
 from typing import Any, Self
 
-import numpy as np
 import torch
 from lightning.pytorch import LightningDataModule
 from lightning.pytorch.callbacks import ModelSummary
@@ -14,13 +12,12 @@ from torch.utils.data import DataLoader
 from moodbag import presets
 from moodbag._native.forks import check_can_fit
 from moodbag.corpus.columns import corpus_from, label_layout
-from moodbag.corpus.corpus import Corpus
 from moodbag.corpus.splits import split_off
 from moodbag.corpus.tasks import Task
 from moodbag.errors import MoodbagError
 from moodbag.features.config import featurizer_from
 from moodbag.matrices.matrix import Matrix
-from moodbag.nn.datasets import ALL_ROWS, BagDataset, collate
+from moodbag.nn.datasets import ALL_ROWS, BagDataset, collate, with_labels
 from moodbag.parts import build
 
 Labelled = tuple[Any, ...]  # texts, labels and perhaps queries
@@ -67,8 +64,13 @@ class TextDataModule(LightningDataModule):
                 corpus.take, split_off(corpus, val_share, seed)
             )
         for name, labelled in {"val": val, "test": test}.items():
-            if labelled is not None:
-                self._corpora[name] = _with_labels(corpus_from(*labelled)[0], corpus.labels)
+            if labelled is None:
+                continue
+            if len(labelled) not in (2, 3) or isinstance(labelled[0], str):
+                raise MoodbagError(
+                    f"{name} must be (texts, labels). For texts without labels, use model.to_classifier().predict."
+                )
+            self._corpora[name] = with_labels(corpus_from(*labelled)[0], corpus.labels)
         self._task: Task = build(config["task"])
         self._datasets: dict[str, BagDataset] = {}
         self.task = self._task.resolve(corpus)
@@ -102,12 +104,13 @@ class TextDataModule(LightningDataModule):
             self.task, self._datasets = task, {}
 
     def dataset(self, split: str) -> BagDataset:
-        """ "train", "val" or "test"."""
+        """The rows of `train`, `val` or `test`. The first call fits the features."""
         if split not in self._corpora:
             raise MoodbagError(f"There are no {split} rows. Give TextDataModule {split}=(texts, labels).")
         if split not in self._datasets:
             corpus = self.task.usable(self._corpora[split])[0]
             if split == "train":
+                self.task.check_classes(corpus)
                 featurizer = deepcopy(self._featurizer)
                 tokens = featurizer.tokenize(corpus.texts, corpus.queries)
                 encoded = featurizer.fit(tokens, self.task.targets(corpus), self._selection, self.seed)
@@ -117,7 +120,7 @@ class TextDataModule(LightningDataModule):
         return self._datasets[split]
 
     def train_dataloader(self) -> DataLoader[Any]:
-        return self._loader(self.dataset("train"), shuffle=True)
+        return self._loader("train")
 
     def val_dataloader(self) -> DataLoader[Any] | list[Any]:
         """While fitting there is none, unless a logger or a callback may want its figures."""
@@ -125,34 +128,18 @@ class TextDataModule(LightningDataModule):
             callbacks = [each for each in trainer.callbacks if not isinstance(each, ModelSummary)]  # type: ignore[attr-defined]
             if "val" not in self.splits or not (trainer.loggers or callbacks):
                 return []
-        return self._scored_loader("val")
+        return self._loader("val")
 
     def test_dataloader(self) -> DataLoader[Any]:
-        return self._scored_loader("test")
+        return self._loader("test")
 
     def predict_dataloader(self) -> DataLoader[Any]:
         """The test rows if there are any, else the validation rows."""
-        return self._scored_loader("test" if "test" in self.splits else "val")
+        return self._loader("test" if "test" in self.splits else "val")
 
-    def _scored_loader(self, split: str) -> DataLoader[Any]:
-        """A module that was fitted on other texts reads these with its own features."""
-        dataset, module = self.dataset(split), self.trainer and self.trainer.lightning_module
-        if (featurizer := getattr(module, "featurizer", dataset.featurizer)) is not dataset.featurizer:
-            corpus = _with_labels(dataset.corpus, module.labels)  # type: ignore[union-attr, arg-type]
-            dataset = BagDataset(corpus, module.task, featurizer)  # type: ignore[union-attr, arg-type]
-        return self._loader(dataset, shuffle=False)
-
-    def _loader(self, dataset: BagDataset, shuffle: bool) -> DataLoader[Any]:
+    def _loader(self, split: str) -> DataLoader[Any]:
+        dataset = self.dataset(split)
         if self.batch_size:
-            return DataLoader(dataset, self.batch_size, shuffle, collate_fn=collate)
+            return DataLoader(dataset, self.batch_size, shuffle=split == "train", collate_fn=collate)
         # With a generator of its own, it draws nothing from torch's global one.
         return DataLoader(dataset, batch_size=None, sampler=[ALL_ROWS], generator=torch.Generator())
-
-
-def _with_labels(corpus: Corpus, labels: tuple[str, ...]) -> Corpus:
-    """With a column of votes for each of the training labels."""
-    if unknown := set(corpus.labels) - set(labels):
-        raise MoodbagError(f'The label "{min(unknown)}" is not among those of training: {", ".join(labels)}.')
-    votes = np.zeros((len(corpus), len(labels)), np.float32)
-    votes[:, [labels.index(label) for label in corpus.labels]] = corpus.votes
-    return replace(corpus, labels=labels, votes=votes)

@@ -1,9 +1,10 @@
 """Labelled texts as a torch dataset of bags, and the two kinds of batch that it gives."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.utils.data import Dataset
@@ -11,6 +12,7 @@ from torch.utils.data import Dataset
 from moodbag._native.arrays import offsets_of
 from moodbag.corpus.corpus import Corpus
 from moodbag.corpus.tasks import Task
+from moodbag.errors import MoodbagError
 from moodbag.features.bags import Bags
 from moodbag.features.featurizer import Featurizer
 from moodbag.matrices.matrix import Matrix
@@ -26,6 +28,7 @@ class FullBatch:
     matrix: Operator
     corpus: Corpus
     task: Task
+    featurizer: Featurizer  # which made the matrix
     _moved: dict[torch.device, "FullBatch"] = field(default_factory=dict, repr=False)
 
     def __len__(self) -> int:
@@ -44,7 +47,7 @@ class FullBatch:
             return self
         if device not in self._moved:
             assert isinstance(self.matrix, Matrix), "shards are made for their device"
-            self._moved[device] = FullBatch(Matrix(self.matrix.encoded, device), self.corpus, self.task)
+            self._moved[device] = replace(self, matrix=Matrix(self.matrix.encoded, device), _moved={})
         return self._moved[device]
 
 
@@ -80,13 +83,22 @@ class BagDataset(Dataset[Any]):
     @cached_property
     def _full_batch(self) -> FullBatch:
         matrix = self._matrix or Matrix(self.featurizer.encode(self.corpus.texts, self.corpus.queries))
-        return FullBatch(matrix, self.corpus, self.task)
+        return FullBatch(matrix, self.corpus, self.task, self.featurizer)
 
     @cached_property
     def _bags(self) -> Bags:
         matrix = self._full_batch.matrix
         assert isinstance(matrix, Matrix), "shards have no single rows"
         return matrix.encoded.flattened()
+
+
+def with_labels(corpus: Corpus, labels: tuple[str, ...]) -> Corpus:
+    """With a column of votes for each of the training labels."""
+    if unknown := set(corpus.labels) - set(labels):
+        raise MoodbagError(f'The label "{min(unknown)}" is not among those of training: {", ".join(labels)}.')
+    votes = np.zeros((len(corpus), len(labels)), np.float32)
+    votes[:, [labels.index(label) for label in corpus.labels]] = corpus.votes
+    return replace(corpus, labels=labels, votes=votes)
 
 
 def collate(rows: list[tuple[Tensor, Tensor, Tensor]]) -> MiniBatch:

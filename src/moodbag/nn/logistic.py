@@ -17,11 +17,11 @@ class MaxEnt(LinearModule):
 
     def __post_init__(self) -> None:
         if self.sigma is not None:
-            if not is_positive(self.sigma) or self.c not in ("auto", self.sigma**2):
+            if not is_positive(self.sigma) or self.c not in ("auto", float(self.sigma) ** 2):
                 raise MoodbagError(
                     f"model.sigma={self.sigma} must be above zero, and stand in place of model.c."
                 )
-            self.c = self.sigma**2
+            self.c = float(self.sigma) ** 2
         super().__post_init__()
 
 

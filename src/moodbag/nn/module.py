@@ -2,15 +2,15 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
+from hashlib import sha256
 from inspect import currentframe
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
-from lightning.pytorch import LightningModule
+from lightning.pytorch import Callback, LightningModule
 from torch import Tensor
 from torchmetrics import MetricCollection
-from torchmetrics.classification import Accuracy, F1Score, Precision, Recall
 
 from moodbag import storage
 from moodbag.corpus.corpus import Corpus
@@ -18,12 +18,15 @@ from moodbag.corpus.tasks import Task
 from moodbag.errors import MoodbagError
 from moodbag.features.featurizer import Featurizer
 from moodbag.matrices.operator import Operator
+from moodbag.models.calibrating import fitted_link
 from moodbag.models.losses import Logistic, Loss, Softmax
 from moodbag.models.model import MIN_HELD_ROWS, Model, row_costs
 from moodbag.models.objective import Problem
 from moodbag.nn.bag import SparseBag
 from moodbag.nn.datamodule import TextDataModule
-from moodbag.nn.datasets import ALL_ROWS, BagDataset, FullBatch
+from moodbag.nn.datasets import ALL_ROWS, BagDataset, FullBatch, with_labels
+from moodbag.nn.hyperparameters import UNSAVED, hyperparameters
+from moodbag.nn.metrics import classification_metrics
 from moodbag.scoring.calibration import Link
 from moodbag.scoring.predictor import Predictor
 from moodbag.scoring.table import Table
@@ -33,6 +36,12 @@ from moodbag.solvers.solver import ClosedForm, Solution, Solver
 if TYPE_CHECKING:
     from moodbag.classifier import Classifier
 
+DEVICES = ("cpu", "cuda")
+
+
+def monitors_training_loss(callbacks: list[Callback]) -> bool:
+    return any(getattr(callback, "monitor", None) == "train/loss" for callback in callbacks)
+
 
 @dataclass(kw_only=True, eq=False)
 class BagModule(Model, LightningModule, ABC):
@@ -40,14 +49,13 @@ class BagModule(Model, LightningModule, ABC):
 
     def __post_init__(self) -> None:
         LightningModule.__init__(self)
-        # Objects are left out, as `weights_only` would refuse them. Without `frame`, Lightning makes a reference
-        # cycle that keeps every caller's variables alive.
-        self.save_hyperparameters(ignore=["loss", "solver"], frame=currentframe())
+        vars(self).update(hyperparameters(self))
+        # Without `frame`, Lightning makes a reference cycle that keeps every caller's variables alive.
+        self.save_hyperparameters(ignore=UNSAVED, frame=currentframe())
         self.automatic_optimization = False
         self.role, self.solution = SolveRole(), Solution(torch.empty(0))
-        self.featurizer: (
-            Featurizer  # like `task`, `labels` and the layer `bag`, from the data or a checkpoint
-        )
+        # These four, and the layer `bag`, come from the data or from a checkpoint.
+        self.featurizer: Featurizer
         self.task: Task
         self.labels: tuple[str, ...]
         self.layout: dict[str, Any] = {}  # how the caller gave the labels
@@ -55,6 +63,7 @@ class BagModule(Model, LightningModule, ABC):
         self._val_set: BagDataset | None = None
         self._problems: dict[FullBatch, Problem] = {}
         self._link: Link | None = None
+        self._fitted_with: object = None  # the settings and device that `_problems` were made for
 
     # What a model defines.
 
@@ -81,20 +90,33 @@ class BagModule(Model, LightningModule, ABC):
     def setup(self, stage: str) -> None:
         """A fit takes the features and labels from its data, and makes the layer to match."""
         data = self.trainer.datamodule  # type: ignore[attr-defined]
-        if self.trainer.world_size > 1 or self.trainer.precision != "32-true":
+        device = self.trainer.strategy.root_device
+        if self.trainer.world_size > 1 or self.trainer.precision != "32-true" or device.type not in DEVICES:
             raise MoodbagError(
-                "These modules train in float32 on one device. Leave precision as it is, and set devices=1; "
-                "for several processes, use trainer=ddp."
+                "These modules train in float32 on one CPU or CUDA device. Leave precision as it is, and set "
+                'devices=1 and accelerator="cpu" or "cuda". For several processes, use trainer=ddp.'
             )
         if stage != "fit":
             return
         if not isinstance(data, TextDataModule) or data.batch_size:
-            raise MoodbagError(
-                f"{type(self).__name__} takes all rows in each step. Give fit a TextDataModule without a batch_size."
-            )
-        if (train := data.dataset("train")) is not self._train_set:
+            raise self._needs_all_rows()
+        self.hparams.update({k: v for k, v in hyperparameters(self).items() if k in self.hparams})
+        train, fitting_with = data.dataset("train"), (self._settings(), device)
+        if train is not self._train_set or self._fitted_with not in (None, fitting_with):
             self.layout = data.layout
             self.attach(train, data.dataset("val") if "val" in data.splits else None)
+        self._fitted_with = fitting_with
+
+    def on_before_batch_transfer(self, batch: Any, dataloader_idx: int) -> FullBatch:
+        """Rows of another data module are read with the features that this model was fitted on."""
+        self._check_fitted()
+        if not isinstance(batch, FullBatch):
+            raise self._needs_all_rows()
+        if self.trainer.state.fn == "fit" or (
+            batch.featurizer is self.featurizer and batch.task == self.task
+        ):
+            return batch
+        return BagDataset(with_labels(batch.corpus, self.labels), self.task, self.featurizer)[ALL_ROWS]
 
     def forward(self, matrix: Operator) -> Tensor:
         """[rows, outputs]"""
@@ -102,20 +124,24 @@ class BagModule(Model, LightningModule, ABC):
 
     def training_step(self, batch: FullBatch) -> Tensor | None:
         solver = self._solver
-        if not solver.finished:
-            self.optimizers().step()  # type: ignore[union-attr]
-            self.after_step(solver)
-            self._log("train", solver.measured, batch)
+        self.optimizers().step()  # type: ignore[union-attr]
+        self.after_step(solver)
+        figures = solver.measured
+        if self.role.monitored or monitors_training_loss(self.trainer.callbacks):  # type: ignore[attr-defined]
+            # A solver measures only when it needs to, and a callback would take a stale loss for a plateau.
+            with torch.no_grad():
+                figures = figures | {"loss": self._training_loss(solver, batch)}
+        self._log("train", figures, batch)
         self.trainer.should_stop |= solver.finished
-        return solver.measured.get("loss")
+        return figures.get("loss")
 
-    def validation_step(self, batch: FullBatch) -> None:
+    def validation_step(self, batch: FullBatch, batch_idx: int = 0, dataloader_idx: int = 0) -> None:
         self._evaluate("val", batch)
 
-    def test_step(self, batch: FullBatch) -> None:
+    def test_step(self, batch: FullBatch, batch_idx: int = 0, dataloader_idx: int = 0) -> None:
         self._evaluate("test", batch)
 
-    def predict_step(self, batch: FullBatch) -> Tensor:
+    def predict_step(self, batch: FullBatch, batch_idx: int = 0, dataloader_idx: int = 0) -> Tensor:
         """Margins [rows, labels]."""
         return self.per_label(self(batch.matrix))
 
@@ -127,20 +153,21 @@ class BagModule(Model, LightningModule, ABC):
         """Prediction needs the features too, so a checkpoint holds the bytes of a whole model file."""
         model_file = bytearray(storage.dumps(self._predictor()))
         checkpoint["model_file"] = torch.frombuffer(model_file, dtype=torch.uint8)
-        checkpoint["stalled"] = self.role.stalled
+        checkpoint["stalled"], checkpoint["problem"] = self.role.stalled, self._problem_digest()
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         saved = storage.loads(checkpoint["model_file"].cpu().numpy().tobytes())
         featurizer, task, labels = saved.scorer.featurizer, saved.inputs["api"]["task"], tuple(saved.labels)
         if self._trainer and self.trainer.state.fn == "fit":
-            same = (task, labels) == (self.task, self.labels) and featurizer.names().equals(
-                self.featurizer.names()
-            )
-            if not same:
+            same_features = featurizer.names().equals(self.featurizer.names())
+            if not same_features or (task, labels) != (self.task, self.labels):
                 raise MoodbagError(
                     "This checkpoint is of other texts, labels or features. Resume on the same data."
                 )
-            self.role = replace(self.role, stalled=checkpoint["stalled"])
+            if checkpoint["problem"] == self._problem_digest():
+                self.role = replace(self.role, stalled=checkpoint["stalled"])
+            else:  # the solver must not take over another problem's duals, or believe that it has converged
+                checkpoint["optimizer_states"] = []
         else:
             self.featurizer, self.task, self.labels = featurizer, task, labels
             self.layout, self._link = saved.inputs["api"], saved.link
@@ -171,34 +198,55 @@ class BagModule(Model, LightningModule, ABC):
         """A copy that predicts, explains and saves without torch. The validation rows calibrate it."""
         from moodbag.classifier import Classifier
 
-        if not hasattr(self, "bag"):
-            raise MoodbagError(
-                f"This {type(self).__name__} is not fitted. Call trainer.fit(model, data) first."
-            )
+        self._check_fitted()
         return Classifier.from_predictor(self._predictor())
 
     # What the hooks share.
 
     def attach(self, train: BagDataset, val: BagDataset | None) -> None:
         """Start anew, with zero weights, on these rows."""
-        self._train_set, self._val_set, self._problems = train, val, {}
+        self._train_set, self._val_set, self._problems, self._fitted_with = train, val, {}, None
         self.featurizer, self.task, self.labels = train.featurizer, train.task, train.corpus.labels
-        self.role = replace(self.role, start=None)
+        self.role = replace(self.role, start=None, stalled=False)
         self._build(train[ALL_ROWS].matrix.width, self.targets(train.corpus.take(np.arange(1))).shape[1])
 
     def problem(self, batch: FullBatch) -> Problem:
         """These rows with this model's targets and costs."""
-        if batch not in self._problems:
-            targets, costs = (
-                torch.tensor(array, dtype=torch.float32, device=batch.matrix.device)
-                for array in (self.targets(batch.corpus), self.costs(batch.corpus))
-            )
-            self._problems[batch] = Problem(batch.matrix, targets, costs)
-        return self._problems[batch]
+        targets, costs = (
+            torch.tensor(array, dtype=torch.float32, device=batch.matrix.device)
+            for array in (self.targets(batch.corpus), self.costs(batch.corpus))
+        )
+        return Problem(batch.matrix, targets, costs)
 
     def problem_of(self, dataset: BagDataset | None) -> Problem:
+        """That of the training or validation rows, which is kept from one solve to the next."""
         assert dataset is not None
-        return self.problem(dataset[ALL_ROWS].to(self.device))
+        if (batch := dataset[ALL_ROWS].to(self.device)) not in self._problems:
+            self._problems[batch] = self.problem(batch)
+        return self._problems[batch]
+
+    def _check_fitted(self) -> None:
+        if not hasattr(self, "bag"):
+            raise MoodbagError(
+                f"This {type(self).__name__} is not fitted. Call trainer.fit(model, data) first."
+            )
+
+    def _needs_all_rows(self) -> MoodbagError:
+        return MoodbagError(
+            f"{type(self).__name__} takes all rows in each step. Use a TextDataModule without a batch_size."
+        )
+
+    def _settings(self) -> dict[str, Any]:
+        """The hyperparameters that targets, costs and priors may depend on: all but `c`."""
+        return hyperparameters(self) | {"c": None}
+
+    def _problem_digest(self) -> str | None:
+        if self._train_set is None:
+            return None
+        hasher, corpus = sha256(repr((self._settings(), self.featurizer)).encode()), self._train_set.corpus
+        for array in (self.targets(corpus), self.costs(corpus)):
+            hasher.update(array.tobytes())
+        return hasher.hexdigest()
 
     @property
     def _solver(self) -> Solver:
@@ -209,14 +257,21 @@ class BagModule(Model, LightningModule, ABC):
         self.metrics: MetricCollection | None = None  # made at first use, as most fits never validate
 
     def _evaluate(self, split: str, batch: FullBatch) -> None:
-        outputs, problem = self(batch.matrix), self.problem(batch)
+        outputs = self(batch.matrix)
         margins = self.per_label(outputs)
         if self.metrics is None:
-            self.metrics = _metrics(len(self.labels), self.task.exclusive).to(self.device)
+            self.metrics = classification_metrics(len(self.labels), self.task.exclusive).to(self.device)
         self.metrics.reset()
         self.metrics.update(margins.argmax(1) if self.task.exclusive else (margins > 0).long(), batch.truth)
-        loss = (problem.costs * self.criterion()(outputs, problem.targets)).sum() / len(batch)
-        self._log(split, self.metrics.compute() | {"loss": loss}, batch)
+        self._log(split, self.metrics.compute() | {"loss": self._mean_loss(outputs, batch)}, batch)
+
+    def _mean_loss(self, outputs: Tensor, batch: FullBatch) -> Tensor:
+        problem = self._problems.get(batch) or self.problem(batch)
+        return (problem.costs * self.criterion()(outputs, problem.targets)).sum() / len(batch)
+
+    def _training_loss(self, solver: Solver, batch: FullBatch) -> Tensor:
+        loss = solver.current_loss()
+        return self._mean_loss(self(batch.matrix), batch) if loss is None else loss
 
     def _log(self, split: str, figures: dict[str, Tensor], batch: FullBatch) -> None:
         for name, value in figures.items():
@@ -237,7 +292,7 @@ class BagModule(Model, LightningModule, ABC):
             return link
         with torch.no_grad():
             margins = self.predict_step(val[ALL_ROWS].to(self.device)).cpu().numpy()
-        return link.fit(margins, self.task.targets(val.corpus), val.corpus.weights)
+        return fitted_link(self, self.task, val.corpus, margins)
 
 
 @dataclass(kw_only=True, eq=False)
@@ -250,18 +305,3 @@ class ClosedFormModule(BagModule):
 
     def configure_optimizers(self) -> Solver:
         return ClosedForm(self.bag.weight, self.problem_of(self._train_set), self.formula)
-
-
-def _metrics(labels: int, exclusive: bool) -> MetricCollection:
-    """Every process has all margins, so none is synchronised."""
-    task = (
-        {"task": "multiclass", "num_classes": labels}
-        if exclusive
-        else {"task": "multilabel", "num_labels": labels}
-    )
-    if labels == 1:
-        task = {"task": "binary"}
-    options: dict[str, Any] = {**task, "validate_args": False, "sync_on_compute": False}
-    macro = {"macro_precision": Precision, "macro_recall": Recall, "macro_f1": F1Score}
-    metrics: dict[str, Any] = {name: metric(average="macro", **options) for name, metric in macro.items()}
-    return MetricCollection({"accuracy": Accuracy(average="micro", **options), **metrics})

@@ -38,7 +38,8 @@ class MiniBatchAdagrad(Solver):
         self.lowest, self.best_step = torch.tensor(torch.inf), torch.tensor(0)
         # Adagrad's first step has the length of its rate, which must suit the scale of the features.
         norm = train.matrix.scores(torch.ones_like(self.table[:, :1]), power=2).mean().sqrt()
-        self.adagrad = torch.optim.Adagrad([self.latest], lr=rate / float(norm))
+        self.param_groups[0]["lr"] = rate = rate / float(norm)
+        self.adagrad = torch.optim.Adagrad([self.latest], lr=rate)
 
     def iterate(self) -> bool:
         with torch.sparse.check_sparse_tensor_invariants(False):
@@ -50,7 +51,7 @@ class MiniBatchAdagrad(Solver):
                 self.adagrad.step()
         latest = self.latest.detach()
         watched = self.objective(latest, self.problem).sum()
-        self.measured = {"loss": watched / (self.objective.c * self.problem.matrix.height)}
+        self.measured = {"loss": self.objective.per_row(watched, self.problem)}
         if self.val:
             watched = self.objective.losses(self.val.matrix.scores(latest), self.val).sum()
         if float(watched) < self.lowest * (1 - MIN_GAIN):

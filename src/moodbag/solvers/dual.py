@@ -1,4 +1,4 @@
-"""RowBlock dual ascent for the hinge loss, on any operator and device.
+"""Block dual ascent for the hinge loss, on any operator and device.
 
 The dual of f is D(A) = sum_i y_i a_i - |V|^2 / 2, with V = X' A and each y_i a_i in [0, c cost_i]. All rows of a
 block step at once, and the weights W follow V as `damping.py` explains. The damping is scaled by the usage s: how

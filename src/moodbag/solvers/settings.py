@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields
+from numbers import Integral, Real
 
 from torch import Tensor
 
@@ -21,6 +22,7 @@ class SolveRole:
     start: Solution | None = None
     tuning: bool = False  # it only gives held-out margins
     stalled: bool = False  # it takes over from the row-wise solver
+    monitored: bool = False  # a callback of the first process watches its training loss
     seed: int = 0
 
 
@@ -29,7 +31,7 @@ class SolverSettings(ABC):
     def __post_init__(self) -> None:
         for field in fields(self):
             value = getattr(self, field.name)
-            if not isinstance(value, int if field.type is int else int | float) or not value > 0:
+            if not isinstance(value, Integral if field.type is int else Real) or not value > 0:
                 kind = "a whole number" if field.type is int else "a number"
                 raise MoodbagError(f"solver.{field.name}={value} must be {kind} above zero.")
 

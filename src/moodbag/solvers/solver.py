@@ -19,13 +19,14 @@ class Solution:
     duals: Tensor | None = None  # [rows, outputs], each divided by its row's cost: W = X' (cost duals)
     steps: int = 0
     converged: bool = True
+    exhausted: bool = False  # it took all the steps that its own settings allow
 
 
 class Solver(torch.optim.Optimizer, ABC):
     """It holds its problem and works out its own gradients, so a step needs no backward pass before it."""
 
     def __init__(self, weight: Tensor, problem: Problem, max_steps: int) -> None:
-        super().__init__([weight], {})
+        super().__init__([weight], {"lr": 1.0})  # a full step, as LBFGS has it: callbacks read this key
         self.weight, self.problem, self.max_steps = weight, problem, max_steps
         self.steps, self.converged = 0, False
         self.measured: dict[str, Tensor] = {}  # in the last step: "loss", the objective per row, and "gap"
@@ -46,17 +47,23 @@ class Solver(torch.optim.Optimizer, ABC):
     def step(self, closure: Callable[[], Any] | None = None) -> None:  # type: ignore[override]
         if closure:
             closure()
-        self.steps, self.measured = self.steps + 1, {}
-        self.converged = self.iterate()
+        if not self.finished:  # `min_steps` may ask for more
+            self.steps, self.measured = self.steps + 1, {}
+            self.converged = self.iterate()
 
     @abstractmethod
     def iterate(self) -> bool:
         """Improve the table. True when it is good enough."""
 
+    def current_loss(self) -> Tensor | None:
+        """The objective per row as it is now, if there is an objective. It may cost a pass over the rows."""
+        return self.measured.get("loss")
+
     def solution(self) -> Solution:
         duals = self.duals()
         table = self.table.to("cpu", copy=True, memory_format=torch.contiguous_format)
-        return Solution(table, None if duals is None else duals.cpu(), self.steps, self.converged)
+        duals = None if duals is None else duals.cpu()
+        return Solution(table, duals, self.steps, self.converged, self.steps >= self.max_steps)
 
     def duals(self) -> Tensor | None:
         return None
@@ -132,9 +139,12 @@ class ConvexSolver(Solver):
         """From f, and from |W|^2 without the bias."""
         return self.stopping.tolerance * (5 * squares).clamp(values / 50, values)
 
+    def current_loss(self) -> Tensor:
+        return self.objective.per_row(self.objective(self.table, self.problem).sum(), self.problem)
+
     def measure(self, value: Tensor, gap: Tensor) -> None:
         value = value.clamp(min=1e-30)
-        self.measured = {"loss": value / (self.objective.c * self.problem.matrix.height), "gap": gap / value}
+        self.measured = {"loss": self.objective.per_row(value, self.problem), "gap": gap / value}
 
     @property
     def _kind(self) -> str:
