@@ -1,11 +1,13 @@
 """train.py runs the public modules, and Lightning's options reach them."""
 
 import json
+from dataclasses import replace
 
 import polars as pl
 import pytest
 from lightning.pytorch import Callback
 
+from moodbag import fitting
 from moodbag.nn import SVM, BagDataset, SparseBag
 
 ENDLESS = ("model=svm", "model.c=3", "solver.tolerance=1e-12", "solver.held_out_tolerance=1e-12")
@@ -73,6 +75,46 @@ def test_max_time_covers_the_whole_run(shell, solves, further):
     assert {steps for _, steps, _ in solves} == {1}
     assert len(solves) == 6 * (3 if further else 1)  # five folds at one c, and the refit
     assert "max_time ran out" in notes(shell, "run")
+
+
+@pytest.mark.parametrize(
+    ("setting", "fits_in_time", "said"),
+    [
+        ("cv=2", 1, "before the folds were all fitted"),
+        ("noisy_labels=list", 2, "before the labels were all checked"),
+    ],
+)
+def test_a_run_says_when_its_time_ran_out_in_a_further_fit(shell, monkeypatch, setting, fits_in_time, said):
+    fit, done = fitting.fit, []
+
+    def hurried(recipe, *given, **options):
+        done.append(1)
+        if len(done) > fits_in_time:
+            recipe = replace(recipe, trainer=replace(recipe.trainer, deadline=0))
+        return fit(recipe, *given, **options)
+
+    monkeypatch.setattr(fitting, "fit", hurried)
+    shell.train(setting, "+trainer.max_time=01:00:00:00", "out=run")
+    assert said in notes(shell, "run")
+
+
+@pytest.mark.parametrize("logger", ["csv", "none"])
+def test_stock_callbacks_run_and_write_into_the_runs_folder(shell, logger):
+    names = ("ModelCheckpoint", "Timer", "LearningRateMonitor")
+    named = [f"+callbacks.{name}._target_=lightning.pytorch.callbacks.{name}" for name in names]
+    shell.train("model=svm", "model.c=1", f"logger={logger}", "out=run", *named)
+    assert {path.name for path in shell.folder.iterdir()} == {"posts.csv", "run"}
+    path = max((shell.folder / "run/checkpoints").iterdir(), key=lambda path: path.stat().st_mtime_ns)
+    assert SVM.load_from_checkpoint(path).to_classifier().predict(["quiet gentle"]).tolist() == ["calm"]
+
+
+@pytest.mark.parametrize(
+    ("limit", "advice"),
+    [("+trainer.max_steps=2", "a limit of the trainer"), ("solver.max_steps=2", "Raise solver.max_steps")],
+)
+def test_a_solve_that_is_cut_short_names_the_limit(shell, limit, advice):
+    shell.train(*ENDLESS, limit, "out=run")
+    assert advice in notes(shell, "run")
 
 
 @pytest.mark.parametrize(

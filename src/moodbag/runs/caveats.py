@@ -9,6 +9,14 @@ from moodbag.corpus.corpus import Corpus
 from moodbag.corpus.source import Source, Splits
 from moodbag.models.two_stage import TwoStage
 
+AUDIT_OUT_OF_TIME = (
+    "trainer.max_time ran out before the labels were all checked, so unfinished models judged some of them."
+)
+FOLDS_OUT_OF_TIME = (
+    "trainer.max_time ran out before the folds were all fitted, so the test figures come from unfinished "
+    "models, and may understate the saved one."
+)
+
 
 def untrained_classes(train: Corpus, val: Corpus | None) -> list[str]:
     """The labels that no training or validation row has."""

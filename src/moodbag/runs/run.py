@@ -111,6 +111,7 @@ class _Run:
         self, config: dict[str, Any], data: RunData, folder: Path, cache: fitting.FitCache, progress: bool
     ) -> None:
         self.data, self.folder, self.cache, self.progress = data, folder, cache, progress
+        self.timed_out = False  # whether `trainer.max_time` had run out when the latest fit ended
         cache.disk = DiskCache.of_user(config.get("cache_gb", 0))
         self.rows, self.val, self.notes = data.splits.train, data.splits.val, list(data.splits.notes)
         if config["cv"]:
@@ -135,7 +136,7 @@ class _Run:
         if self.config["noisy_labels"]:
             audit = noise.audit(self._fit, self.recipe, rows)
             write(audit.table(), self.folder / "noisy_labels.csv")
-            self.notes.append(audit.note(dropping))
+            self.notes += [audit.note(dropping)] + [caveats.AUDIT_OUT_OF_TIME] * self.timed_out
             rows = audit.kept if dropping else rows
         fit = self._fit(rows, val, validate=True, loggers=loggers)
         self.notes += fit.notes
@@ -153,6 +154,7 @@ class _Run:
         """The model's answers to the test rows or, with `cv`, those of a model for each fold."""
         if k := self.config["cv"]:
             tested, answers = cross_validate(self._fit_fold, self.recipe, self.rows, k, self.progress)
+            self.notes += [caveats.FOLDS_OUT_OF_TIME] * self.timed_out
         else:
             task, tests, answers = self.recipe.task, self.data.splits.tests, None
             tested = score_tests(predictor, task, tests, self.learned.keys, self.cache)
@@ -217,7 +219,11 @@ class _Run:
             write_matrix(self.folder / f"{part}.arff", *matrix, corpus, self.recipe.task)
 
     def _fit(self, rows: Corpus, val: Corpus | None = None, **options: Any) -> fitting.Fit:
-        return fitting.fit(self.recipe, rows, val, cache=self.cache, progress=self.progress, **options)
+        fit = fitting.fit(
+            self.recipe, rows, val, cache=self.cache, folder=self.folder, progress=self.progress, **options
+        )
+        self.timed_out = fit.timed_out
+        return fit
 
     def _fit_fold(self, rows: Corpus) -> fitting.Fit:
         """With `noisy_labels=drop`, each fold finds and drops its own."""
