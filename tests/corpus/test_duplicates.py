@@ -21,6 +21,8 @@ def keys(*texts):
         ["café <3", "CAFÉÉÉ &lt;3", "cafe\u0301 <333", "caf&eacute; <3"],
         ["fine :)", "fine:)))", "@a fine :) http://b"],
         ["fine :D", "fine :ddd"],
+        ["fine :'(", "fine :’("],
+        ["अच्छा", "@राम अच्छा।", "@ሰላም अच्छा youtu.be/a1"],
         ["note dog", "Note:dog"],
         ["yes 👍", "yes👍🏽", "yes 👍👍!", "yes &#128077;"],
         ["очень хорошо", "@иван Ооочень, хорошо!"],
@@ -33,6 +35,7 @@ def test_near_duplicates_share_a_key(texts):
 
 def test_words_numbers_emoticons_and_emoji_tell_texts_apart():
     ends = ["", ":)", ":(", ";)", ":D", ":P", ":/", "<3", "</3", "^_^", "-_-", "😀", "😡", "❤️", "🇫🇷", "🇩🇪"]
+    ends += [":’)", ":’(", ":^)", ":^(", ":}", ":{"]
     ends += ["1", "11", "art", "a", "rtfm", "好", "坏", "@ann你好", "é", "e", "a b", "b a"]
     texts = [f"well {end}" for end in ends]
     assert len(set(keys(*texts))) == len(texts)

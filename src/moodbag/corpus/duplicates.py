@@ -25,17 +25,17 @@ TAG = r"<[a-z/!][^<>]*>"
 DECORATION = (
     r"[^\x00-\x7f\p{L}\p{M}\p{N}\p{Extended_Pictographic}\p{Regional_Indicator}]|\p{Variation_Selector}"
 )
-NAME = (
-    r"@[0-9_\p{Latin}\p{Greek}\p{Cyrillic}\p{Arabic}\p{Hebrew}\p{Hangul}]+"  # scripts that end it by a space
-)
+# In a script without spaces, a mention would swallow the sentence after it.
+NAME = r"@[\w--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}]]+"
 
+_SHORTENERS = ["t.co", "bit.ly", "goo.gl", "ow.ly", "fb.me", "youtu.be", "tinyurl.com", "pic.twitter.com"]
 _LINK, _MENTION, _REPOST, _EMOTICON = range(1, 5)
 _SIGNS = {
-    _LINK: ["http://", "https://", "www.", "t.co/", "bit.ly/", "pic.twitter.com/"],
+    _LINK: ["http://", "https://", "www.", *(f"{host}/" for host in _SHORTENERS)],
     _MENTION: ["@"],
     _REPOST: ["rt"],
     _EMOTICON: [
-        *map("".join, product(":;=", ["", "-", "'"], ")(][|*/\\dpo")),
+        *map("".join, product(":;=", ["", "-", "'", "^"], ")(][}{|*/\\dpo")),
         *map("".join, product("^-><*;", "_", "^-><*;")),
         *["<3", "</3", "(:", "(;", "(=", "(-:", "^^", "^.^", "-.-", ">.<"],
     ],
@@ -90,6 +90,7 @@ def _cleaned(texts: pl.Series) -> pl.Series:
         texts = texts.str.replace_many(entities, decoded, leftmost=True)
     unicode = (texts.str.len_bytes() > texts.str.len_chars()).arg_true()
     texts = texts.scatter(unicode, texts[unicode].str.normalize("NFKC")).str.to_lowercase()
+    texts = texts.str.replace_all("’", "'", literal=True)  # as phones type the tear of :'(
     return texts.str.replace_all(NAME, "@name").str.replace_all(f"{TAG}|{DECORATION}", " ")
 
 
