@@ -55,6 +55,10 @@ def test_continuing_from_a_stored_run_is_marked(stored):
     assert "possibly flattered" in stored.train("init=plain", "model=svm", "model.c=1").out
 
 
+def test_a_stored_run_says_that_it_cannot_find_repeated_rows(stored):
+    assert "go unnoticed" in stored.run("evaluate", "run=plain", "data.test=posts.csv").out
+
+
 @pytest.mark.parametrize("target", (STORED / "targets.txt").read_text().split())
 def test_every_class_that_a_stored_config_can_name_is_found(target):
     assert callable(pkgutil.resolve_name(current_target(target)))

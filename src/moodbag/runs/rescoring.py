@@ -65,7 +65,10 @@ class FinishedRun:
     def score_file(self, command: str) -> Findings:
         """The file named by `data.test`. It needs none of the run's own data."""
         corpus, notes = self.source.read(self.source.test, tuple(self.predictor.labels))
-        tested = score_tests(self.predictor, self.task, {"test": corpus}, Lineage.of(self.folder).keys)
+        learned = Lineage.of(self.folder).keys
+        if not len(learned):
+            notes.append("The run did not record its training texts, so rows that repeat them go unnoticed.")
+        tested = score_tests(self.predictor, self.task, {"test": corpus}, learned)
         findings = self._findings(command, {}, tested)
         facts = findings.facts | {"data": str(self.source.test)}
         return replace(findings, facts=facts, notes=notes + tested.notes)
