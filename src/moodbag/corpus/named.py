@@ -10,7 +10,7 @@ from pathlib import Path
 import polars as pl
 
 from moodbag.corpus.corpus import Corpus
-from moodbag.corpus.splits import split_off
+from moodbag.corpus.splits import PARTS, split_off
 from moodbag.errors import MoodbagError
 from moodbag.paths import cache_folder, shipped
 
@@ -29,6 +29,13 @@ class NamedSet:
     url: str | None = None
     sha256: dict[str, str] = field(default_factory=dict)  # by path under `url`
     recipe: Preparation | None = None
+
+    def __post_init__(self) -> None:
+        for name in self.extra_tests:
+            if name in PARTS:
+                raise MoodbagError(
+                    f"data.named.extra_tests: {name}/* names other figures. Rename that test set."
+                )
 
     def locate(self, root: str | None) -> Path:
         if self.embedded:

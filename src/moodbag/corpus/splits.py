@@ -18,6 +18,13 @@ from moodbag.errors import MoodbagError
 
 Split = tuple[np.ndarray, np.ndarray]  # rows to fit on, rows held out; both sorted
 
+PARTS = (
+    "train",
+    "val",
+    "test",
+    "baseline",
+    "constant",
+)  # of a run's figures; any other is a further test set
 SMALL = 5_000  # rows; below this, margins are held out by folds
 FOLDS = 5
 HELD_ROWS = (1_500, 20_000)  # a tenth of the rows, but within these

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from moodbag.corpus.splits import PARTS
 from moodbag.evaluation import diagnostics
 from moodbag.evaluation.findings import Findings
 from moodbag.evaluation.uncertainty import Interval, paired_p
@@ -15,7 +16,6 @@ from moodbag.reports.charts import Axis, Chart, Point, number_axis, percent_axis
 from moodbag.reports.heatmap import Cell, Heatmap, headings
 from moodbag.reports.pages import FIGURE_NAMES, points, render
 
-PARTS = ("train", "val", "test", "baseline", "constant")  # any other is a further test set
 SIGNIFICANT = 0.05
 
 
