@@ -128,3 +128,45 @@ def test_a_sweep_ends_in_a_table_when_one_group_is_left_to_train_on(shell):
     shell.posts().with_columns(page=pl.int_range(pl.len()) % 2).write_csv("posts.csv")
     shell.train("-m", "model=nb,svm", "data.group=page", "out=sweep")
     assert pl.read_csv("sweep/summary.csv")["test/accuracy"].min() > 0.7
+
+
+@pytest.fixture
+def dated(shell):
+    """posts.csv runs from day 0 to 299, val.csv from 280 to 339, and test.csv from 330."""
+    for name, first, rows in (("posts", 0, 300), ("val", 280, 60), ("test", 330, 50)):
+        days = pl.date(2024, 1, 1) + pl.duration(days=pl.int_range(first, first + rows))
+        shell.posts(rows, seed=first).with_columns(day=days).write_csv(f"{name}.csv")
+    return shell
+
+
+def test_no_training_row_is_later_than_a_row_of_a_given_file(dated):
+    with Path("test.csv").open("a") as file:
+        file.write("9,a row without a date,sad,\n")
+    shown = dated.train("data.time=day", "data.val=val.csv", "data.test=test.csv", "out=run").out
+    split = np.load("run/split.npz")
+    assert [len(split[f"part.{name}"]) for name in ("train", "val", "test")] == [281, 51, 51]
+    assert "Left out 19 of 300 training rows" in shown and "Left out 9 of 60 validation rows" in shown
+    assert "All equal metrics.json" in dated.run("evaluate", "run=run").out
+
+
+def test_files_in_the_wrong_order_of_time_are_refused(dated):
+    swapped = ("data.train=test.csv", "data.test=posts.csv")
+    assert "50 of 50 training rows are later" in dated.train("data.time=day", *swapped, status=1).err
+    assert (
+        "60 of 60 validation rows are later" in dated.train("data.time=day", "data.val=val.csv", status=1).err
+    )
+
+
+def test_no_group_that_the_init_model_knows_is_held_out(base, held_out):
+    known = unguessable(400).filter(~pl.col("text").is_in(scored_texts("a")))
+    new = unguessable(400, 1000).with_columns(page=pl.int_range(400) % 20)
+    everywhere = pl.concat([known[:1].with_columns(page=pl.lit(page, pl.Int64)) for page in range(20)])
+    pl.concat([new, known[1:11].with_columns(page=pl.int_range(10)), everywhere]).write_csv("pages.csv")
+    base.train(*MEMORISING, "init=a", "data.train=pages.csv", "data.group=page", "out=b")
+    assert held_out and scored_texts("b") | held_out <= set(new.filter(pl.col("page") >= 10)["text"])
+
+
+@pytest.mark.parametrize("name", ["train", "constant"])
+def test_a_further_test_set_cannot_take_the_name_of_other_figures(shell, name):
+    named = ("data=sentiment140", "data.root=.", f"+data.named.extra_tests.{name}=more.csv")
+    assert f"{name}/* names other figures" in shell.train(*named, status=1).err

@@ -44,7 +44,7 @@ class Corpus:
     weights: np.ndarray | None = None  # float32 [rows]
     times: np.ndarray | None = None  # [rows], larger is later
     groups: pl.Series | None = None  # String; rows of one group stay on one side of a split
-    seen: np.ndarray | None = None  # bool [rows]: the `init` model learned from it, so it is never held out
+    seen: np.ndarray | None = None  # bool [rows]: the `init` model knows it or its group: never held out
     columns: pl.DataFrame | None = None  # the rows as the file has them, for predictions.csv
     counted: bool = True  # False where the votes are shares from 0 to 1, which do not say how many voted
 
@@ -61,8 +61,16 @@ class Corpus:
         return Numbering.of(keys).find(self.keys) >= 0
 
     def after_learning(self, keys: np.ndarray) -> "Corpus":
-        """With the rows marked as `seen` whose key is among those that a model has learned from."""
-        return replace(self, seen=self.among(keys))
+        """With the rows marked as `seen` whose key is among those that a model has learned from, and their groups.
+
+        A text that several groups share, such as "thanks", does not tell which of them the model knows.
+        """
+        seen = self.among(keys)
+        if self.groups is not None:
+            known = pl.DataFrame({"key": self.keys, "group": self.groups}).filter(seen)
+            groups = known.filter(pl.col("group").n_unique().over("key") == 1)["group"]
+            seen = seen | self.groups.is_in(groups.implode()).fill_null(False).to_numpy()
+        return replace(self, seen=seen)
 
     def fingerprint(self, answers: np.ndarray) -> str:
         """Equal for the same texts in the same order, with the same votes or right answers."""

@@ -88,7 +88,7 @@ class Schema(LabelFields):
             kind,
             counted=counted,
             columns=rows.columns,
-            **self._extras(rows),
+            **self._extras(rows, known is None),
         ), notes
 
     def _rows(self, paths: list[Path], holder: str, notes: list[str], training: bool, whole: bool) -> Rows:
@@ -179,9 +179,9 @@ class Schema(LabelFields):
             return find(chunk, name, holder)[0] is not None
 
         named = [("filter", str(name)) for name in self._filters()]
-        # Only the training rows are split, so other files need no times or groups.
+        # Only the training rows are split, so other files may lack times, and their groups are not read.
         for key, name in (("weight", self.weight), ("time", self.time), ("group", self.group)):
-            if name and (training or (key == "weight" and has(str(name)))):
+            if name and (training or (key != "group" and has(str(name)))):
                 named.append((key, str(name)))
         if not self.markers or (not training and has(self.label_columns()[0])):
             named += [("label", name) for name in self.label_columns()]
@@ -204,7 +204,7 @@ class Schema(LabelFields):
         found = likely_labels(others if self.has_column_per_label() else candidates(others, lacking["label"]))
         return options | found | ({"votes": None} if self.votes and "label" in found else {})
 
-    def _extras(self, rows: Rows) -> dict[str, Any]:
+    def _extras(self, rows: Rows, training: bool) -> dict[str, Any]:
         extras: dict[str, Any] = {"queries": rows.cells.get_column("query", default=None)}
         for role in filter(lambda role: role.startswith("weight:"), rows.cells.columns):
             # Where only some files give weights of their own, the rows of the others weigh 1.
@@ -217,7 +217,7 @@ class Schema(LabelFields):
         if (role := f"time:{self.time}") in rows.cells.columns:
             fix = "Write dates as 2024-01-31, or give their strptime format with data.time_format."
             extras["times"] = parse_times(
-                rows.cells[role], rows.place(role), fix, self.time_format, spell=as_override
+                rows.cells[role], rows.place(role), fix, self.time_format, strict=training, spell=as_override
             )
         if (role := f"group:{self.group}") in rows.cells.columns:
             extras["groups"] = value_keys(rows.cells[role]).replace("", None)

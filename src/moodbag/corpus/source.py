@@ -41,6 +41,8 @@ class Splits:
         parts = {}
         for name, rows in positions.items():
             file = files.get(name, files["train"])
+            if file is not files["train"] and file.times is not None:
+                file = replace(file, times=None)  # they may have gaps, so no later split can use them
             parts[name] = file if len(rows) == len(file) else file.take(rows)
         return cls(parts, positions, [])
 
@@ -134,6 +136,8 @@ class Source(Schema):
         if needs_test and "test" not in files:
             positions["train"], positions["test"] = split_off(train, self.test_share, seed)
             notes += _left_out(train, positions["train"], positions["test"])
+        if needs_test:
+            notes += _keep_time_order(files, positions)
         if self.train_size is not None:
             positions["train"] = self.sample(train, positions["train"], seed, notes)
         splits = Splits.of(files, positions)
@@ -224,6 +228,27 @@ def _left_out(corpus: Corpus, train: np.ndarray, test: np.ndarray) -> list[str]:
     if lacking := np.array(corpus.labels)[corpus.votes.any(0) & ~corpus.votes[train].any(0)].tolist():
         rules.append(f"no test row has a class that training lacks ({', '.join(lacking)})")
     return [f"Left out {count:,} of {len(corpus):,} rows, so that {', and '.join(rules)}."]
+
+
+def _keep_time_order(files: dict[str, Corpus], positions: dict[str, np.ndarray]) -> list[str]:
+    """Leave out the rows that are later than a row of a following part. Validation rows train too, in the refit."""
+    notes, first, following = [], np.inf, ""
+    for part, name in (("test", "test"), ("val", "validation"), ("train", "training")):
+        if part not in positions or (times := files.get(part, files["train"]).times) is None:
+            continue
+        rows = positions[part]
+        if count := (late := times[rows] > first).sum():
+            these = f"{count:,} of {len(rows):,} {name} rows"
+            if count > len(rows) / 2:
+                raise MoodbagError(
+                    f"{these} are later than the first {following} row. Order the files by time (data.train, "
+                    "data.val, data.test), or take them as they are with data.time=null."
+                )
+            notes.append(f"Left out {these}, which are later than the first {following} row.")
+            positions[part] = rows[~late]
+        if (earliest := np.fmin.reduce(times[rows])) < first:  # an unknown time is NaN
+            first, following = earliest, name
+    return notes
 
 
 def _duplicates(train: Corpus, val: Corpus | None) -> list[str]:
