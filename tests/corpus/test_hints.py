@@ -109,6 +109,9 @@ SINGLE_LABELS = {
     "at_with_header.csv": "sentence@feeling\n" + lines("{text}@{mood}"),
     "colons.txt": lines("{n} ::: {mood} ::: {text}"),
     "fasttext.csv": lines("__label__{mood} {text}"),
+    "fasttext_comma.txt": lines("__label__{mood}, {text}"),
+    "fasttext_comma.csv": lines("__label__{mood}, {text}"),
+    "fasttext_spaced_comma.txt": lines("__label__{mood} , {text}"),
     "fasttext_quoted.csv": table([], [[f"__label__{mood} {text}"] for text, mood in RIGHT]),
     "qualtrics.csv": table(
         [("Q1", "Q2"), ("How was it?", "Tell us more"), ('{"ImportId":"QID1"}', '{"ImportId":"QID2_TEXT"}')],
@@ -169,6 +172,7 @@ SEVERAL_LABELS = {
         [(f"2017-En-{n}", text, n == 3, *(int(x in SETS[n]) for x in ("price", "staff"))) for n, text, _ in ROWS],
     ),
     "fasttext.txt": "".join(f"__label__{','.join(s)} {text}\n" for text, s in zip(TEXTS, SETS, strict=True)),
+    "fasttext_each.txt": "".join(f"__label__{',__label__'.join(s)} {t}\n" for t, s in zip(TEXTS, SETS, strict=True)),
     "label_studio.json": json.dumps([task(n, text, SETS[n]) for n, text, _ in ROWS]),
 }  # fmt: skip
 

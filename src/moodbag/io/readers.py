@@ -21,7 +21,7 @@ from moodbag.io.header import SEARCHED_ROWS, find_header, fold, names_from
 from moodbag.io.hints import Reading
 from moodbag.io.profiles import without_second_header
 
-FASTTEXT_LABEL = r"(?:^|\s)__label__(\S+)"
+FASTTEXT_LABEL = r"(?:^|\s)__label__(\S*[^\s,])(?:\s*,+)?"  # a comma after a label is no part of it
 SIX_FIELDS = ["label", "id", "date", "query", "user", "text"]
 POLARITIES = {"0": "negative", "2": "neutral", "4": "positive"}
 NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
@@ -124,7 +124,7 @@ def _is_fasttext(lines: list[str], first: str, is_table: bool) -> bool:
     if not is_table:
         return any(re.search(FASTTEXT_LABEL, line) for line in lines[:SEARCHED_ROWS])
     label = re.match(r'"?(__label__[^\s"]+) ', first)
-    return label is not None and not (re.search("[,;|]", label[1]) and delimited.evident_separator(lines))
+    return label is not None and not (re.search("[,;|].", label[1]) and delimited.evident_separator(lines))
 
 
 def _table(file: Input) -> Iterator[Chunk]:
@@ -142,6 +142,7 @@ def _fasttext(lines: pl.Series, quoted: bool) -> pl.DataFrame:
     if quoted:  # as the one column of a CSV file
         inner = lines.str.extract(r'^"(.*)"$').str.replace_all('""', '"', literal=True)
         lines = inner.fill_null(lines)
+    lines = lines.str.replace_all(",__label__", ", __label__", literal=True)
     names = pl.element().str.extract(FASTTEXT_LABEL)
     labels = lines.str.extract_all(FASTTEXT_LABEL).list.eval(names)
     cells = pl.select(
