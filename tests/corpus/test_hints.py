@@ -166,6 +166,7 @@ SETS = [["price"], ["staff"], ["price", "staff"], ["staff", "price"]] * 15
 SEVERAL_LABELS = {
     **{f"joined{ord(mark)}.csv": labelled(map(mark.join, SETS)) for mark in "#,;|+/ "},
     "choices.csv": labelled(s[0] if len(s) == 1 else json.dumps({"choices": s}) for s in SETS),
+    "tuples.csv": labelled(str(tuple(s)) for s in SETS),
     "numpy.csv": labelled(str(s).replace(",", "") for s in SETS),
     "columns.csv": table(
         [("ID", "Tweet", "unclear", "price", "staff")],
@@ -182,6 +183,11 @@ def test_combinations_are_no_classes(saved, name):
     corpus = followed(saved(SEVERAL_LABELS[name], name))
     assert corpus.kind == "labels"
     assert pairs(corpus) == [(text, "+".join(sorted(names))) for text, names in zip(TEXTS, SETS, strict=True)]
+
+
+@pytest.mark.parametrize("cells", [["price#staff", "price", "food"], ["price,staff", "price,food"]])
+def test_one_shared_part_shows_a_combination(saved, cells):
+    assert followed(saved(labelled(cells * 30))).labels == ("food", "price", "staff")
 
 
 def test_numbered_labels_with_commas_are_no_prices(saved):
@@ -211,6 +217,12 @@ def test_labels_that_never_occur_alone(saved):
     [
         ["very good", "very bad", "quite good", "quite bad", "good", "bad"],
         ["Yes, surely", "Yes, maybe", "No, surely", "No, maybe"],
+        ["Yes, often", "Yes, rarely", "Yes, never", "No, often", "No, rarely", "No, never"],
+        ["very good, really", "good", "bad"],
+        ["Sales", "Marketing", "Sales & Marketing"],
+        ["+", "-", "+/-"],
+        ["1,2", "1,5", "2,0", "2,5"],
+        ["(0, 1)", "(1, 2)", "('quoted')"],
         ["C", "C#", "C++", "N/A"],
         ["1/5", "2/5", "3/5", "4/5", "5/5"],
     ],

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Mapping
+from itertools import chain
 from typing import Any
 
 import polars as pl
@@ -49,7 +50,8 @@ def is_structure(cell: str) -> bool:
 def _literal(cell: str) -> Any:
     """A list or an object, in JSON or as Python prints it. {"choices": ["a", "b"]} is its one list."""
     cell = cell.strip()
-    if cell[:1] + cell[-1:] not in ("[]", "{}") or len(cell) > 100_000:
+    is_tuple = cell.startswith(("('", '("'))  # of strings, whereas (0, 1) may name a range
+    if not (is_tuple or cell[:1] + cell[-1:] in ("[]", "{}")) or len(cell) > 100_000:
         return None
     if (value := parsed(cell)) is None:
         try:
@@ -57,8 +59,9 @@ def _literal(cell: str) -> Any:
             value = ast.literal_eval(re.sub(r"(?<=[^,\[]['\"])\s+(?=['\"])", ", ", cell))
         except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
             return None  # a label in brackets, such as [removed]
-    only = next(iter(value.values())) if isinstance(value, dict) and len(value) == 1 else None
-    return only if isinstance(only, list) else value
+    if isinstance(value, dict) and len(value) == 1 and isinstance(only := next(iter(value.values())), list):
+        return only
+    return value if isinstance(value, dict | list | set | tuple) else None
 
 
 def renaming(names: Mapping[Any, Any] | list[Any] | None, option: str) -> dict[str, str | None]:
@@ -98,16 +101,22 @@ def are_classes(labels: list[str], rows: int) -> bool:
 def combination(labels: list[str], are_few: bool) -> tuple[str, str] | None:
     """A label that plainly joins others, with the mark between them.
 
-    Plainly: its parts also occur alone or in another order, or the labels are more than their parts.
+    Plainly means that all its parts also occur alone, or in another order; or that it is written as a list
+    of words, such as `joy,fear`, and one of them occurs in another label.
     """
     keys = set(map(key, labels))
-    for mark in LIST_MARKS + WORD_MARKS * are_few:
+    for mark in LIST_MARKS + (WORD_MARKS if are_few else ""):
         joined = {label: frozenset(map(key, label.split(mark))) for label in labels if mark in label}
-        orders, every_part = Counter(joined.values()), set().union(*joined.values())
-        if are_amounts(labels) and len(every_part & keys) < 0.8 * len(every_part):
+        orders, uses = Counter(joined.values()), Counter(chain(*joined.values()))
+        if are_amounts(labels) and len(uses.keys() & keys) < 0.8 * len(uses):
             continue  # prices with a decimal comma, as against numbered labels
-        are_fewer = mark in LIST_MARKS and len(every_part) < len(joined)
+        plain = []
         for label, parts in joined.items():
-            if "" not in parts and (parts <= keys or orders[parts] > 1 or are_fewer):
-                return label, mark
+            is_list = mark in LIST_MARKS and f"{mark} " not in label and not AMOUNT.fullmatch(label)
+            shares_a_part = any(part in keys or uses[part] > 1 for part in parts)
+            if "" not in parts and (parts <= keys or orders[parts] > 1 or (is_list and shares_a_part)):
+                plain.append(label)
+        # One "Sales & Marketing" beside "Sales" and "Marketing" is a class of its own.
+        if len(plain) >= (1 if mark in LIST_MARKS else 2):
+            return plain[0], mark
     return None
