@@ -26,6 +26,11 @@ from moodbag.io.hints import NeedsOptions, Reading, Spelling, as_override
 BLOCK_BYTES = 1 << 22
 LINE_CHARACTERS = 5 * limits.TEXT_BYTES
 AS_LINES = Reading({"format": "lines"}, "each whole line is a text")
+USUAL_ENCODINGS = (
+    Reading({"encoding": "cp1252"}, "Windows saved it in a Western language"),
+    Reading({"encoding": "latin-1"}, "it is ISO 8859-1"),
+    Reading({"encoding": "utf-16"}, "it is UTF-16"),
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,11 +126,11 @@ def line_blocks(stream: Any, name: str, layout: Layout) -> Iterator[list[str]]:
         except UnicodeError as error:
             before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
             line = done + before.count(b"\n") + 1
-            raise layout.needs(
-                f"{name}, line {line:,}, is not {layout.encoding} text. Save it as UTF-8, or name its encoding; "
-                "the one given here suits Western languages.",
-                Reading({"encoding": _encoding_to_try(data, encoding)}),
-            ) from error
+            problem = f"{name}, line {line:,}, is not {layout.encoding} text. Save it as UTF-8"
+            advice = f"{problem}, or name its encoding, as in {layout.option('encoding', 'cp1251')}."
+            if encoding != "utf-8":
+                raise MoodbagError(advice) from error
+            raise layout.needs(advice, *USUAL_ENCODINGS) from error
         # Files joined end to end have a byte-order mark at the start of each.
         *lines, rest = (rest + text).removeprefix("\ufeff").replace("\n\ufeff", "\n").split("\n")
         if not data and rest:
@@ -137,12 +142,6 @@ def line_blocks(stream: Any, name: str, layout: Layout) -> Iterator[list[str]]:
             yield lines
         if not data:
             return
-
-
-def _encoding_to_try(data: bytes, failed: str) -> str:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    return "utf-16-le" if data[1:2] == b"\0" else "latin-1" if failed == "cp1252" else "cp1252"
 
 
 def is_pipe(stream: Any) -> bool:

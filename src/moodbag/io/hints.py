@@ -65,33 +65,48 @@ class NeedsOptions(MoodbagError):
         return kept + [word for words in added for word in words]
 
 
+class _Trial(NamedTuple):
+    reading: Reading
+    errors: list[NeedsOptions]  # met on the way, each answered by some of the reading's options
+    is_hopeless: bool = False  # it ended in an error that no option mends
+
+
 def completed(error: NeedsOptions, attempt: Callable[[Options], object]) -> NeedsOptions:
-    """Try each reading, and add what it needs in turn, so that the user's next command is the last."""
-    met = [error]
+    """Try each reading, and add what it needs in turn, so that the user's next command is the last.
 
-    def follow(error: NeedsOptions, before: Reading, steps: int) -> Iterator[Reading]:
-        for position, (options, condition, _) in enumerate(error.readings):
-            conditions = " and ".join(filter(None, [before.condition, condition]))
-            reading = Reading(before.options | options, conditions)
-            try:
-                attempt(reading.options)
-            except MoodbagError as further:
-                if isinstance(further, NeedsOptions) and error is met[-1] and not position:
-                    met.append(further)
-                if isinstance(further, NeedsOptions) and further.readings and steps:
-                    yield from follow(further, reading, steps - 1)
-                else:
-                    yield reading._replace(remaining=getattr(further, "problem", str(further)))
-            else:
-                yield reading
-
-    readings = list(follow(error, Reading({}), MOST_STEPS))
+    Readings that fail are left out, unless all do. The first also stays if it only lacks a column's name.
+    """
+    trials = list(_trials([error], Reading({}), attempt))
+    if not trials:
+        return error
+    working = [trial for trial in trials if not trial.reading.remaining]
+    first = next((trial for trial in trials if not trial.is_hopeless), trials[0])
+    kept = [first, *(trial for trial in working if trial is not first)]
     return NeedsOptions(
-        "\n".join(dict.fromkeys(step.problem for step in met if step.readings or step is error)),
-        readings[:1] + [reading for reading in readings[1:] if not reading.remaining],
-        next((step.table for step in met if step.table), ""),
+        "\n".join(dict.fromkeys(met.problem for met in first.errors if met.readings)),
+        [trial.reading for trial in kept],
+        next((met.table for met in first.errors if met.table), ""),
         error.spell,
     )
+
+
+def _trials(
+    errors: list[NeedsOptions], before: Reading, attempt: Callable[[Options], object]
+) -> Iterator[_Trial]:
+    """Each reading that the last error offers, on top of the options chosen `before`, followed to its end."""
+    for options, condition, _ in errors[-1].readings:
+        reading = Reading(before.options | options, " and ".join(filter(None, [before.condition, condition])))
+        try:
+            attempt(reading.options)
+        except NeedsOptions as further:
+            if further.readings and len(errors) <= MOST_STEPS:
+                yield from _trials([*errors, further], reading, attempt)
+            else:
+                yield _Trial(reading._replace(remaining=further.problem), [*errors, further])
+        except MoodbagError as further:
+            yield _Trial(reading._replace(remaining=str(further)), errors, is_hopeless=True)
+        else:
+            yield _Trial(reading, errors)
 
 
 def _in_hydra(value: Any) -> str:
