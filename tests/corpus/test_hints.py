@@ -274,6 +274,12 @@ def test_tabbed_text_files_have_two_readings(saved, tmp_path):
     assert pairs(followed(pattern, 1))[0] == (f"{TEXTS[0]}\t0", "cafe_labelled")
 
 
+def test_one_tabbed_file_is_not_offered_as_a_single_class(saved):
+    with pytest.raises(NeedsOptions) as raised:
+        Schema().corpus(saved(lines("{text}\t{bit}"), "a.txt"))
+    assert [reading.options for reading in raised.value.readings] == [{"columns": ["text", "label"]}]
+
+
 def test_a_tabbed_file_after_a_plain_one_has_both_readings(saved):
     paths = [saved(lines("{text}"), "a.txt"), saved(lines("{text}\t{bit}"), "b.txt")]
     assert followed(paths, 1).labels == ("a", "b")

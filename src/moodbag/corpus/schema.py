@@ -51,7 +51,9 @@ class Schema(LabelFields):
         """
 
         def attempt(options: Options) -> None:
-            replace(self, **options)._corpus(paths, known, whole=False)
+            corpus, _ = replace(self, **options)._corpus(paths, known, whole=False)
+            if known is None:
+                check_can_train(corpus, paths)
 
         try:
             return self._corpus(paths, known, whole)
@@ -222,6 +224,14 @@ class Schema(LabelFields):
         if (role := f"group:{self.group}") in rows.cells.columns:
             extras["groups"] = value_keys(rows.cells[role]).replace("", None)
         return extras
+
+
+def check_can_train(corpus: Corpus, paths: Any) -> None:
+    if len(corpus.labels) < (1 if corpus.kind == "labels" else 2):
+        raise MoodbagError(
+            f"{', '.join(listed(paths))} has a single class, {', '.join(corpus.labels) or 'none'}. "
+            "Add rows of another class, or check data.label. Plain text needs a file for each class."
+        )
 
 
 def _in_every_column(frame: pl.DataFrame, test: Callable[[pl.Series], pl.Series]) -> pl.Series:

@@ -13,7 +13,7 @@ from moodbag._native.numbering import distinct
 from moodbag.corpus import labels
 from moodbag.corpus.corpus import Corpus
 from moodbag.corpus.named import NamedSet
-from moodbag.corpus.schema import Schema
+from moodbag.corpus.schema import Schema, check_can_train
 from moodbag.corpus.splits import split_off, subsample
 from moodbag.corpus.tasks import Task
 from moodbag.errors import MoodbagError
@@ -91,12 +91,7 @@ class Source(Schema):
         train, notes = self._schema(train_paths).corpus(
             train_paths, whole=shows_training_rows or self._paths("test") is None
         )
-        if len(train.labels) < (1 if train.kind == "labels" else 2):
-            raise MoodbagError(
-                f"{', '.join(listed(train_paths))} has a single class, {', '.join(train.labels) or 'none'}. "
-                "Add rows of another class, or check data.label. Plain text needs a file for each class."
-            )
-
+        check_can_train(train, train_paths)
         train = _with_labels(train, listed(self.extra_labels))
         others = {name: self._paths(name) for name in ("val", "test")}
         if self.named and self.named.extra_tests and self.test is None:
