@@ -294,6 +294,17 @@ def test_prose_is_no_table(saved):
     assert Schema().corpus(paths)[0].labels == ("a", "b")
 
 
+@pytest.mark.parametrize("ending", [" ;)", "~", ";", " ^_^", ", says a{n}@b.com", " for 1,{n}00 a night out"])
+def test_posts_that_end_alike_are_no_table(saved, ending):
+    posts = lines("{text}" + ending)
+    assert next(batches(saved(posts, "a.txt")))[1].to_list() == posts.splitlines()
+
+
+@pytest.mark.parametrize("posts", [lines("{text}\t{text}") + "a\tb\tc\n", lines("好,喜欢{n}")])
+def test_plain_text_is_offered_wherever_a_table_was_only_guessed(saved, posts):
+    assert followed([saved(posts, "a.txt"), saved(posts, "b.txt")], -1).labels == ("a", "b")
+
+
 def test_a_separator_inside_a_text_stays(saved):
     path = saved('write to a@b.c@positive\n"no" way@negative\n', "a.txt")
     corpus, _ = Schema(separator="@", columns=["text", "label"]).corpus(path)

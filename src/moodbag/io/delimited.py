@@ -18,31 +18,54 @@ from moodbag.io.hints import Reading
 
 SEPARATORS = ",\t;|"  # those that are found without being named
 MANY_LINES = 1_000
+MOST = 0.9  # of the first lines
 NO_SEPARATOR = "\x1f"
 STAND_IN = "\x1e"  # for any other separator, which the parsers may not take
 _UNUSUAL = re.compile(r"([:#@~^])\1+|\|{3,}|[@~^]")
 
 
 def evident_separator(lines: list[str]) -> str | None:
-    """The mark of which nine in ten of the first lines have the same number, as no prose does.
-
-    Prose has a space beside its commas and @s, so marks with one do not count.
-    """
-    head = pl.Series([line[:100_000].strip() for line in lines[:MANY_LINES] if line.strip()], dtype=pl.String)
+    """The mark of which nine in ten of the first lines have the same number. A tab wins over any other."""
+    head = _first_lines(lines)
+    if _agreeing(head.str.count_matches("\t")) >= MOST * len(head) > 0:
+        return "\t"
+    if len(head) < 10:  # so few lines may agree by chance
+        return None
     unquoted = head.str.replace_all(r'"[^"]*"', "x")
-    counts = {"\t": head.str.count_matches("\t", literal=True)}
-    if len(head) >= 10:  # fewer lines may agree by chance
-        unusual = dict.fromkeys(found[0] for line in unquoted[:3] for found in _UNUSUAL.finditer(line))
-        for mark in sorted([*";|,", *unusual], key=len, reverse=True):
-            spaced = (
-                rf" {pl.escape_regex(mark)}|^{pl.escape_regex(mark)}" if mark in unusual else f"[{mark}] "
-            )
-            loose = unquoted.str.count_matches(spaced) if len(mark) == 1 else 0
-            counts[mark] = unquoted.str.count_matches(mark, literal=True) - loose
-    agreeing = {mark: max(Counter(filter(None, found)).values(), default=0) for mark, found in counts.items()}
-    evident = [mark for mark, count in agreeing.items() if count and count >= 0.9 * len(head)]
-    usual = [mark for mark in evident if mark in SEPARATORS or len(mark) > 1]
-    return "\t" if "\t" in evident else max(usual or evident, key=agreeing.__getitem__, default=None)
+    unusual = dict.fromkeys(found[0] for line in unquoted[:3] for found in _UNUSUAL.finditer(line))
+    marks = sorted([*";|,", *unusual], key=len, reverse=True)
+    agreeing = {mark: _agreeing(_separating(unquoted, mark)) for mark in marks}
+    evident = [mark for mark in marks if agreeing[mark] >= MOST * len(head)]
+    # A single @, ~ or ^ may be part of a cell, as in a column of addresses.
+    surer = [mark for mark in evident if mark in SEPARATORS or len(mark) > 1]
+    return max(surer or evident, key=agreeing.__getitem__, default=None)
+
+
+def looks_like_table(lines: list[str]) -> bool:
+    """Posts that all end in ;) agree in a mark too. So unless it is a tab, a label or id must start or end them."""
+    if (mark := evident_separator(lines)) in (None, "\t"):
+        return mark is not None
+    cell, escaped = r'\s*"?-?\w+(?:\.\d+|[ -]\w+)?"?\s*', pl.escape_regex(str(mark))
+    head = _first_lines(lines)
+    return head.str.contains(f"^{cell}{escaped}|{escaped}{cell}$").sum() >= MOST * len(head)
+
+
+def _first_lines(lines: list[str]) -> pl.Series:
+    return pl.Series([line[:100_000].strip() for line in lines[:MANY_LINES] if line.strip()], dtype=pl.String)
+
+
+def _separating(lines: pl.Series, mark: str) -> pl.Series:
+    """How often the mark divides each line. In prose, a space follows a comma and precedes an @name."""
+    counts = lines.str.count_matches(mark, literal=True)
+    if len(mark) > 1:
+        return counts
+    in_prose = f"[{mark}] " if mark in SEPARATORS else f"(?:^| ){pl.escape_regex(mark)}"
+    return counts - lines.str.count_matches(in_prose)
+
+
+def _agreeing(counts: pl.Series) -> int:
+    """The number of lines that have the commonest count but 0."""
+    return max(Counter(filter(None, counts)).values(), default=0)
 
 
 def has_header(lines: list[str], wanted: Sequence[str]) -> bool:

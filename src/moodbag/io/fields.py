@@ -116,10 +116,10 @@ class Fields(Layout):
         chosen = [name for value in options.values() for name in listed(value)]
         problem = f"{holder} has {' and '.join(list(faults.values())[:3])}."
         table = table_of(profiles, chosen)
-        if options:
-            raise self.needs(problem, Reading(options), table=table)
-        option = self.option(next(iter(faults))[0], "NAME").removesuffix("NAME").rstrip("= ")
-        raise self.needs(f"{problem} Name one of its columns with {option}.", table=table)
+        if not options:
+            option = self.option(next(iter(faults))[0], "NAME").removesuffix("NAME").rstrip("= ")
+            problem += f" Name one of its columns with {option}."
+        raise self.needs(problem, *_readings(options, first), table=table)
 
     def fault(self, chunk: Chunk, key: str, name: str, holder: str) -> str | None:
         """What keeps this column from serving the option `key`."""
@@ -167,10 +167,14 @@ class Fields(Layout):
                     options[key] = key
         options = {"columns": frame.columns} | options
         table = table_of(profiles_of(frame), frame.columns)
-        if not first.may_be_lines:
-            return self.needs(f"{holder} has no header.", Reading(options), table=table)
-        problem = f"{holder} looks like a table, but has no header."
-        return self.needs(problem, Reading(options, "it is a table"), AS_LINES, table=table)
+        problem = "looks like a table, but has no header" if first.may_be_lines else "has no header"
+        return self.needs(f"{holder} {problem}.", *_readings(options, first), table=table)
+
+
+def _readings(options: Options, first: Chunk) -> list[Reading]:
+    """As a table with these options, if any were found; and as plain text, if the file may be that."""
+    readings = [Reading(options, "it is a table" if first.may_be_lines else "")] if options else []
+    return [*readings, AS_LINES] if first.may_be_lines else readings
 
 
 def candidates(profiles: list[Profile], name: str) -> list[Profile]:

@@ -16,9 +16,9 @@ import polars as pl
 from moodbag.errors import MoodbagError
 from moodbag.io import delimited, objects, parquet, weka
 from moodbag.io.chunk import Chunk
-from moodbag.io.files import Layout, is_pipe, line_blocks, opened
+from moodbag.io.files import AS_LINES, Layout, is_pipe, line_blocks, opened
 from moodbag.io.header import SEARCHED_ROWS, find_header, fold, names_from
-from moodbag.io.hints import Reading
+from moodbag.io.hints import NeedsOptions, Reading
 from moodbag.io.profiles import without_second_header
 
 FASTTEXT_LABEL = r"(?:^|\s)__label__(\S*[^\s,])(?:\s*,+)?"  # a comma after a label is no part of it
@@ -101,8 +101,13 @@ def _by_content(file: Input, is_table: bool = False) -> Iterator[Chunk]:
     elif is_table or layout.columns or layout.separator or delimited.has_header(lines, file.wanted):
         yield from _delimited(file, blocks, may_be_lines=False)
         return
-    elif not file.expects_lines and delimited.evident_separator(lines):
-        yield from _delimited(file, blocks, may_be_lines=True)
+    elif not file.expects_lines and delimited.looks_like_table(lines):
+        try:
+            yield from _delimited(file, blocks, may_be_lines=True)
+        except NeedsOptions:
+            raise
+        except MoodbagError as error:
+            raise layout.needs(str(error), AS_LINES) from None
         return
     row = 1
     for lines in blocks:
