@@ -311,6 +311,27 @@ def test_a_separator_inside_a_text_stays(saved):
     assert pairs(corpus) == [("write to a@b.c", "positive"), ('"no" way', "negative")]
 
 
+@pytest.mark.parametrize(
+    "header", [("Review", "Liked"), ("What did you think of us?", "Mood"), ("text", "label")]
+)
+def test_named_columns_replace_a_file_s_own_header(saved, header):
+    path = saved(table([header], RIGHT))
+    assert pairs(Schema(columns=["text", "label"]).corpus(path)[0]) == RIGHT
+    assert next(batches(path, columns=["text", "label"]))[1].to_list() == TEXTS
+
+
+@pytest.mark.parametrize(
+    "first", [("Thanks", "positive"), ("The only one of its kind", "rare"), ("Meh", "3")]
+)
+def test_named_columns_keep_a_first_row_of_data(saved, first):
+    assert pairs(Schema(columns=["text", "label"]).corpus(saved(table([first], RIGHT)))[0]) == [first, *RIGHT]
+
+
+def test_a_row_with_some_objects_is_data(saved):
+    rows = [(text, mood, *['{"k": 1}' * (n == 1)] * 3) for n, text, mood in ROWS]
+    assert pairs(Schema().corpus(saved(table([("text", "label", *"abc")], rows)))[0]) == RIGHT
+
+
 def test_a_first_row_with_gaps_is_data(saved):
     rows = [("", "first", "rare", 3), *((n, text, mood, n % 5) for n, text, mood in ROWS)]
     assert len(Schema().corpus(saved(table([("id", "text", "label", "stars")], rows)))[0]) == 61

@@ -14,12 +14,12 @@ from moodbag.io import limits, nested
 from moodbag.io.chunk import Chunk
 from moodbag.io.files import AS_LINES, Layout
 from moodbag.io.header import column, fold
+from moodbag.io.header_rows import is_header
 from moodbag.io.hints import NeedsOptions, Options, Reading
 from moodbag.io.profiles import (
     SAMPLE_ROWS,
     SHOWN_COLUMNS,
     Profile,
-    is_header,
     likely_text,
     profiles_of,
     shortened,

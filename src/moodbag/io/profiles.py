@@ -1,15 +1,14 @@
-"""What a table's columns hold, judged from a sample: which row is a header, and which column has the texts."""
+"""What a table's columns hold, judged from a sample: for finding headers, and for suggesting columns."""
 
 import re
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import polars as pl
 
-from moodbag.io.chunk import Chunk
 from moodbag.io.nested import as_cells, leaves, parsed
 
 SAMPLE_ROWS = 2_000
@@ -21,7 +20,6 @@ _KINDS = {
     "date": re.compile(rf"(?:\w{{3}},? )?(?:{_DAY}).{{0,25}}", re.IGNORECASE),
     "code": re.compile(r"(?=.*(?:\d|://|@))[!-~]+"),  # an id, a link or an address
 }
-BLANKS = {"", "nan", "na", "n/a", "#n/a", "null"}
 TEXT_NAMES = {"text", "selftext", "content", "body", "review", "comment", "comments", "tweet", "post"}
 TEXT_NAMES |= {"message", "sentence", "phrase", "feedback", "utterance", "headline"}
 OTHER_TEXT_NAMES = {"reply", "replies", "developer", "owner", "user", "author", "name", "location", "url"}
@@ -45,13 +43,18 @@ class Profile:
     def kind(self) -> str:
         """Of nine values in ten: number, date or code. Otherwise words."""
         sample = self.values[:: len(self.values) // 200 + 1]
-        kind, count = Counter(map(_kind, sample)).most_common(1)[0] if sample else ("words", 0)
+        kind, count = Counter(map(kind_of, sample)).most_common(1)[0] if sample else ("words", 0)
         return kind if count >= 0.9 * len(sample) else "words"
 
     @cached_property
     def words(self) -> list[str]:
         """Of the name, in lower case: `replyContent` and `reply_content` have the same two."""
         return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", self.name).lower())
+
+    @property
+    def has_few_values(self) -> bool:
+        """As classes do."""
+        return len(self.counts) <= min(len(self.values) / 2, 20)
 
     def is_named(self, names: Collection[str]) -> bool:
         return any(word in names for word in self.words)
@@ -122,76 +125,5 @@ def shortened(text: str, size: int) -> str:
     return text if len(text) <= size else text[: size - 3] + "..."
 
 
-def is_header(row: Sequence[str | None], body: pl.DataFrame) -> bool:
-    """Whether this row names the columns of `body`, or is one more of its rows."""
-    votes = 0
-    for cell, profile in zip(row, map(_plain_profile, body), strict=False):
-        if (cell or "").strip().lower() in BLANKS:
-            continue
-        vote, words = _likeness(cell, profile), len(str(cell).split())
-        if not vote and profile.kind == "words":  # among texts, a name is short or a question
-            vote = 1 if words > 3 and not str(cell).endswith(("?", ":")) else -1 if words == 1 else 0
-        votes += vote
-    return votes <= 0
-
-
-def without_second_header(chunk: Chunk, name: str) -> Chunk:
-    """Survey tools put one or two more rows under the header: the questions, and their ids as JSON."""
-    head = chunk.frame.head(8).rows()
-    filled = [at for at, row in enumerate(head) if any((cell or "").strip() for cell in row)]
-    if len(filled) < 3:
-        return chunk
-    first, second, third = filled[:3]
-    if _is_of_objects(head[second]) and not _is_of_objects(head[first]) and not _is_of_objects(head[third]):
-        end, what = second + 1, "two more header rows"
-    elif len(body := chunk.frame[second:200]) >= 5 and _labels_the_columns(head[first], body):
-        end, what = first + 1, "a second header row"
-    else:
-        return chunk
-    notes = [f"{name}: left out {what}."]
-    return replace(chunk, frame=chunk.frame[end:], first_row=chunk.first_row + end, notes=notes)
-
-
-def _is_of_objects(row: Sequence[str | None]) -> bool:
-    objects = sum(isinstance(parsed(cell), dict) for cell in row)
-    return objects > 1 and objects > len(list(filter(None, row))) / 2
-
-
-def _labels_the_columns(row: Sequence[str | None], body: pl.DataFrame) -> bool:
-    """No cell is like its column, and two are plainly unlike, starting with that above the ids or dates.
-
-    The column of a tick box is left out of account, since the box's name is also its one value.
-    """
-    first = _plain_profile(body.to_series())
-    if first.kind == "words" or _likeness(row[0], first) >= 0:
-        return False
-    votes = [
-        0
-        if len(profile.counts) == 1 and cell in profile.counts and profile.kind == "words"
-        else _likeness(cell, profile)
-        for cell, profile in zip(row, map(_plain_profile, body), strict=True)
-    ]
-    unlike = [cell for cell, vote in zip(row, votes, strict=True) if vote < 0]
-    return max(votes) <= 0 and len(unlike) > 1 and any(unlike)
-
-
-def _likeness(cell: str | None, profile: Profile) -> int:
-    """1 if the cell could be one of the column's values, -1 if not, and 0 if there is no telling."""
-    if not profile.values:
-        return 0
-    if not (cell := (cell or "").strip()):
-        return -1 if profile.filled == 1 else 0
-    if cell in profile.counts:
-        return 1
-    if profile.kind != "words":
-        return 1 if _kind(cell) == profile.kind else -1
-    return -1 if len(profile.counts) <= min(len(profile.values) / 2, 20) else 0
-
-
-def _plain_profile(cells: pl.Series) -> Profile:
-    values = cells.str.strip_chars().replace("", None).drop_nulls().to_list()
-    return Profile(cells.name, values, len(values) / max(len(cells), 1))
-
-
-def _kind(value: str) -> str:
+def kind_of(value: str) -> str:
     return next((kind for kind, form in _KINDS.items() if form.fullmatch(value[:300])), "words")

@@ -18,8 +18,8 @@ from moodbag.io import delimited, objects, parquet, weka
 from moodbag.io.chunk import Chunk
 from moodbag.io.files import AS_LINES, Layout, is_pipe, line_blocks, opened
 from moodbag.io.header import SEARCHED_ROWS, find_header, fold, names_from
+from moodbag.io.header_rows import without_headers
 from moodbag.io.hints import NeedsOptions, Reading
-from moodbag.io.profiles import without_second_header
 
 FASTTEXT_LABEL = r"(?:^|\s)__label__(\S*[^\s,])(?:\s*,+)?"  # a comma after a label is no part of it
 SIX_FIELDS = ["label", "id", "date", "query", "user", "text"]
@@ -119,8 +119,7 @@ def _by_content(file: Input, is_table: bool = False) -> Iterator[Chunk]:
 def _delimited(file: Input, blocks: Iterator[list[str]], may_be_lines: bool) -> Iterator[Chunk]:
     table = delimited.read(blocks, file.name, file.wanted, file.layout)
     for first in islice(table, 1):
-        first = replace(first, may_be_lines=may_be_lines)
-        yield without_second_header(first, file.name) if first.header else first
+        yield without_headers(replace(first, may_be_lines=may_be_lines), file.name)
     yield from table
 
 
@@ -197,11 +196,10 @@ def _excel(file: Input) -> Iterator[Chunk]:
     name = max(headers, key=lambda name: (headers[name][0][0], sheets[name].height * sheets[name].width))
     if not (frame := sheets[name]).is_empty():
         start = 0 if file.layout.columns else headers[name][1] + 1
-        cells = list(map(str, file.layout.columns)) if file.layout.columns else frame.row(start - 1)
-        chunk = Chunk(
-            frame[start:].rename(dict(zip(frame.columns, names_from(cells), strict=False))), start + 1
-        )
-        yield chunk if file.layout.columns else without_second_header(replace(chunk, header=cells), file.name)
+        header = None if file.layout.columns else frame.row(start - 1)
+        names = names_from(header or list(map(str, file.layout.columns or [])))
+        rows = frame[start:].rename(dict(zip(frame.columns, names, strict=False)))
+        yield without_headers(Chunk(rows, start + 1, header=header), file.name)
 
 
 def _sheet_cells(sheet: Any) -> pl.DataFrame:
