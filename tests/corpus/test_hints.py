@@ -357,7 +357,9 @@ def test_the_message_shows_the_columns(saved):
 
 def test_no_column_is_suggested_where_none_fits(saved):
     spans = json_lines({"text": text, "label": [[4, 7, "THING"]], "batch": n % 2} for n, text, _ in ROWS)
-    for path in (saved(table([("id", "text")], enumerate(TEXTS))), saved(spans, "spans.jsonl")):
+    tokens = json_lines({"text": text.split(), "label": mood} for text, mood in RIGHT)
+    unlabelled = table([("id", "text")], enumerate(TEXTS))
+    for path in (saved(unlabelled), saved(spans, "spans.jsonl"), saved(tokens, "tokens.jsonl")):
         with pytest.raises(NeedsOptions) as raised:
             Schema().corpus(path)
         assert not raised.value.readings

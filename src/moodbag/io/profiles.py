@@ -87,24 +87,27 @@ def profiles_of(frame: pl.DataFrame) -> list[Profile]:
 
 
 def likely_text(profiles: Sequence[Profile]) -> Profile | None:
-    """The fullest column of words that say most. Compression finds little in classes or canned replies."""
+    """The column of words that is fullest and says most. A few single words are classes, and never texts."""
+    worded = [profile for profile in profiles if profile.values and profile.kind == "words"]
+    texts = [p for p in worded if not p.has_few_values or any(map(_is_phrase, p.counts))]
+    return max(texts, key=_text_score, default=None)
 
-    def score(profile: Profile) -> float:
-        sample = [value[:500] for value in profile.values[:: len(profile.values) // 300 + 1]]
-        information = min(len(zlib.compress("\n".join(sample).encode())) / len(sample), 60)
-        spaced = sum(" " in value or not value.isascii() for value in sample) / len(sample)
-        distinct = len(set(sample)) / len(sample)
-        by_name = 0.2 if profile.is_named(OTHER_TEXT_NAMES) else 1
-        by_name *= (
-            4
-            if profile.words[-1:] and profile.words[-1] in TEXT_NAMES
-            else 2
-            if profile.is_named(TEXT_NAMES)
-            else 1
-        )
-        return profile.filled * information * (spaced + 0.1) * distinct**0.5 * by_name * 0.8**profile.depth
 
-    return max((p for p in profiles if p.values and p.kind == "words"), key=score, default=None)
+def _text_score(profile: Profile) -> float:
+    sample = [value[:500] for value in profile.values[:: len(profile.values) // 300 + 1]]
+    # Compressed bytes a row: few for canned replies, however long.
+    information = min(len(zlib.compress("\n".join(sample).encode())) / len(sample), 60)
+    phrases = sum(map(_is_phrase, sample)) / len(sample)
+    distinct = len(set(sample)) / len(sample)
+    score = profile.filled * information * (phrases + 0.1) * distinct**0.5 * 0.8**profile.depth
+    if profile.is_named(TEXT_NAMES):
+        score *= 4 if profile.words[-1] in TEXT_NAMES else 2  # review_text, as against review_title
+    return score * 0.2 if profile.is_named(OTHER_TEXT_NAMES) else score
+
+
+def _is_phrase(value: str) -> bool:
+    """Some scripts have no spaces."""
+    return " " in value or not value.isascii()
 
 
 def table_of(profiles: Sequence[Profile], chosen: Collection[str]) -> str:
