@@ -132,7 +132,7 @@ def analyze(
         predictor.inputs, by=list(dict.fromkeys(listed(by))), time=time, **reading
     )
     file, periods = FileRows.read(data, flags), None
-    notes = [f"Left out {file.blank:,} rows without a text."] * bool(file.blank)
+    notes = [f"Left out the rows without a text: {file.blank:,}."] * bool(file.blank)
     groupings = [Groups.of(file.columns[name], file.holder) for name in flags.by]
     if time:
         dates = parse_dates(file.columns[time], f'{file.holder}, column "{time}",', time_format)
@@ -140,10 +140,10 @@ def analyze(
         if not (periods := Periods.of(dates, period, most)):
             notes.append(f'There is no course over time, since "{time}" has no two different dates.')
         elif undated := dates.null_count():
-            notes.append(f"The course over time leaves out {undated:,} rows without a date.")
+            notes.append(f"The course over time leaves out the rows without a date: {undated:,}.")
     sample = None if truth is None else Truth.read(truth, file, flags, predictor)
     if sample and is_path(model):
-        sample.check_unlearned(Lineage.of(model), file.texts)
+        sample.check_unlearned(Lineage.of(model), file)
 
     answered, labels = file.answered(predictor), predictor.labels
     alpha = ALPHA / max(len(groupings) + (len(groupings) + 1) * bool(periods), 1)  # 5% for the whole page

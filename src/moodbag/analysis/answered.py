@@ -40,9 +40,7 @@ class Answered:
 
     def quotes(self, rows: np.ndarray, label: int, count: int) -> list[int]:
         """Of these rows, those with different texts in which the label is most probable."""
-        found: dict[str, int] = {}
-        for row in rows[np.argsort(-self.probabilities[rows, label], kind="stable")].tolist():
-            found.setdefault(self.texts[row], row)
-            if len(found) == count:
-                break
-        return list(found.values())
+        ranked, size = rows[np.argsort(-self.probabilities[rows, label], kind="stable")], count
+        while len(firsts := self.texts[ranked[:size]].arg_unique()) < count and size < len(ranked):
+            size *= 10
+        return ranked[firsts.to_numpy()[:count]].tolist()

@@ -83,9 +83,9 @@ class Breakdown:
             period_names = pl.Series([*periods.names, None])
             pairs = codes * len(period_names) + periods.codes
             occurs = np.bincount(pairs) > 0
-            group, period = np.divmod(np.flatnonzero(occurs), len(period_names))
-            by_period = Shares.of(answered, (occurs.cumsum() - 1)[pairs], len(group), truth, exclusive)
-            frames.append(by_period.frame(labels, group=names[group], period=period_names[period]))
+            owners, times = np.divmod(np.flatnonzero(occurs), len(period_names))
+            by_period = Shares.of(answered, (occurs.cumsum() - 1)[pairs], len(owners), truth, exclusive)
+            frames.append(by_period.frame(labels, group=names[owners], period=period_names[times]))
             frames[-1] = frames[-1].drop_nulls("period")
         frame = pl.concat(frames).select(pl.lit(by, pl.String).alias("by"), pl.all())
         answers = answered.counts(codes, len(names))[1] / shares.rows[:, None]

@@ -69,7 +69,7 @@ def _clearness(first: Tally, second: Tally, alpha: float) -> np.ndarray:
 
     The margin joins those halves of the two intervals that face each other, as in Newcombe's method.
     """
-    alpha /= max(np.count_nonzero(first.labelled), 1)
+    alpha /= int(np.count_nonzero(first.labelled)) or 1
     a, b = (estimate(tally, alpha, beyond_rows=True) for tally in (first, second))
     higher = a.share > b.share
     margin = np.hypot(a.share - np.where(higher, a.low, a.high), b.share - np.where(higher, b.high, b.low))

@@ -59,7 +59,7 @@ def phrases_of(answered: Answered, labels: list[str], groupings: list[Groups]) -
     for (groups, at), listed in zip(subjects, chosen, strict=True):
         member, quoted = members(groups, at), set[str]()
         size = np.count_nonzero(member)
-        subject = (groups.by, groups.names[at], None) if groups else (None, None, labels[at])
+        by, group, own_label = (groups.by, groups.names[at], None) if groups else (None, None, labels[at])
         for words, z in listed:
             rows = holders[words][member[holders[words]]]
             fitting = rows[readable[rows]] if readable[rows].any() else rows
@@ -68,7 +68,9 @@ def phrases_of(answered: Answered, labels: list[str], groupings: list[Groups]) -
             quoted.add(text := next((text for text in texts if text not in quoted), texts[0]))
             name, excerpt = quote(text, words)
             elsewhere = (len(holders[words]) - len(rows)) / (len(member) - size)
-            found.append(Phrase(*subject, name, len(rows), len(rows) / size, elsewhere, z, excerpt))
+            found.append(
+                Phrase(by, group, own_label, name, len(rows), len(rows) / size, elsewhere, z, excerpt)
+            )
     return found
 
 

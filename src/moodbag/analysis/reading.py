@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import polars as pl
 
 from moodbag._native.threads import in_threads
 from moodbag.analysis.answered import Answered
+from moodbag.corpus.duplicates import duplicate_keys
 from moodbag.errors import MoodbagError
 from moodbag.io import limits
 from moodbag.io.batches import CELLS_AT_ONCE, Flags, named_chunks
@@ -65,6 +67,11 @@ class FileRows:
         columns = {name: cells.alias(name) for name, cells in zip(flags.divisions, others, strict=True)}
         return cls(holder, texts, queries, columns, blank)
 
+    @cached_property
+    def keys(self) -> np.ndarray:
+        """int64 [rows], equal for near-duplicates."""
+        return duplicate_keys(self.texts)
+
     def answered(self, predictor: Predictor) -> Answered:
         shape = len(self.texts), len(predictor.labels)
         limits.check_labels(*shape, self.holder)
@@ -90,6 +97,7 @@ def chunks_of(source: Any, flags: Flags, others: Sequence[str] = ()) -> Iterator
     if is_path(source) or hasattr(source, "read"):
         yield from named_chunks(source, flags)
         return
+    source = source.collect() if isinstance(source, pl.LazyFrame) else source
     if not (isinstance(source, Mapping) or hasattr(source, "columns")):
         yield Chunk(as_strings(source, "texts").to_frame("text"), 0, own_names=True), "The input"
         return

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from moodbag._native.numbering import Numbering
 from moodbag.analysis.answered import Answered
 from moodbag.analysis.reading import AnalysisFlags, FileRows, chunks_of, is_path
 from moodbag.corpus import labels
@@ -56,15 +57,14 @@ class Truth:
         ]
         return cls(holder, rows, marks[first], notes)
 
-    def check_unlearned(self, lineage: Lineage, texts: pl.Series) -> None:
+    def check_unlearned(self, lineage: Lineage, file: FileRows) -> None:
         """Texts such as "good" are in any training set. The harm is in a sample that has more than its share."""
-        if len(lineage.keys) and np.isin(duplicate_keys(texts[self.rows]), lineage.keys).any():
-            learned = np.isin(duplicate_keys(texts), lineage.keys)
-            if self._excess(learned) > UNLIKELY:
-                raise MoodbagError(
-                    f"The model has learned from {learned[self.rows].sum():,} of the {len(self.rows):,} texts in "
-                    f"{self.holder}, so they would hide its errors. Label a new sample, with another --seed."
-                )
+        learned = _among(file.keys, lineage.keys)
+        if self._excess(learned) > UNLIKELY:
+            raise MoodbagError(
+                f"The model has learned from {learned[self.rows].sum():,} of the {len(self.rows):,} texts in "
+                f"{self.holder}, so they would hide its errors. Label a new sample, with another --seed."
+            )
 
     def doubts(self, answered: Answered) -> list[str]:
         """A warning if the sample's texts are longer, surer or of other labels than chance allows."""
@@ -131,10 +131,9 @@ def _rows_of(sample: pl.DataFrame, file: FileRows, holder: str) -> np.ndarray:
     Among equal rows the choice is random: a sample of only text and label does not say which "good" it drew.
     """
     sample = sample.drop("label").insert_column(0, pl.Series("key", duplicate_keys(sample["text"])))
-    keys = duplicate_keys(file.texts)
-    near = np.flatnonzero(pl.Series(keys).is_in(sample["key"].implode()).to_numpy())
+    near = np.flatnonzero(_among(file.keys, sample["key"].to_numpy()))
     near = np.random.default_rng(0).permutation(near)
-    own = {"key": pl.Series(keys), "text": file.texts}
+    own = {"key": pl.Series(file.keys), "text": file.texts}
     own |= {str(at): cells for at, cells in enumerate([file.queries, *file.columns.values()])}
     tidy = pl.col(pl.String).fill_null("").str.strip_chars()
     rows = pl.DataFrame({name: own[name][near] for name in sample.columns}).with_columns(tidy, row=near)
@@ -153,3 +152,7 @@ def _rows_of(sample: pl.DataFrame, file: FileRows, holder: str) -> np.ndarray:
             f'"{shortened(waiting["text"][0], 60)}". --truth takes a random sample of the same file.'
         )
     return found
+
+
+def _among(keys: np.ndarray, known: np.ndarray) -> np.ndarray:
+    return Numbering.of(known).find(keys) >= 0

@@ -21,7 +21,8 @@ def main(arguments: list[str]) -> None:
     if out.exists() and not out.is_dir():
         raise MoodbagError(f"--out {out} is a file. Name a folder, which will get {', '.join(FILES)}.")
     files = [] if options.file == "-" else matching(options.file)
-    inputs = [*(files or [STDIN]), *(matching(options.truth) if options.truth else [])]
+    inputs: list[Path | int] = [*files] or [STDIN]
+    inputs += matching(options.truth) if options.truth else []
     for name in FILES:  # before the work, and for standard input and the model too
         refuse_overwriting(out / name, inputs, options.run)
 

@@ -59,7 +59,8 @@ class TrainingFile:
 
     def add(self, name: str, answer: Answer) -> None:
         text, query = self.post(name)
-        record = {"text": text, "label": answer[0] if answer and self.question.exclusive else answer}
+        label = answer[0] if answer and self.question.exclusive else answer
+        record: dict[str, Any] = {"text": text, "label": label}
         record |= {"query": query} if query else {}
         record |= {SAMPLED_ROW: self._rows[name] + 1} if self._is_sample else {}
         record |= {kept: self._posts.columns[self._rows[name], own] for kept, own in self._others.items()}

@@ -114,7 +114,7 @@ def summarise(predictor: Predictor, posts: pl.DataFrame, query: str) -> Found:
     return Found(
         matches=len(posts),
         classes=classes,
-        timeline=periods and _timeline(answered, periods),
+        timeline=_timeline(answered, periods) if periods else None,
         undated=posts["date"].null_count(),
         topic=topic,
     )
