@@ -31,7 +31,7 @@ class SolverSettings(ABC):
     def __post_init__(self) -> None:
         for field in fields(self):
             value = getattr(self, field.name)
-            if not isinstance(value, Integral if field.type is int else Real) or not value > 0:
+            if not isinstance(value, Integral if field.type is int else Real) or not float(value) > 0:
                 kind = "a whole number" if field.type is int else "a number"
                 raise MoodbagError(f"solver.{field.name}={value} must be {kind} above zero.")
 
