@@ -95,14 +95,23 @@ def live_site(sentiment, bluesky, serve, tmp_path, monkeypatch):
     return serve(apps[0])
 
 
+@pytest.fixture(scope="module")
+def window(browser):
+    """One for all tests, since a new window costs as much as a test. A blank tab keeps it open."""
+    with browser.new_context(has_touch=True) as context:
+        context.new_page()
+        yield context
+
+
 @pytest.fixture
-def visit(browser):
+def visit(window):
     """Opens a page. At the end each must fit its width, have run no user's script, and have kept to its server."""
     expect.set_options(timeout=20_000)
-    context, faults = browser.new_context(has_touch=True), []
+    pages, faults = [], []
 
     def open_page(client, path="/", width=390, height=720):
-        page, home = context.new_page(), str(client.base_url)
+        page, home = window.new_page(), str(client.base_url)
+        pages.append(page)
         page.set_viewport_size({"width": width, "height": height})
         page.on("pageerror", faults.append)
         page.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))
@@ -113,10 +122,10 @@ def visit(browser):
         return page
 
     yield open_page
-    for page in context.pages:
+    for page in pages:
         assert page.evaluate("!window.ran && !document.querySelector('img, body script')")
         assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
-    context.close()
+        page.close()
     assert faults == []
 
 
