@@ -9,6 +9,7 @@ from moodbag import Classifier
 from moodbag.analysis.dating import dates_of
 from moodbag.errors import MoodbagError
 from moodbag.text.tokenizer import tokenize
+from moodbag.web.matching import QUOTES
 from moodbag.web.posts import Posts, read_posts
 from moodbag.web.search import Archive, summarise
 
@@ -37,6 +38,7 @@ TEXTS = [
         ("#Art", [2]),
         ("modern  art", [0, 2]),
         ('"modern art"', [0]),
+        ("«modern art» „art“", [0]),
         ("c++ :)", [3]),
         (".*", []),
         ("iphone 手机", [4]),
@@ -56,7 +58,7 @@ def test_matching(query, rows):
 
 @given(st.text(min_size=1))
 def test_a_text_with_tokens_matches_itself(text):
-    assume(len(tokenize(pl.Series([text])).ids) and not {*'"“”<'} & {*text})
+    assume(len(tokenize(pl.Series([text])).ids) and not {*QUOTES, "<"} & {*text})
     assert len(archive([text]).matching(text)) == 1
 
 

@@ -7,7 +7,8 @@ import polars as pl
 
 from moodbag.text.tokenizer import tokenize
 
-TERM = re.compile(r'["“”]([^"“”]*)["“”]|([^\s"“”]+)')
+QUOTES = '"“”„«»「」'  # a phone's keyboard types those of its language
+TERM = re.compile(rf"[{QUOTES}]([^{QUOTES}]*)[{QUOTES}]|([^\s{QUOTES}]+)")
 
 
 def terms_of(query: str) -> list[str]:
