@@ -46,6 +46,16 @@ def test_nothing_in_a_report_is_clipped(page, clipped, findings, labels, name, e
     ]
 
 
+def test_a_matrix_on_a_phone_breaks_no_word(page, findings):
+    page.set_content(report(findings(3, exclusive=False, name="embarrassment")))
+    lines = """(name) => {
+        const range = new Range();
+        range.selectNodeContents(name);
+        return range.getClientRects().length;
+    }"""
+    assert page.locator("#confusion .name").first.evaluate(lines) == 1
+
+
 @pytest.mark.parametrize(("labels", "name"), CASES)
 def test_nothing_in_a_summary_is_clipped_and_the_verdict_comes_first(page, clipped, findings, labels, name):
     name = NAMES[name]

@@ -96,6 +96,14 @@ def test_causes_tell_punctuation_from_their_own():
     assert mistake.causes() == ['"," → "boy ,", ",", ", 3" (1 more): +0.50']
 
 
+def test_entities_are_shown_as_the_model_read_them(findings):
+    text = "it&#39;s &lt;blink&gt;"
+    mistake = Mistake(text, ["a"], "b", False, 0.9, [Span(0, 8, 1, ["it's"])])
+    run = findings()
+    page = Page(report(replace(run, mistakes=[mistake], features=[run.features[0]._replace(example=text)])))
+    assert page.text.count("it's <blink>") == 2 and "&" not in page.text and "blink" not in page.names
+
+
 def test_a_mistake_that_the_bias_decided_is_shaded_to_scale(findings):
     mistake = Mistake("no!", ["a"], "b", False, 0.9, [Span(2, 3, 0.13, ["!"])], bias=2.6)
     page = report(replace(findings(), mistakes=[mistake]))
@@ -156,6 +164,13 @@ def test_curves_side_by_side_share_a_scale(findings):
     summary = Summary([Job({"c": str(c)}, "", result) for c, result in enumerate(results)], "macro_f1", "")
     val, test = summary.curves()["c"]
     assert val.y.ticks == test.y.ticks and val.y.low <= 0.1
+
+
+def test_equal_curves_are_set_apart(findings):
+    result = Result.of(findings())
+    jobs = [Job({"c": c, "model": model}, "", result) for c in "12" for model in "ab"]
+    shifts = re.findall(r'<g [^>]*transform="translate\((.*?)\)', Summary(jobs, "macro_f1", "").page())
+    assert shifts == ["-3.0", "3.0"] * 2  # on validation and on test
 
 
 @pytest.mark.parametrize(("lacking", "order"), [({0}, ["1", "0"]), ({0, 1}, ["0", "1"])])

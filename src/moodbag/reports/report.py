@@ -10,6 +10,7 @@ from moodbag.reports.charts import Chart, Point, loss_axis, number_axis, percent
 from moodbag.reports.heatmap import Cell, Heatmap, headings
 from moodbag.reports.pages import FIGURE_NAMES, render
 from moodbag.scoring.explanation import quoted
+from moodbag.text.markup import decode_entities
 
 EXCERPT = 500
 FEATURES_SHOWN = 12
@@ -45,6 +46,7 @@ def report(findings: Findings) -> str:
         features={label: top for label, top in features.items() if top},
         mistakes=[(mistake, highlighted(mistake, scale)) for mistake in mistakes],
         scale=scale,
+        decode_entities=decode_entities,
     )
 
 
@@ -122,4 +124,4 @@ def _path_chart(findings: Findings) -> Chart | None:
         Point(c, value, f"c = {c:.3g}: {value:{form}}", mark=f"chosen: {c:.3g}" if c == findings.c else "")
         for c, value in sorted(findings.path)
     ]
-    return Chart(number_axis("c", tried), axis, {"": points})
+    return Chart(replace(number_axis("c", tried), log=True), axis, {"": points})
