@@ -76,6 +76,26 @@ def test_a_text_without_known_words_says_so(visit, site, sentiment):
         expect(page.locator("#key")).not_to_contain_text("knows no word")
 
 
+def test_words_and_the_bias_are_shaded_on_one_scale(visit, site, emotions):
+    page = visit(site(emotions))
+    with page.expect_response("**/explain") as reply:
+        page.fill("#text", "w3 w20 w11")
+    explained = reply.value.json()
+    shares = [abs(share) for share in [explained["bias"], *(word["share"] for word in explained["words"])]]
+    expect(page.locator("#key")).to_contain_text(f"bias is −{shares[0]:.2f}")
+    strengths = page.locator("#key mark:last-child, #words mark").evaluate_all(
+        "marks => marks.map((x) => +x.style.getPropertyValue('--strength'))"
+    )
+    assert strengths == pytest.approx([share / max(shares) for share in shares])
+
+
+def test_vote_shares_are_worded_as_shares(visit, site, sentiment, monkeypatch):
+    monkeypatch.setattr(sentiment.predictor_.link, "vote_shares", True)
+    client = site(sentiment)
+    assert "expected share of the votes" in (tried := client.get("/").text) and "probability" not in tried
+    expect(visit(client, "/posts?q=").locator(".post small")).to_contain_text("% of the votes")
+
+
 def test_long_texts(visit, site, sentiment):
     page = visit(site(sentiment))
     page.fill("#text", "love it a lot " * 1000)

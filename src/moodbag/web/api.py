@@ -58,6 +58,7 @@ def model_app(predictor: Predictor, name: str, source: Searchable) -> FastAPI:
     model = {
         "labels": predictor.labels,
         "exclusive": predictor.exclusive,
+        "vote_shares": predictor.link.vote_shares,
         "explainable": schemas.EXPLAINED_CHARACTERS,
     }
     add_page(app, "/", "try", name=name, model=model)

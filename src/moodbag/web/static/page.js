@@ -98,6 +98,7 @@ export function bar(tag, label, fraction, hue, properties = {}) {
 
 /** The first few bars, and the rest folded away. */
 export function showBars(bars, shown) {
+  $("bars").classList.toggle("long-names", model.labels.some((label) => label.length > 16));
   if (bars.length <= shown + 2) return $("bars").replaceChildren(...bars);
   const more = element(
     "details",

@@ -55,7 +55,7 @@ function shownPost({ text, probability, date }, label, topic, hues) {
       say(error.message);
     }
   }
-  const facts = [percent(probability), date?.slice(0, 10)].filter(Boolean).join(" · ");
+  const facts = [percent(probability) + (model.vote_shares ? " of the votes" : ""), date?.slice(0, 10)].filter(Boolean).join(" · ");
   const why = element("button", { className: "link", onclick }, "Why?");
   return element("div", { className: "post" }, words, element("small", {}, `${facts} ·`, why), key);
 }

@@ -15,18 +15,21 @@ function mark(text, strength, label, hues, title = "") {
   return element("mark", { className: strength > 0 ? "for" : "against", title, style }, text);
 }
 
+/** The share that is shaded in full. The bias counts, so a word that hardly mattered stays pale. */
+const scaleOf = ({ words, bias }) => words.reduce((most, { share }) => Math.max(most, Math.abs(share)), Math.abs(bias));
+
 /** The text, with each word shaded by its share. */
-export function highlighted({ text, label, words }, hues) {
+export function highlighted({ text, label, words, bias }, hues) {
   const letters = Array.from(text); // places count code points
   const piece = (start, end) => readable(letters.slice(start, end).join(""));
   const shaded = words.filter(({ share }) => share).sort((a, b) => Math.abs(b.share) - Math.abs(a.share)).slice(0, SHADED);
-  const largest = Math.abs(shaded[0]?.share);
+  const scale = scaleOf({ words, bias });
   const pieces = new DocumentFragment();
   let at = 0;
   for (const { start, end, share, features } of shaded.sort((a, b) => a.start - b.start)) {
     if (start < at) continue;
     const title = `${signed(share)}: ${features.join(", ")}`;
-    pieces.append(piece(at, start), mark(piece(start, end), share / largest, label, hues, title));
+    pieces.append(piece(at, start), mark(piece(start, end), share / scale, label, hues, title));
     at = end;
   }
   pieces.append(piece(at));
@@ -34,7 +37,7 @@ export function highlighted({ text, label, words }, hues) {
 }
 
 /** What the shading means, or that the model knows no word of the text. */
-export function shadingKey({ label, words }, hues) {
+export function shadingKey({ label, words, bias }, hues) {
   if (!words.some(({ features }) => features.length)) return ["The model knows no word of this text, so the answer is only its bias."];
   const isKnown = ({ text, features }) => /[\p{L}\p{N}\p{So}]/u.test(text) && features.some((name) => name !== LETTERS);
   const isGuess = !words.some(isKnown) && words.some(({ text }) => /\p{L}{2}/u.test(text));
@@ -46,5 +49,8 @@ export function shadingKey({ label, words }, hues) {
     " and ",
     mark(rival ? `for ${rival}` : "against it", -0.7, label, hues),
     words.filter(({ share }) => share).length > SHADED ? `. Only the ${commas(SHADED)} strongest are shaded.` : ".",
+    " Before any word, the ",
+    mark(`bias is ${signed(bias)}`, bias && bias / scaleOf({ words, bias }), label, hues),
+    ".",
   ];
 }
