@@ -45,7 +45,6 @@ def test_label_in_two_tabs(visit, desk, lines, script, tmp_path):
     expect(other.locator("#post")).to_have_text("b")
     other.get_by_role("button", name="calm").click()
     expect(other.locator("#tally")).to_have_text("2 of 3 labelled")
-    other.wait_for_timeout(500)  # or the same label again would be a double press
     other.route("**/answer", lambda route: route.abort(), times=1)
     other.keyboard.press("1")
     expect(other.locator("#message")).to_contain_text("does not answer")
@@ -91,18 +90,22 @@ def test_another_sites_page_can_neither_read_nor_write(browser, desk, lines, tmp
 
 @pytest.mark.parametrize("several", [[], ["--several"]])
 def test_a_double_press_is_one_answer(visit, desk, lines, several):
-    page = visit(desk(source := lines("abcd"), *several))
+    page = visit(desk(source := lines("abcde"), *several))
     stop_time(page)
     button = page.locator("#confirm" if several else "#choices button").first
     button.click()
     expect(page.locator("#post")).to_have_text("b")
     button.click()
+    expect(page.locator("#ignored")).to_contain_text("Ignored a press")
+    expect(page.locator("#ignored")).to_be_in_viewport(ratio=1)
     later(page)
     button.dispatch_event("click", {"detail": 2})  # a slow double click
     button.focus()
     press(page, "Enter", then="c")
     press(page, "Enter", "s", then="d")
-    assert given(source) == ([[], [], None] if several else ["negative", "negative", None])
+    press(page, "s", then="e")  # a key of its own counts however soon it follows
+    expect(page.locator("#ignored")).to_be_empty()
+    assert given(source) == [[] if several else "negative"] * 2 + [None] * 2
 
 
 def test_enter_presses_the_button_that_shows_it(visit, desk, lines):
@@ -161,7 +164,12 @@ def test_buttons_stay_in_place_and_hidden_labels_are_signed(visit, desk, lines, 
     press(page, "1", "2", "3", "Enter", then="c")
     assert page.evaluate(places) == before
     expect(page.locator("#undo")).to_be_in_viewport(ratio=1)
-    expect(page.get_by_text("More labels")).to_be_in_viewport()
+    above, below = page.get_by_text("More labels").all()
+    expect(above).to_be_hidden()
+    expect(below).to_be_in_viewport()
+    below.tap()  # it scrolls, and does not press the label that it covers
+    expect(above).to_be_in_viewport()
+    expect(page.locator("[aria-pressed=true]")).to_have_count(0)
     page.keyboard.press("r")
     expect(page.locator("#choices button").last).to_be_in_viewport(ratio=1)
-    expect(page.get_by_text("More labels")).to_be_hidden()
+    expect(below).to_be_hidden()

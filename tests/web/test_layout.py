@@ -35,6 +35,10 @@ def test_nothing_is_clipped(visit, site, desk, lines, clipped, count):
     for shown in (page, search, docs, label):
         shown.evaluate("document.querySelectorAll('details').forEach((x) => (x.open = true))")
         assert clipped(shown) == []
+    for name in (page.locator("#bars button > span").first, search.locator("#bars > div > span").first):
+        assert name.bounding_box()["height"] < 50  # two lines, not a word a line
+    ink = "(x) => getComputedStyle(x).color === getComputedStyle(document.body).color"
+    assert label.locator("#post").evaluate(ink)  # the reports' style sheet applies here too
 
 
 def assert_errors_are_seen(page, path, act):
@@ -84,6 +88,8 @@ def test_a_server_that_hangs_is_reported(visit, desk, lines):
     page.clock.fast_forward(3000)
     expect(page.locator("#message")).to_contain_text("Still waiting")
     expect(page.locator("#post")).to_have_text("a")
+    page.keyboard.press("2")
     held[0].continue_()
     expect(page.locator("#post")).to_have_text("b")
+    expect(page.locator("#ignored")).to_contain_text("Ignored a press")
     expect(page.locator("#message")).to_be_hidden()

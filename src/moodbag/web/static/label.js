@@ -6,11 +6,16 @@ const DOUBLE_PRESS_MS = 500;
 const ticked = new Set();
 let state;
 let busy = false;
-let previous = {}; // the last button that was pressed, and when
+let previous = {}; // the last button that was pressed, with which key, and when
 
 const choices = model.labels.map((label, at) =>
   element("button", { value: label }, KEYS[at] ? element("kbd", {}, KEYS[at].toUpperCase()) : "", ` ${label}`),
 );
+const signs = [...document.querySelectorAll(".more")].map((sign) => ({
+  sign,
+  pane: sign.parentElement.firstElementChild,
+  isAbove: sign.matches(".above"),
+}));
 const isTick = (button) => !model.exclusive && choices.includes(button);
 const named = (labels) => labels.join(", ") || "none applies";
 
@@ -44,22 +49,22 @@ function showTicks() {
   if (!target.contains($("enter"))) target.prepend($("enter"));
 }
 
-/** With several labels, Enter presses the button with the keyboard's focus, or saves if that would lose a tick. */
+/** With several labels, Enter presses the button that has the keyboard's focus, unless that loses a tick. Else it saves. */
 function enterTarget() {
   const focused = document.querySelector(".sheet button:focus-visible:enabled");
   const losesTick = isTick(focused) ? ticked.has(focused.value) : ticked.size;
   return focused && !losesTick ? focused : $("confirm");
 }
 
-/** Phones draw no scroll bar, so a pane says when it holds more. */
+/** Phones draw no scroll bar, so a sign says where a pane holds more. */
 function showMore() {
-  for (const sign of document.querySelectorAll(".more")) {
-    const { scrollTop, clientHeight, scrollHeight } = sign.previousElementSibling;
-    sign.hidden = scrollHeight - scrollTop - clientHeight < 14;
+  for (const { sign, pane, isAbove } of signs) {
+    const outOfSight = isAbove ? pane.scrollTop : pane.scrollHeight - pane.scrollTop - pane.clientHeight;
+    sign.hidden = outOfSight < 14; // pixels of padding
   }
 }
 
-// The next post shows only once the server has confirmed; a key pressed before then was not meant for it.
+/** Sends an answer or an undo. The next post shows only once the server has confirmed it. */
 async function step(path, body, labels) {
   busy = true;
   try {
@@ -70,18 +75,24 @@ async function step(path, body, labels) {
     const now = error.status === 409 && (await call("/state", undefined, PATIENCE_SECONDS).catch(() => null));
     if (now) show(now, now.post?.id === state.post?.id ? [...ticked] : []);
     say(error.message);
-    previous = {};
   } finally {
     busy = false;
   }
 }
 
-function press(button) {
-  if (busy || !state || button.disabled) return;
-  // The second half of a double press would answer a post that nobody has read.
-  const isDouble = button === previous.button && performance.now() - previous.time < DOUBLE_PRESS_MS;
-  if (isDouble && !isTick(button) && button.id !== "undo") return;
-  previous = { button, time: performance.now() };
+/** People click and hit Enter twice by habit. A label's own key twice is two quick answers. */
+function isDoublePress(button, { key, detail: clicks }) {
+  if (isTick(button) || (key && key !== "Enter")) return false;
+  const isSame = button === previous.button && key === previous.key;
+  return clicks > 1 || (isSame && performance.now() - previous.time < DOUBLE_PRESS_MS);
+}
+
+function press(button, event) {
+  if (!state || button.disabled) return;
+  const isTooSoon = busy || isDoublePress(button, event); // it would answer a post that nobody has read
+  $("ignored").textContent = isTooSoon ? "Ignored a press that came too soon." : "";
+  if (isTooSoon) return;
+  previous = { button, key: event.key, time: performance.now() };
 
   const answer = (labels) => step("/answer", { id: state.post.id, labels });
   if (button.id === "undo") step("/undo", state.last, state.last.labels);
@@ -115,17 +126,18 @@ onkeydown = (event) => {
   const button = !(event.ctrlKey || event.metaKey || event.altKey) && buttonFor(event);
   if (!button) return;
   event.preventDefault();
-  if (!event.repeat) press(button);
+  if (!event.repeat) press(button, event);
 };
 
-onclick = ({ target, detail: clicks }) => {
-  const button = target.closest(".sheet button");
+onclick = (event) => {
+  const button = event.target.closest(".sheet button");
   if (!button) return;
-  if (clicks) button.blur(); // or Enter would press it again
-  if (clicks < 2 || isTick(button)) press(button);
+  if (event.detail) button.blur(); // after a real click, or Enter would press it again
+  press(button, event);
 };
 
 $("choices").append(...choices);
+for (const { sign, pane, isAbove } of signs) sign.onclick = () => pane.scrollBy(0, (isAbove ? -0.6 : 0.6) * pane.clientHeight);
 for (const type of ["focusin", "focusout"]) addEventListener(type, showTicks);
 for (const type of ["scroll", "resize"]) addEventListener(type, showMore, true);
 
