@@ -69,11 +69,13 @@ def test_any_callback_and_any_option_reaches_each_trainer(shell, solves):
     assert len(solves) == 6 and all(steps == 3 and "Callback" in names for _, steps, names in solves)
 
 
-@pytest.mark.parametrize("further", [(), ("cv=2",)])
+@pytest.mark.parametrize(
+    "further", [(), ("cv=2",), ("+callbacks.own._target_=lightning.pytorch.callbacks.Timer",)]
+)
 def test_max_time_covers_the_whole_run(shell, solves, further):
     shell.train("model=svm", "+trainer.max_time=00:00:00:00", "out=run", *further)
     assert {steps for _, steps, _ in solves} == {1}
-    assert len(solves) == 6 * (3 if further else 1)  # five folds at one c, and the refit
+    assert len(solves) == 6 * (3 if "cv=2" in further else 1)  # five folds at one c, and the refit
     assert "max_time ran out" in notes(shell, "run")
 
 
@@ -126,7 +128,9 @@ def test_a_solve_that_is_cut_short_names_the_limit(shell, limit, advice):
         ("+trainer.precision=bf16-mixed", "float32"),
         ("+trainer.max_steps=-7", "max_steps"),
         ("+callbacks.mine._target_=moodbag.solvers.Exact", "Lightning callback"),
+        ("callbacks=early_stopping callbacks.early_stopping.mode=up", "can be min, max"),
+        ("callbacks=early_stopping callbacks.early_stopping.monitor=val/acc", "val/accuracy"),
     ],
 )
 def test_a_bad_option_is_named(shell, setting, message):
-    assert message in shell.train(setting, status=1).err
+    assert message in shell.train(*setting.split(), status=1).err

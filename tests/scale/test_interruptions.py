@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from lightning.pytorch.callbacks import Timer
 
 from moodbag.commands.train import main
 from moodbag.features.featurizer import Featurizer
@@ -68,6 +69,18 @@ def test_an_interrupted_run_goes_on_to_the_same_model(train, folder, monkeypatch
     steps.last = None
     assert train("resumed", *settings) == expected
     assert steps.taken == needed
+
+
+def test_a_resumed_run_has_all_of_its_max_time(train, monkeypatch):
+    settings = ["model=svm", "model.c=1", "features=ngram", "trainer.checkpoint_seconds=0"]
+    settings += ["+trainer.max_time=01:00:00:00"]
+    expected, steps = train("whole", *settings), Steps(monkeypatch)
+    monkeypatch.setattr(Timer, "state_dict", lambda _: {"time_elapsed": {"train": 1e9}})
+    steps.last = 1
+    with pytest.raises((SystemExit, KeyboardInterrupt)):
+        train("resumed", *settings)
+    steps.last = None
+    assert train("resumed", *settings) == expected
 
 
 def test_a_checkpoint_of_a_first_stage_on_other_data_is_not_read(train, monkeypatch):

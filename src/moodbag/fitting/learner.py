@@ -114,7 +114,7 @@ class Learner:
                 else "A callback or a limit of the trainer stopped it."
             )
             self.notes.append(
-                f"The solver stopped after {solution.steps:,} steps, short of its tolerance. {advice}"
+                f"The solver stopped at step {solution.steps:,}, short of its tolerance. {advice}"
             )
         return module.weights()
 

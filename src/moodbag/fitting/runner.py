@@ -15,7 +15,7 @@ import numpy as np
 import torch
 from lightning.pytorch import Callback, LightningModule, Trainer
 from lightning.pytorch.accelerators import CUDAAccelerator
-from lightning.pytorch.callbacks import Checkpoint, EarlyStopping
+from lightning.pytorch.callbacks import Checkpoint, EarlyStopping, Timer
 from lightning.pytorch.loggers import Logger
 from lightning.pytorch.loggers.logger import DummyLogger
 from lightning.pytorch.plugins.environments import LightningEnvironment
@@ -79,7 +79,9 @@ class Runner:
             )
         checkpoint = self._checkpoint(key)
         # Lightning runs checkpoints last and in this order, so both see what the other callbacks decided.
-        own = [_StopTogether(self.processes)] * (self.processes.size > 1) + [checkpoint]
+        own: list[Callback] = [_StopTogether(self.processes)] * (self.processes.size > 1) + [checkpoint]
+        if (time_left := self._time_left()) is not None:
+            own.append(_RunTimer(time_left))
         options = {
             "max_epochs": -1,
             "min_steps": 1,  # even when the time is up, a model must come out
@@ -94,7 +96,6 @@ class Runner:
             "logger": logger or False,
             "callbacks": callbacks + own,
             "enable_checkpointing": True,
-            "max_time": self._time_left(),
         }
         if max_steps is not None:
             options["max_steps"] = max_steps
@@ -155,7 +156,11 @@ def _fit(module: BagModule, data: TextDataModule, options: dict[str, Any], check
             if trainer.interrupted:  # Lightning answers Ctrl-C with exit(1), which would end a notebook
                 raise KeyboardInterrupt from None
             raise
-        except MisconfigurationException as error:
+        except (MisconfigurationException, RuntimeError) as error:
+            if isinstance(error, RuntimeError) and "`EarlyStopping`" not in str(
+                error
+            ):  # its monitor is unknown
+                raise
             raise MoodbagError(
                 f"Lightning refuses a callback or a setting of the trainer: {error}"
             ) from error
@@ -163,6 +168,13 @@ def _fit(module: BagModule, data: TextDataModule, options: dict[str, Any], check
     module.trainer = None
     vars(trainer.strategy).clear()
     vars(trainer).clear()
+
+
+class _RunTimer(Timer):
+    """What is left of `trainer.max_time`. Lightning would ignore that option beside a user's own `Timer`."""
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        """The time that a killed run spent does not count against this one."""
 
 
 class _StopTogether(Checkpoint):

@@ -87,7 +87,10 @@ def configure(**keys: Any) -> TrainerConfig:
 
 def build_callbacks(configs: Mapping[str, Any]) -> list[Callback]:
     """New ones, from the `callbacks` config group."""
-    built = {name: each for name, each in build(configs).items() if each is not None}
+    try:
+        built = {name: each for name, each in build(configs).items() if each is not None}
+    except MisconfigurationException as error:
+        raise MoodbagError(f"Lightning refuses a callback: {error}") from error
     for name, callback in built.items():
         if not isinstance(callback, Callback):
             raise MoodbagError(f"callbacks.{name} must name a Lightning callback, by _target_.")
