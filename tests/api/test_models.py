@@ -196,7 +196,7 @@ def test_tiny_data_gives_sensible_answers(names, rows):
     model = Classifier(*names.split()).fit(TINY[:rows], (["up", "down"] * 5)[:rows])
     assert model.predict(TINY[:2]).tolist() == ["up", "down"]
     assert model.predict_proba(TINY[:2]).argmax(1).tolist() == [1, 0]
-    assert any("Too few rows" in note for note in model.notes_)
+    assert any("Too few rows to calibrate" in note for note in model.notes_) == (rows < 10)
 
 
 @pytest.mark.filterwarnings("error")

@@ -148,3 +148,13 @@ def test_naive_bayes_is_calibrated_on_real_sentences(reviews):
     assert top_label_error(calibrated.predict_proba(texts[1500:]), truth) < 0.05
     assert top_label_error(plain.predict_proba(texts[1500:]), truth) > 0.1
     assert (plain.predict(texts) == calibrated.predict(texts)).all()
+
+
+@pytest.mark.parametrize("model", ["best", "svm", "maxent"])
+def test_two_dozen_rows_give_sure_answers_only_where_they_support_them(model, reviews):
+    """As a run on a file of 30 rows has, once its test rows are taken out."""
+    texts, y = reviews[0][:300], np.arange(300) % 4
+    marked = [f"{('red', 'green', 'blue', 'grey')[label]} item{row}" for row, label in enumerate(y)]
+    assert Classifier(model).fit(marked[:24], y[:24]).predict_proba(marked[24:]).max(1).mean() > 0.9
+    noise = np.random.default_rng(0).permutation(y[:24])
+    assert Classifier(model).fit(texts[:24], noise).predict_proba(texts[24:]).max(1).mean() < 0.4

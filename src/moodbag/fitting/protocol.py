@@ -24,7 +24,7 @@ from moodbag.fitting.processes import ProcessGroup, launched
 from moodbag.fitting.recipe import Recipe
 from moodbag.fitting.runner import Runner
 from moodbag.fitting.scorers import Learned, ScorerFitter
-from moodbag.models.calibrating import fitted_link
+from moodbag.models.calibrating import can_calibrate, fitted_link
 from moodbag.models.model import MIN_HELD_ROWS
 from moodbag.scoring.calibration import Link
 from moodbag.scoring.predictor import Predictor
@@ -97,10 +97,13 @@ def fit(
         else:
             learned = learn(ProcessGroup(), cache, loggers=loggers, folder=folder, show=show)
     link = Link(task.exclusive, model.gives_shares)
+    if recipe.calibrate and can_calibrate(len(held_rows), len(corpus)):
+        assert learned.held_margins is not None
+        link = fitted_link(model, task, corpus.take(held_rows), learned.held_margins)
     if len(held_rows) >= MIN_HELD_ROWS:
-        link, learned = _calibrated(recipe, link, learned, corpus.take(held_rows), validate)
+        link, learned = _with_offsets(recipe, link, learned, corpus.take(held_rows), validate)
     notes += learned.notes
-    if recipe.calibrate and len(held_rows) < MIN_HELD_ROWS:
+    if recipe.calibrate and not link.curves:
         notes.append("Too few rows to calibrate: the probabilities are only a ranking.")
     if link.vote_shares:
         notes.append("The probabilities are each label's expected share of the votes.")
@@ -148,21 +151,18 @@ def _learn(
     return replace(learned, notes=learned.notes + notes)
 
 
-def _calibrated(
-    recipe: Recipe, plain: Link, learned: Learned, held: Corpus, advise: bool
+def _with_offsets(
+    recipe: Recipe, link: Link, learned: Learned, held: Corpus, advise: bool
 ) -> tuple[Link, Learned]:
-    """The link that the held rows give, and the scorer with the metric's offsets in its bias."""
+    """The scorer with the metric's offsets in its bias, and the link that takes them off again."""
     task, model, margins = recipe.task, recipe.model, learned.held_margins
     assert margins is not None
-    truth, link = task.targets(held), fitted_link(model, task, held, margins) if recipe.calibrate else plain
     may_suggest = advise and task.exclusive and model.selects
     if not isinstance(learned.scorer, Table) or not (model.offsets or may_suggest):
         return link, learned
-    chances = (
-        link
-        if recipe.calibrate and not link.vote_shares
-        else replace(plain).fit(margins, truth, held.weights)
-    )
+    truth, chances = task.targets(held), link
+    if link.vote_shares or not link.curves:
+        chances = Link(task.exclusive).fit(margins, truth, held.weights)
     metric = recipe.metric if model.offsets else "macro_f1"
     offsets = tuned_offsets(margins, truth, chances(margins), task.exclusive, metric).astype(np.float32)
     if not model.offsets:

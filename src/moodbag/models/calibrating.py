@@ -4,8 +4,15 @@ import numpy as np
 
 from moodbag.corpus.corpus import Corpus
 from moodbag.corpus.tasks import Task
-from moodbag.models.model import Model
+from moodbag.models.model import MIN_HELD_ROWS, Model
 from moodbag.scoring.calibration import Link
+
+FEWEST_ROWS = 10
+
+
+def can_calibrate(held_rows: int, rows: int) -> bool:
+    """A tiny corpus gives margins of so arbitrary a scale that even its few held-out rows improve on it."""
+    return held_rows >= min(max(FEWEST_ROWS, rows / 2), MIN_HELD_ROWS)
 
 
 def fitted_link(model: Model, task: Task, held: Corpus, margins: np.ndarray) -> Link:
