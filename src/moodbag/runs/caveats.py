@@ -36,8 +36,9 @@ def on_data(source: Source, train: Corpus, val: Corpus | None) -> list[str]:
             f"The saved model also learns from the {len(val):,} validation rows, beyond data.train_size."
         )
     if train.seen is not None and train.seen.any():
+        groups = "" if train.groups is None else ", or from their groups"
         notes.append(
-            f"The init model learned from {train.seen.sum():,} of the {len(train):,} training rows. "
+            f"The init model learned from {train.seen.sum():,} of the {len(train):,} training rows{groups}. "
             "They train again, and are never held out or tested."
         )
     return notes
