@@ -5,6 +5,7 @@ data/examples/votes.csv, and the word resources are cut down or made up, so that
 """
 
 import json
+import shutil
 from contextlib import ExitStack, chdir
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,6 +14,7 @@ from unittest.mock import patch
 
 import numpy as np
 import polars as pl
+import tiny_encoder
 from safetensors.numpy import save_file
 from tokenizers import Tokenizer, models, pre_tokenizers
 
@@ -68,12 +70,14 @@ def write_own_files() -> None:
     tokenizer.save("vectors/tokenizer.json")
     table = np.random.default_rng(0).normal(size=(len(pieces), 4)).astype(np.float32)
     save_file({"embeddings": table}, "vectors/model.safetensors")
+    tiny_encoder.build(Path("encoder"), WORDS[::4])
 
 
 def recipes() -> dict[str, tuple[Classifier, Any]]:
     lexicon = {"features.liwc": "own.dic"}
     best = lexicon | {"features.vectors": "vectors", "features.min_df": 2}
     best_sizes = {"features.blocks.characters.longest": 3}
+    context = lexicon | {"features.encoder": "encoder", "features.precision": "float32", "features.min_df": 2}
     topics = {
         "features.inquirer": "own.csv",
         "features.topics": 2,
@@ -82,6 +86,7 @@ def recipes() -> dict[str, tuple[Classifier, Any]]:
     steps = {"text.stem": True, "text.stop_words": True, "text.negation_scope": True, "features.min_df": 2}
     return {
         "best": (Classifier("best", "best", overrides=best | best_sizes), VOTES),
+        "contextual": (Classifier("maxent", "contextual", c=1, overrides=context | best_sizes), MOODS),
         "presence": (
             Classifier("svm", "synset_lexicon_lda", task="presence", overrides=lexicon | topics),
             VOTES,
@@ -100,6 +105,7 @@ def main() -> None:
         for module, name, value in small_resources():
             stack.enter_context(patch.object(module, name, return_value=value))
         write_own_files()
+        shutil.copytree("encoder", folder / "encoder")
         for name, (model, labels) in recipes().items():
             model.fit(TEXTS, labels, queries=[QUERY] * len(TEXTS))
             for place in (folder, Path()):

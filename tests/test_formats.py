@@ -17,7 +17,8 @@ ONLY_IN_THE_CACHE = {"bags", "nested", "encoded"}
 
 
 @pytest.mark.parametrize("path", sorted(FIXTURES.glob("v*/*.safetensors")), ids=lambda path: path.stem)
-def test_a_saved_model_scores_as_recorded(path):
+def test_a_saved_model_scores_as_recorded(path, monkeypatch):
+    monkeypatch.setenv("MOODBAG_ENCODER", str(path.parent / "encoder"))
     recorded, model = json.loads((path.parent / "scores.json").read_text()), Classifier.load(path)
     inputs, expected = (recorded["texts"], recorded["queries"]), recorded["models"][path.stem]
     assert model.classes_.tolist() == expected["classes"]

@@ -68,7 +68,7 @@ def installed(wheel, tmp_path_factory):
     install = [*PIP, "--python", python, "install", "--no-compile"]
     if os.environ.get("LATEST_LIBRARIES"):
         (torch,) = re.findall(r"^torch==.*", (ROOT / "constraints.txt").read_text(), re.MULTILINE)
-        run(*install, torch, f"{wheel}[web,cluster]")
+        run(*install, torch, f"{wheel}[web,cluster,encoder]")
     else:
         run(*install, "--no-deps", "--no-index", wheel)
         # Such a path does not bring along an editable install of the checkout.

@@ -3,7 +3,8 @@ defaults:
   - rich
   - _self_
 
-vectors: FacebookAI/roberta-base # on the Hugging Face hub, or a folder with tokenizer.json and model.safetensors
+# NAME or NAME@REVISION on the Hugging Face hub, or a folder with tokenizer.json and safetensors weights.
+vectors: FacebookAI/roberta-base@e2da8e2f811d1448a5b465c236feacd80ffbac7b
 blocks:
   vectors:
     _target_: moodbag.features.vectors.pieces.Vectors

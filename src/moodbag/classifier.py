@@ -177,6 +177,7 @@ class Classifier(Estimator):
             raise MoodbagError('overrides must be a dict, such as {"features.min_df": 2}.')
         choices = {group: getattr(self, group) or "none" for group in _GROUPS}
         values = {"metric": self.metric, "calibrate": self.calibrate, "seed": self.seed, "init": self.init}
+        values["cache_gb"] = 0  # for an encoder's encodings, which are all that a Classifier can keep on disk
         overrides = {"model.c": self.c, "model.class_weight": self.class_weight, **(self.overrides or {})}
         return presets.compose(choices, values, overrides)
 

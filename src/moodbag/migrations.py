@@ -31,7 +31,7 @@ _MOVED = {
 }
 
 # For each part, the fields that older model files lack, with the values that make it work as it did.
-_ADDED_FIELDS = {"text": {"lookalikes": False}}
+_ADDED_FIELDS = {"text": {"lookalikes": False}, "vectors": {"source_": ""}}
 
 
 def current_state(part: str, state: dict[str, Any]) -> dict[str, Any]:

@@ -1,10 +1,14 @@
+import runpy
+from functools import partial
+from pathlib import Path
+
 import numpy as np
 import pytest
 from safetensors.numpy import save_file
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from moodbag import Classifier
-from moodbag.features.vectors import pretrained
+from moodbag.features.hub import _downloaded
 
 MOODS = {
     "negative": ["awful", "gloomy", "miserable", "grieving"],
@@ -33,7 +37,7 @@ def default_model():
 
 
 @pytest.fixture(scope="session")
-def every_part(tmp_path_factory):
+def every_part(tmp_path_factory, encoder):
     """A folder of small model files, which between them hold every kind of part."""
     folder, (texts, labels) = tmp_path_factory.mktemp("models"), make_posts(60)
     texts = [f"{text} not {FILLERS[row % 7]} :)" for row, text in enumerate(texts)]
@@ -50,6 +54,7 @@ def every_part(tmp_path_factory):
     save("two_stage", labels, "two_stage", "pos", text="tweets", overrides={"text.spelling": True})
     save("offsets", labels, "best", "negate", metric="macro_f1", overrides={"text.stem": True})
     save("continued", labels, "maxent", init=folder / "offsets.model")
+    save("contextual", labels, "maxent", "contextual", overrides=own | {"features.encoder": encoder})
     save("keyword", labels, "keyword")
     return folder
 
@@ -73,15 +78,26 @@ def make_vectors(parent):
     return folder
 
 
+@pytest.fixture(scope="session")
+def build_encoder():
+    build = runpy.run_path(str(Path(__file__).parents[2] / "scripts/tiny_encoder.py"))["build"]
+    return partial(build, words=[*FILLERS, *(word for words in MOODS.values() for word in words)])
+
+
+@pytest.fixture(scope="session")
+def encoder(build_encoder, tmp_path_factory):
+    return build_encoder(tmp_path_factory.mktemp("encoder"))
+
+
 @pytest.fixture(autouse=True)
 def hub(monkeypatch):
     """Stands in for the hub's client: it is offline, and notes what it is asked for."""
     asked = []
 
-    def download(*arguments):
+    def download(*arguments, **_):
         asked.append(arguments)
         raise ConnectionError
 
     monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
-    pretrained._downloaded.cache_clear()
+    _downloaded.cache_clear()
     return asked

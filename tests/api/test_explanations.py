@@ -25,8 +25,10 @@ def assert_adds_up(model, text, query=None):
 
 
 @pytest.mark.parametrize("features", presets.options("features"))
-def test_every_feature_set_adds_up(posts, vectors, features):
-    overrides = {"features.vectors": vectors} if features == "best" else {}
+def test_every_feature_set_adds_up(posts, vectors, encoder, features):
+    overrides = {"best": {"features.vectors": vectors}, "contextual": {"features.encoder": encoder}}.get(
+        features
+    )
     if "lda" in features:
         overrides = {"features.topics": 3, "features.iterations": 10}
     texts, labels = posts(30)

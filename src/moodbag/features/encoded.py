@@ -6,6 +6,7 @@ import numpy as np
 
 from moodbag._native.arrays import gather, owners
 from moodbag.features.bags import Bags
+from moodbag.features.dense import Dense
 from moodbag.parts import register
 
 
@@ -36,22 +37,24 @@ class Nested:
 @register("encoded")
 @dataclass(frozen=True, eq=False)
 class Encoded:
-    """The flat columns, then those of each nested block."""
+    """The flat columns, then the encoder's if there is one, then those of each nested block."""
 
     flat: Bags
     nested: list[Nested] = field(default_factory=list)
+    context: Dense | None = None
 
     def __len__(self) -> int:
         return len(self.flat)
 
     @property
-    def factors(self) -> list[list[Bags]]:
+    def factors(self) -> list[list[Bags | Dense]]:
         """For each group of columns, the matrices whose product it is, from right to left."""
-        return [[self.flat], *([level.parts, level.words] for level in self.nested)]
+        context: list[list[Bags | Dense]] = [] if self.context is None else [[self.context]]
+        return [[self.flat], *context, *([level.parts, level.words] for level in self.nested)]
 
     @property
     def widths(self) -> list[int]:
-        return [self.flat.width, *(level.parts.width for level in self.nested)]
+        return [factors[0].width for factors in self.factors]
 
     @property
     def width(self) -> int:
@@ -59,10 +62,13 @@ class Encoded:
 
     @property
     def entries(self) -> int:
-        return len(self.flat.ids) + sum(len(level.words.ids) + len(level.parts.ids) for level in self.nested)
+        """Of the bags. Eight dense values count as one, which takes as much memory during a fit."""
+        nested = sum(len(level.words.ids) + len(level.parts.ids) for level in self.nested)
+        return len(self.flat.ids) + nested + (0 if self.context is None else self.context.values.size // 8)
 
     def take(self, rows: np.ndarray) -> "Encoded":
-        return Encoded(self.flat.take(rows), [level.take(rows) for level in self.nested])
+        context = None if self.context is None else self.context.take(rows)
+        return Encoded(self.flat.take(rows), [level.take(rows) for level in self.nested], context)
 
     def scores(self, weights: np.ndarray) -> np.ndarray:
         """[rows, outputs], from a table whose last row is the bias."""
@@ -75,7 +81,7 @@ class Encoded:
         return scores
 
     def flattened(self) -> Bags:
-        bags = self.flat
+        bags = self.flat if self.context is None else self.flat.beside(Bags.dense(self.context.values))
         for level in self.nested:
             bags = bags.beside(level.multiplied())
         return bags

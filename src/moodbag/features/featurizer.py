@@ -1,7 +1,7 @@
 """Texts to bags: the text steps, the blocks of features, their selection and their weights."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TypeVar
 
@@ -13,6 +13,8 @@ from moodbag._native.threads import in_threads, pieces
 from moodbag.errors import MoodbagError
 from moodbag.features.bags import Bags, frequencies
 from moodbag.features.blocks import PIECE_TOKENS, Block, CountedBlock, DenseBlock, Hits
+from moodbag.features.contextual.block import Contextual
+from moodbag.features.contextual.passages import passages
 from moodbag.features.encoded import Encoded
 from moodbag.features.nested import NestedBlock, word_bags
 from moodbag.features.selection import Selection
@@ -29,7 +31,7 @@ _Columns = tuple[list[np.ndarray], int]
 @register("featurizer")
 @dataclass
 class Featurizer:
-    """Columns are those of the counted blocks, then the dense, then the nested. Tokens are `text.tokenize`'s."""
+    """Columns are those of the counted blocks, the dense, the contextual, then the nested. Tokens are `tokenize`'s."""
 
     text: TextPipeline = field(default_factory=TextPipeline)
     blocks: dict[str, Block] = field(default_factory=dict)
@@ -44,10 +46,12 @@ class Featurizer:
         if not isinstance(self.many_rows, int | float):
             raise MoodbagError(f"features.many_rows={self.many_rows} must be a number of rows.")
         for name, block in self.blocks.items():
-            if not isinstance(block, CountedBlock | DenseBlock | NestedBlock):
+            if not isinstance(block, CountedBlock | DenseBlock | Contextual | NestedBlock):
                 raise MoodbagError(
                     f"features.blocks.{name} must build a CountedBlock, DenseBlock or NestedBlock."
                 )
+        if len(self.of_kind(Contextual)) > 1:
+            raise MoodbagError("features.blocks can have only one encoder. Set the others to null.")
 
     def of_kind(self, kind: type[B]) -> list[B]:
         return [block for block in self.blocks.values() if isinstance(block, kind)]
@@ -61,13 +65,17 @@ class Featurizer:
         return self.of_kind(DenseBlock)  # type: ignore[type-abstract]
 
     @property
+    def context(self) -> Contextual | None:
+        return next(iter(self.of_kind(Contextual)), None)
+
+    @property
     def nested(self) -> list[NestedBlock]:
         return self.of_kind(NestedBlock)  # type: ignore[type-abstract]
 
     @property
     def columns(self) -> list[Block]:
         """The blocks in the order of their columns."""
-        return [*self._counted, *self._dense, *self.nested]
+        return [*self._counted, *self._dense, *self.of_kind(Contextual), *self.nested]
 
     @cached_property
     def _every_column(self) -> _Columns:
@@ -96,13 +104,13 @@ class Featurizer:
             dense.fit(tokens, seed)
         bags = self._with_dense(tokens, bags)
         self.documents_ = bags.frequencies() if self._dense else having
+        context = self.context.fit(tokens) if self.context else None
         if not self.nested:
-            return Encoded(bags)
+            return Encoded(bags, context=context)
         words = word_bags(tokens)
         known = tokens.words, words.frequencies(), len(tokens)
-        return Encoded(
-            bags, list(in_threads(lambda block: block.encode(tokens, words, block.fit(*known)), self.nested))
-        )
+        nested = in_threads(lambda block: block.encode(tokens, words, block.fit(*known)), self.nested)
+        return Encoded(bags, list(nested), context)
 
     def encode(self, texts: pl.Series, queries: pl.Series | None = None) -> Encoded:
         return self.transform(self.tokenize(texts, queries))
@@ -110,7 +118,8 @@ class Featurizer:
     def tokenize(self, texts: pl.Series, queries: pl.Series | None = None) -> Tokens:
         if not self.blocks:
             return Tokens([], np.empty(0, np.int32), np.zeros(len(texts) + 1, np.int64))
-        return self.text.tokenize(texts, queries)
+        tokens = self.text.tokenize(texts, queries)
+        return replace(tokens, passages=passages(texts, queries, self.text)) if self.context else tokens
 
     def transform(self, tokens: Tokens) -> Encoded:
         return self._transform_refined(self.text.refine(tokens))
@@ -118,12 +127,12 @@ class Featurizer:
     def _transform_refined(self, tokens: Tokens) -> Encoded:
         found = [block.hits(tokens) for block in self._counted]
         bags = self._with_dense(tokens, _counts(tokens, found, self._every_column, self.weighting.weigh))
+        context = self.context.values(tokens) if self.context else None
         if not self.nested:
-            return Encoded(bags)
+            return Encoded(bags, context=context)
         words = word_bags(tokens)
-        return Encoded(
-            bags, [block.encode(tokens, words, block.parts(tokens.words)) for block in self.nested]
-        )
+        nested = [block.encode(tokens, words, block.parts(tokens.words)) for block in self.nested]
+        return Encoded(bags, nested, context)
 
     def trace(self, tokens: Tokens, flat: bool = False) -> tuple[Tokens, Hits]:
         """The refined tokens, and a hit for each token under each feature, with ids as in the bags."""

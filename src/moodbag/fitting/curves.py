@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from lightning.pytorch.loggers import Logger
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+from moodbag import progress
 
 
 class SolveLogger(Logger):
@@ -55,10 +55,8 @@ class SolveLogger(Logger):
 @contextmanager
 def progress_line(wanted: bool) -> Iterator[Callable[[str], None]]:
     """Gives a function that says what the fit is doing, if standard error is a terminal."""
-    if not wanted or not (console := Console(stderr=True)).is_interactive:
+    if not wanted or not progress.is_interactive():
         yield lambda doing: None
         return
-    columns = (BarColumn(), TimeElapsedColumn(), TextColumn("{task.description}"))
-    with Progress(*columns, console=console, transient=True) as bar:
-        task = bar.add_task("", total=None)
-        yield lambda doing: bar.update(task, description=doing)
+    with progress.bar() as update:
+        yield lambda doing: update(description=doing)

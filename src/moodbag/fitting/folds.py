@@ -118,8 +118,14 @@ class Folds:
 
     @cached_property
     def _tokens_key(self) -> bytes:
-        """All that the tokens depend on. A featurizer without blocks makes none."""
-        text = self.featurizer.text, *provenance(self.featurizer.text), bool(self.featurizer.blocks)
+        """All that the tokens depend on. A featurizer without blocks makes none, and an encoder adds the texts."""
+        featurizer = self.featurizer
+        text = (
+            featurizer.text,
+            *provenance(featurizer.text),
+            bool(featurizer.blocks),
+            bool(featurizer.context),
+        )
         return digest((self.corpus.texts, self.corpus.queries, *text) if self.cache.keeps else ())
 
     @cached_property

@@ -11,6 +11,7 @@ from moodbag.corpus.tasks import Task
 from moodbag.errors import MoodbagError, check_choice
 from moodbag.evaluation.metrics import METRICS
 from moodbag.features.config import featurizer_from
+from moodbag.features.contextual.block import Training
 from moodbag.features.continued import Continued
 from moodbag.features.featurizer import Featurizer
 from moodbag.features.selection import Selection
@@ -98,4 +99,7 @@ class Recipe:
             config["seed"],
             config.get("callbacks") or {},
         )
-        return recipe.continuing(Predictor.load(config["init"])) if config.get("init") else recipe
+        recipe = recipe.continuing(Predictor.load(config["init"])) if config.get("init") else recipe
+        if context := recipe.featurizer.context:
+            context.training = Training(config.get("cache_gb", 0), recipe.trainer.accelerator != "cpu")
+        return recipe

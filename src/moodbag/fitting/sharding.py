@@ -94,7 +94,7 @@ class Sharder:
 
         def build(dealt: np.ndarray) -> Shard:
             mine = dealt[processes.rank :: processes.size]
-            return Shard(places[dealt], BagRows(encode(mine), places[mine], self.device, self.store.keep))
+            return Shard(places[dealt], BagRows(encode(mine), places[mine], self.device, self.store))
 
         shards = list(in_threads(build, deal(len(places), max(count, 1), seed=0)))
         if self.store.spilled and self.device.type != "cpu":

@@ -1,18 +1,22 @@
-"""Bags as tensors on a device."""
+"""Bags and dense columns as tensors on a device."""
+
+from functools import cached_property
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding_bag
+from torch.nn.functional import embedding_bag, linear
 
 from moodbag._native.arrays import offsets_of
 from moodbag._native.threads import cut, has_own_threads, in_threads, pieces
 from moodbag.features.bags import Bags
+from moodbag.features.dense import Dense
 
 # CUDA sums each bag in one thread, and a frequent word's transposed bag has most rows in it.
 LONGEST_BAG = {"cuda": 256}
 RUN_ENTRIES = {"cpu": 700_000, "cuda": 2**30}
 THREAD_ENTRIES = 200_000  # fewer are summed before another thread has woken
+DENSE_RUN = 4_000_000  # values
 
 
 def raised(values: Tensor, power: int) -> Tensor:
@@ -70,6 +74,48 @@ class TransposedBags:
         for (_, columns, _), product in zip(self.runs, products, strict=True):
             add_rows(sums, columns, product)
         return sums
+
+
+class DeviceDense:
+    """Products with a dense matrix, or with a transposed view of one. Either reads it by runs of its stored rows."""
+
+    def __init__(self, dense: Dense, device: torch.device) -> None:
+        self.is_transposed = not dense.values.flags.c_contiguous
+        self.stored = torch.from_numpy(dense.values.T if self.is_transposed else dense.values).to(device)
+        self.run_rows = max(
+            1, DENSE_RUN // self.stored.shape[1] if device.type == "cpu" else len(self.stored)
+        )
+
+    def times(self, table: Tensor, power: int) -> Tensor:
+        table, runs = table.detach(), self.stored.split(self.run_rows)
+        if power != 1:
+            # Columns are standardised, so a row's mean square stands for each of its squares.
+            sizes = self._mean_squares.pow(power / 2)
+            if self.is_transposed:
+                return (sizes @ table).repeat(self.stored.shape[1], 1)
+            return torch.outer(sizes, table.sum(0))
+        # BLAS is several times faster with the tall matrix on these sides.
+        if self.is_transposed:
+            pairs = zip(table.split(self.run_rows), runs, strict=True)
+            return (
+                torch.stack(list(in_threads(lambda pair: pair[0].T @ pair[1], pairs))).sum(0).T.contiguous()
+            )
+        columns = table.T.contiguous()
+        return torch.cat(list(in_threads(lambda run: linear(run, columns), runs)))
+
+    @cached_property
+    def _mean_squares(self) -> Tensor:
+        return torch.linalg.vector_norm(self.stored, dim=1).square() / self.stored.shape[1]
+
+
+def on_device(factor: Bags | Dense, device: torch.device) -> DeviceBags | DeviceDense:
+    return DeviceDense(factor, device) if isinstance(factor, Dense) else DeviceBags(factor, device)
+
+
+def transposed_on_device(factor: Bags | Dense, device: torch.device) -> TransposedBags | DeviceDense:
+    if isinstance(factor, Dense):
+        return DeviceDense(factor.transposed_compactly()[1], device)
+    return TransposedBags(factor, device)
 
 
 def add_rows(table: Tensor, rows: Tensor, change: Tensor) -> Tensor:

@@ -1,6 +1,6 @@
 """Bags as an operator: all rows at once, or a block of them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -10,12 +10,20 @@ from torch import Tensor
 from moodbag._native.arrays import offsets_of
 from moodbag._native.threads import in_threads
 from moodbag.features.bags import Bags
+from moodbag.features.dense import Dense
 from moodbag.features.encoded import Encoded, Nested
-from moodbag.matrices.device_bags import DeviceBags, TransposedBags
+from moodbag.matrices.device_bags import (
+    DeviceBags,
+    DeviceDense,
+    TransposedBags,
+    on_device,
+    transposed_on_device,
+)
 from moodbag.matrices.operator import CPU, FlatRows, Operator, RowBlock, column_sums
+from moodbag.matrices.store import ShardStore
 
 # The factors whose product is a group of columns, in the order in which they are applied.
-Chain = Sequence[DeviceBags | TransposedBags]
+Chain = Sequence[DeviceBags | TransposedBags | DeviceDense]
 
 
 def _through(chain: Chain, values: Tensor, power: int) -> Tensor:
@@ -35,7 +43,7 @@ class _Bagged(Operator):
 
     @cached_property
     def _forward(self) -> list[Chain]:
-        return [[DeviceBags(bags, self.device) for bags in factors] for factors in self.encoded.factors]
+        return [[on_device(factor, self.device) for factor in chain] for chain in self.encoded.factors]
 
     def scores(self, table: Tensor, power: int = 1) -> Tensor:
         *pieces, scores = table.split_with_sizes(self._widths)
@@ -59,7 +67,10 @@ class Matrix(_Bagged):
 
     @cached_property
     def _backward(self) -> list[Chain]:  # type: ignore[override]
-        return [[TransposedBags(bags, self.device) for bags in chain[::-1]] for chain in self.encoded.factors]
+        return [
+            [transposed_on_device(factor, self.device) for factor in chain[::-1]]
+            for chain in self.encoded.factors
+        ]
 
     def blocks(self, count: int, seed: int) -> list[RowBlock]:
         def block(rows: np.ndarray) -> RowBlock:
@@ -71,7 +82,7 @@ class Matrix(_Bagged):
 
 
 class BagRows(_Bagged, RowBlock):
-    """The bags of some rows. `keep` decides where bags are held, such as on disk.
+    """The bags of some rows. A `store` decides where they are held, such as on disk.
 
     `columns` and `transposed` need a call of `transpose` first, which doubles the memory used.
     """
@@ -81,10 +92,12 @@ class BagRows(_Bagged, RowBlock):
         encoded: Encoded,
         rows: np.ndarray,
         device: torch.device,
-        keep: Callable[[Bags], Bags] = lambda bags: bags,
+        store: ShardStore | None = None,
     ) -> None:
+        keep = store.keep if store else lambda factor: factor
         nested = [Nested(keep(level.words), keep(level.parts)) for level in encoded.nested]
-        super().__init__(Encoded(keep(encoded.flat), nested), device)
+        context = None if encoded.context is None else keep(encoded.context)
+        super().__init__(Encoded(keep(encoded.flat), nested, context), device)
         self.rows, self._keep, self._backward = torch.from_numpy(rows).to(device), keep, []
 
     def transpose(self) -> "BagRows":
@@ -95,8 +108,10 @@ class BagRows(_Bagged, RowBlock):
         for first, (last, *others) in zip(firsts, self.encoded.factors, strict=False):
             used, compact = last.transposed_compactly()
             columns.append(used + first)
-            chain = [*(other.transposed() for other in others), compact]
-            backward.append([DeviceBags(self._keep(bags), self.device) for bags in chain])
+            chain = [*(other.transposed() for other in others if isinstance(other, Bags)), compact]
+            # A dense factor stands alone, and its transpose is a view of what is kept already.
+            kept = chain if isinstance(compact, Dense) else map(self._keep, chain)
+            backward.append([on_device(factor, self.device) for factor in kept])
         self.columns = torch.from_numpy(np.concatenate([*columns, firsts[-1:]])).to(self.device)
         self._backward = list(backward)
         return self

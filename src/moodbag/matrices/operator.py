@@ -27,7 +27,7 @@ class FlatRows:
 
     @classmethod
     def of(cls, runs: list[Encoded], rows: np.ndarray | None, device: torch.device) -> "FlatRows | None":
-        if device != CPU or runs[0].nested:
+        if device != CPU or len(runs[0].factors) > 1:
             return None
         columns = np.arange(runs[0].width + 1, dtype=np.int32)
         return cls([run.flat for run in runs], rows, columns, np.ones((1, len(columns)), np.float32))

@@ -15,6 +15,7 @@ from torch import Tensor
 from moodbag._native.arrays import offsets_of
 from moodbag._native.threads import in_threads
 from moodbag.features.bags import Bags
+from moodbag.features.dense import Dense
 from moodbag.features.encoded import Encoded, Nested
 from moodbag.matrices.matrix import BagRows
 from moodbag.matrices.operator import FlatRows, Operator, RowBlock
@@ -94,7 +95,12 @@ def _merged(parts: list[BagRows]) -> BagRows:
         ]
         nested.append(Nested(stacked(words), stacked([level.parts for level in levels])))
     rows = torch.cat([part.rows for part in parts]).cpu().numpy()
-    return BagRows(Encoded(stacked([part.encoded.flat for part in parts]), nested), rows, parts[0].device)
+    contexts = [part.encoded.context.values for part in parts if part.encoded.context is not None]
+    flat, context = (
+        stacked([part.encoded.flat for part in parts]),
+        Dense(np.concatenate(contexts)) if contexts else None,
+    )
+    return BagRows(Encoded(flat, nested, context), rows, parts[0].device)
 
 
 class _Spread(RowBlock):

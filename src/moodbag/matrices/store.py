@@ -3,13 +3,16 @@
 from pathlib import Path
 from tempfile import TemporaryFile
 from threading import Lock
-from typing import IO
+from typing import IO, TypeVar
 from weakref import finalize
 
 import numpy as np
 
 from moodbag.errors import MoodbagError
 from moodbag.features.bags import Bags
+from moodbag.features.dense import Dense
+
+Factor = TypeVar("Factor", Bags, Dense)
 
 LEAST_FILE_BYTES = 64_000_000  # each mapped file holds descriptors, so there are few, and they grow
 
@@ -22,12 +25,14 @@ class ShardStore:
         self._lock, self._mapped, self._filled = Lock(), np.empty(0, np.uint8), 0
         self._file: IO[bytes]
 
-    def keep(self, bags: Bags) -> Bags:
+    def keep(self, bags: Factor) -> Factor:
         with self._lock:
             self.room -= bags.nbytes
             if self.room >= 0:
                 return bags
             try:
+                if isinstance(bags, Dense):
+                    return Dense(self._spill(bags.values.ravel()).reshape(bags.values.shape))
                 return Bags(
                     self._spill(bags.ids), self._spill(bags.values), self._spill(bags.offsets), bags.width
                 )

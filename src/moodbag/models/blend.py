@@ -34,6 +34,9 @@ class Blend(Model):
             raise MoodbagError(f"No member of this blend does task={task.name}. Add one to model.members.")
         return members
 
+    def reads_context(self, block: str) -> bool:
+        return any(member.reads_context(block) for member in self.members.values() if member)
+
     def gives_vote_shares(self, task: Task, corpus: Corpus) -> bool:
         return any(
             member.gives_vote_shares(task, corpus) for member in self.members_for(task, corpus).values()

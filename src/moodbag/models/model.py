@@ -36,7 +36,17 @@ class Model:
 
     def features(self, featurizer: Featurizer) -> Featurizer:
         """The features to use, given those that the user chose."""
+        for name, block in featurizer.blocks.items():
+            if block is featurizer.context and not self.reads_context(name):
+                raise MoodbagError(
+                    f"This model cannot use the encoder's dense features ({name}). Use model=best, maxent, "
+                    "sigmoid or svm, or features=rich."
+                )
         return featurizer
+
+    def reads_context(self, block: str) -> bool:
+        """Whether it learns from the encoder's block, which has this name."""
+        return False
 
     def gives_vote_shares(self, task: Task, corpus: Corpus) -> bool:
         """Whether its probabilities are to be each label's expected share of the votes."""

@@ -94,8 +94,8 @@ class Prior:
             basis = block.basis() if isinstance(block, NestedBlock) else None
             if id(block) not in used:
                 basis = np.empty((block.width, 0), np.float32)
-            if basis is None:
-                blocks.append(BlockPrior(block.width, scale=scale))
+            if basis is None:  # every row has all of an encoder's features, so their counts say nothing
+                blocks.append(BlockPrior(block.width, scale=None if block is featurizer.context else scale))
             else:
                 blocks.append(BlockPrior(block.width, basis=torch.from_numpy(basis).to(matrix.device)))
         mean = None if base_weights is None else _padded(base_weights, matrix, targets.shape[1])

@@ -51,6 +51,9 @@ class LinearModule(BagModule):
     def tunes(self) -> bool:
         return bool(self.offsets) or self.c == "auto"
 
+    def reads_context(self, block: str) -> bool:
+        return not self.blocks or block in self.blocks
+
     def set_c(self, c: float) -> None:
         self.c = self.hparams["c"] = c
 

@@ -102,6 +102,8 @@ class BagModule(Model, LightningModule, ABC):
             raise self._needs_all_rows()
         self.hparams.update({k: v for k, v in hyperparameters(self).items() if k in self.hparams})
         train, fitting_with = data.dataset("train"), (self._settings(), device)
+        if train is not self._train_set:
+            self.features(train.featurizer)  # it refuses those that the model cannot use
         if train is not self._train_set or self._fitted_with not in (None, fitting_with):
             self.layout = data.layout
             self.attach(train, data.dataset("val") if "val" in data.splits else None)

@@ -12,6 +12,7 @@ import polars as pl
 from moodbag._native.arrays import owners
 from moodbag._native.numbering import Numbering
 from moodbag.features.blocks import CountedBlock
+from moodbag.features.contextual.passages import Passage
 from moodbag.scoring.table import Table
 
 MIN_DOCUMENTS = 3  # a feature seen in fewer tells of those rows, not of the label
@@ -77,6 +78,8 @@ class TopFeature:
 def explain(
     table: Table, column: int, label: str, text: str, query: str | None, exclusive: bool
 ) -> Explanation:
+    if context := table.featurizer.context:
+        table, context_weights = table.split_context
     located = table.featurizer.text.locate(text, query)
     bags = table.featurizer.transform(located).flattened()
     tokens, hits = table.featurizer.trace(located)
@@ -96,19 +99,28 @@ def explain(
     for (start, end), name, share in zip(places, names, shares.tolist(), strict=True):
         features = found[start, end]
         features[name] = features.get(name, 0.0) + share
+    bias = float(weights[-1, column] + gains[totals == 0].sum())  # with what a block traces to no word
+    if context:
+        passage = Passage.of(text, query, table.featurizer.text)
+        direction = _contrasted(context_weights, exclusive)[:, column]
+        *shares, rest = context.shares(passage, direction, [start for start, _ in found]).tolist()
+        bias += rest
+        for features, share in zip(found.values(), shares, strict=True):
+            features[context.summary] = share
     words = [
         Word(text[start:end], start, end, sum(gave.values(), 0.0), sorted(gave, key=lambda f: -abs(gave[f])))
         for (start, end), gave in found.items()
     ]
-    bias = float(weights[-1, column] + gains[totals == 0].sum())  # with what a block traces to no word
     return Explanation(text, label, bias + sum(word.share for word in words), bias, words)
 
 
 def top_features(table: Table, labels: dict[int, str], n: int, exclusive: bool) -> list[TopFeature]:
     """For each of these columns, the `n` flat features that raise its score most.
 
-    Nested features, such as character n-grams, count through the words that have them.
+    Nested features, such as character n-grams, count through the words that have them. An encoder does not
+    count, since it gives a word no weight outside a text.
     """
+    table = table.split_context[0] if table.featurizer.context else table
     documents = table.featurizer.documents_
     ids = np.flatnonzero(documents >= MIN_DOCUMENTS)
     if len(ids) < n * len(labels):

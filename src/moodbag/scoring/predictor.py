@@ -111,6 +111,9 @@ class Predictor:
         predictor = storage.read(file)
         if not isinstance(predictor, cls):
             raise MoodbagError(f"{file} does not hold a model. Name a run's {MODEL_FILE}.")
+        for table in predictor._tables():
+            if table.featurizer.context:
+                table.featurizer.context.load_encoder()  # a missing one is told of before any work starts
         return predictor
 
     def check_loaded(self) -> None:

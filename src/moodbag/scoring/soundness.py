@@ -13,7 +13,8 @@ import numpy as np
 
 from moodbag._native.numbering import Numbering
 from moodbag.features import continued  # noqa: F401 (registers its parts)
-from moodbag.features.blocks import CountedBlock
+from moodbag.features.blocks import CountedBlock, DenseBlock
+from moodbag.features.contextual.block import Contextual
 from moodbag.features.featurizer import Featurizer
 from moodbag.features.resources import lexicons, wordnet  # noqa: F401 (registers their parts)
 from moodbag.features.resources.keywords import SIDES, Opinion
@@ -125,7 +126,7 @@ def _curve(curve: Curve) -> Rules:
 @rules.register
 def _featurizer(featurizer: Featurizer) -> Rules:
     counted = sum(block.width for block in featurizer.blocks.values() if isinstance(block, CountedBlock))
-    flat = sum(block.width for block in featurizer.columns) - sum(block.width for block in featurizer.nested)
+    flat = counted + sum(block.width for block in featurizer.columns if isinstance(block, DenseBlock))
     idf = featurizer.weighting.idf_
     yield "documents_", _are_ids(featurizer.documents_, np.int32, 2**31, flat)
     if featurizer.weighting.idf == "none":
@@ -176,6 +177,13 @@ def _vectors(block: Vectors) -> Rules:
     yield "word_pieces_", _are_ids(pieces, np.int32, size)
     yield "word_offsets_", _are_ids(offsets, np.int64, len(pieces) + 1, len(block.words_) + 1)
     yield "word_offsets_", offsets[0] == 0 and offsets[-1] == len(pieces) and (np.diff(offsets) >= 0).all()
+
+
+@rules.register
+def _contextual(block: Contextual) -> Rules:
+    yield "layers_", block.layers_ and all(isinstance(layer, int) and layer >= 0 for layer in block.layers_)
+    yield "mean_", are_numbers(block.mean_, block.width)
+    yield "gain_", are_numbers(block.gain_, block.width, least=0)
 
 
 @rules.register

@@ -1,12 +1,13 @@
 """Fitted features with their weights: what turns texts into margins."""
 
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from moodbag._native.threads import in_threads, pieces
+from moodbag._native.threads import cut, in_threads, pieces
 from moodbag.features.featurizer import Featurizer
 from moodbag.parts import register
 from moodbag.text.tokenizer import byte_offsets
@@ -37,8 +38,20 @@ class Table:
 
         if len(texts) < 100:
             return self.featurizer.encode(texts, queries).scores(self.weights)
-        parts = pieces(byte_offsets(texts), *PIECE_BYTES)
-        return np.concatenate(list(in_threads(score, parts)))
+        offsets = byte_offsets(texts)
+        if self.featurizer.context:  # the encoder divides its own work among threads
+            return np.concatenate([score(rows) for rows in cut(offsets, 1 + offsets[-1] // PIECE_BYTES[1])])
+        return np.concatenate(list(in_threads(score, pieces(offsets, *PIECE_BYTES))))
+
+    @cached_property
+    def split_context(self) -> tuple["Table", np.ndarray]:
+        """A table that has an encoder's block, without it; and that block's rows of the weights."""
+        context = self.featurizer.context
+        assert context
+        plain, first = copy(self.featurizer), len(self.featurizer.documents_)  # it follows the flat features
+        plain.blocks = {name: block for name, block in plain.blocks.items() if block is not context}
+        rows = slice(first, first + context.width)
+        return Table(plain, np.delete(self.weights, rows, axis=0)), self.weights[rows]
 
     def shifted(self, offsets: np.ndarray) -> "Table":
         return Table(self.featurizer, np.vstack([self.weights[:-1], self.weights[-1] + offsets]))

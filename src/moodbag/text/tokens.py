@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import compress, count
 
 import numpy as np
+import polars as pl
 
 from moodbag._native.arrays import gathered, mapped, offsets_of, owners, renumbering
 from moodbag._native.numbering import distinct, first_appearances
@@ -28,6 +29,7 @@ class Tokens:
     ids: np.ndarray  # int32 [tokens]
     offsets: np.ndarray  # int64 [documents + 1]
     places: np.ndarray | None = None  # [tokens, 2]: start and end in the text, kept for explanations
+    passages: pl.Series | None = None  # [documents]: the whole texts, kept if an encoder is to read them
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -55,14 +57,14 @@ class Tokens:
 
     def take(self, rows: np.ndarray) -> "Tokens":
         """These documents, knowing nothing of the words of the others."""
-        return self._subset(*gathered(self.ids, self.offsets, rows))
+        passages = None if self.passages is None else self.passages.gather(rows)
+        return replace(self._subset(*gathered(self.ids, self.offsets, rows)), passages=passages)
 
     def keep(self, wanted: np.ndarray) -> "Tokens":
         """Only the tokens where `wanted` is true."""
         places = None if self.places is None else self.places[wanted]
-        return replace(
-            self._subset(self.ids.compress(wanted), offsets_of(wanted)[self.offsets]), places=places
-        )
+        kept = self._subset(self.ids.compress(wanted), offsets_of(wanted)[self.offsets])
+        return replace(kept, places=places, passages=self.passages)
 
     def rewrite(self, words: list[str]) -> "Tokens":
         """With `words[i]` for each `self.words[i]`. An empty string drops the token."""

@@ -27,6 +27,7 @@ class Vectors(NestedBlock):
 
     model: str
     dimensions: int = 128
+    source_: str = fitted()  # the model at its revision, or its folder; empty in older model files
     tokenizer_: np.ndarray = fitted()  # its JSON, as UTF-8
     pieces_: int = fitted()  # the size of its vocabulary
     # The training words and their pieces are stored, since the tokenizer is the slowest step.
@@ -65,13 +66,14 @@ class Vectors(NestedBlock):
         return "piece " + pl.int_range(self.width, eager=True).cast(pl.String)
 
     def notes(self) -> list[str]:
-        return [f"Token vectors from the input embeddings of {self.model}."]
+        return [f"Token vectors from the input embeddings of {self.source_ or self.model}."]
 
     def basis(self) -> np.ndarray:
-        return pretrained.vectors(self.model, self.pieces_, self.dimensions)
+        return pretrained.vectors(self.source_ or self.model, self.pieces_, self.dimensions)
 
     def fit(self, words: list[str], frequencies: np.ndarray, documents: int) -> Bags:
-        self.tokenizer_ = np.frombuffer(pretrained.definition(self.model), np.uint8)
+        self.source_ = pretrained.files(self.model).pinned
+        self.tokenizer_ = np.frombuffer(pretrained.definition(self.source_), np.uint8)
         self.pieces_ = self._tokenizer.size
         self.words_, (self.word_pieces_, self.word_offsets_) = words, self._cut(words)
         return self.parts(words)

@@ -9,6 +9,7 @@ from safetensors import SafetensorError, safe_open
 from tokenizers import Tokenizer, __version__
 
 from moodbag.errors import MoodbagError
+from moodbag.features.hub import ModelFiles
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -16,33 +17,15 @@ if TYPE_CHECKING:
 LONGEST_WORD = 60  # characters; the rest of a word is ignored
 
 
-def file(model: str, name: str) -> Path:
-    folder = Path(model).expanduser()
-    if not folder.is_dir():
-        return _downloaded(model, name)
-    if not (folder / name).is_file():
-        raise MoodbagError(
-            f"{folder} has no {name}. Name a folder with tokenizer.json and model.safetensors."
-        )
-    return folder / name
-
-
-@lru_cache
-def _downloaded(model: str, name: str) -> Path:
-    import huggingface_hub as hub  # slow to import, and predicting never needs it
-
-    try:
-        return Path(hub.hf_hub_download(model, name))
-    except Exception as error:  # the hub's client raises its own, its HTTP library's and the system's
-        raise MoodbagError(
-            f"Cannot get {name} of {model} from the Hugging Face hub ({type(error).__name__}). Check the name "
-            "and the network, name a folder with features.vectors=DIR, or use features=rich, which needs none."
-        ) from error
+def files(model: str) -> ModelFiles:
+    return ModelFiles(
+        model, "name a folder with features.vectors=DIR, or use features=rich, which needs none"
+    )
 
 
 def definition(model: str) -> bytes:
     """The content of the model's tokenizer.json, once it is known to load."""
-    path = file(model, "tokenizer.json")
+    path = files(model).file("tokenizer.json")
     try:
         tokenizer(found := path.read_bytes())
     except MoodbagError as error:
@@ -87,32 +70,42 @@ def tokenizer(definition: bytes) -> SubwordTokenizer:
 
 def vectors(model: str, pieces: int, dimensions: int) -> np.ndarray:
     """[pieces, dimensions]: the input embeddings reduced by PCA, and scaled to a mean squared length of one."""
-    path = file(model, "model.safetensors")
-    return _components(path, path.stat().st_mtime_ns, pieces, dimensions)
+    paths = tuple(files(model).weights())
+    return _components(paths, tuple(path.stat().st_mtime_ns for path in paths), pieces, dimensions)
 
 
 @lru_cache(maxsize=2)
-def _components(path: Path, modified: int, pieces: int, dimensions: int) -> np.ndarray:
+def _components(
+    paths: tuple[Path, ...], modified: tuple[int, ...], pieces: int, dimensions: int
+) -> np.ndarray:
     """`modified` is only a part of the cache's key, so that a changed file is read again."""
     import torch  # prediction needs only the tokenizer
 
-    table = _embeddings(path, pieces).float()
+    table = _embeddings(paths, pieces).float()
     table = table - table.mean(0)
     table = table @ torch.linalg.eigh(table.T @ table).eigenvectors.flip(1)[:, :dimensions]
     return (table / table.square().sum(1).mean().sqrt()).numpy()
 
 
-def _embeddings(path: Path, pieces: int) -> "Tensor":
+def _embeddings(paths: tuple[Path, ...], pieces: int) -> "Tensor":
     """The input embeddings. Their name varies by architecture, so they are found by shape.
 
     They are the shortest matrix that has a row for each piece; any further rows are padding.
     """
+    tall = []
     try:
-        with safe_open(path, "pt") as weights:
-            shapes = {name: weights.get_slice(name).get_shape() for name in weights.keys()}  # noqa: SIM118
-            tall = [name for name, shape in shapes.items() if len(shape) == 2 and shape[0] >= pieces]
-            if tall:
-                return weights.get_tensor(min(tall, key=lambda n: (shapes[n][0], "head" in n, n)))[:pieces]
+        for path in paths:
+            with safe_open(path, "pt") as weights:
+                shapes = {name: weights.get_slice(name).get_shape() for name in weights.keys()}  # noqa: SIM118
+            tall += [
+                (shape[0], "head" in name, name, path)
+                for name, shape in shapes.items()
+                if len(shape) == 2 and shape[0] >= pieces
+            ]
+        if tall:
+            *_, name, path = min(tall)
+            with safe_open(path, "pt") as weights:
+                return weights.get_tensor(name)[:pieces]
     except SafetensorError as error:
         raise MoodbagError(f"{path} is damaged ({error}). Download it again.") from error
     raise MoodbagError(f"{path} has no vectors for the {pieces:,} pieces of its tokenizer.json.")

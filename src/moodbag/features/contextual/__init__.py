@@ -1,0 +1,1 @@
+"""A frozen transformer's token vectors as features."""

@@ -1,0 +1,37 @@
+"""A matrix without zeros, with the methods that `Bags` has."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Dense:
+    """Every row has every feature, so no ids are stored, and a product is one call to BLAS.
+
+    It is no registered part: the cache of fitted features would only repeat the cache of encodings.
+    """
+
+    values: np.ndarray  # float32 [rows, width]
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def width(self) -> int:
+        return self.values.shape[1]
+
+    @property
+    def nbytes(self) -> int:
+        return self.values.nbytes
+
+    def times(self, table: np.ndarray) -> np.ndarray:
+        """[width, outputs] -> [rows, outputs]"""
+        return self.values @ table.astype(np.float32, copy=False)
+
+    def take(self, rows: np.ndarray) -> "Dense":
+        return Dense(self.values[rows])
+
+    def transposed_compactly(self) -> tuple[np.ndarray, "Dense"]:
+        """The columns in use, which are all, and a view of their rows."""
+        return np.arange(self.width), Dense(self.values.T)
