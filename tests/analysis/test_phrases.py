@@ -32,13 +32,14 @@ def of_group(model, planted):
         (["it is not working"], {"not working"}),
         (["a waste of time"], {"waste of time"}),
         (["and of the", "really", "@someone http://a.example/b 12"], set()),
-        (["battery , screen", "battery", "screen"], {"battery"}),
+        (["battery , screen", "battery", "screen", "battery", "screen"], {"battery", "screen"}),
+        (["an e-commerce"], {"e-commerce"}),
+        (["wi-fi"], {"wi-fi"}),
         (["客服"], {"客服"}),
     ],
 )
 def test_phrases_are_whole_and_no_function_words(model, planted, expected):
-    found = of_group(model, planted)
-    assert expected <= found <= expected | {"screen"}
+    assert of_group(model, planted) == expected
 
 
 def test_one_repeated_text_gives_one_phrase(model):

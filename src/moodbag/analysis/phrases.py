@@ -1,7 +1,7 @@
 """The phrases that set some rows apart from the rest, by weighted log odds (Monroe, Colaresi and Quinn, 2008).
 
-A phrase starts with a content word or a negation, ends with a content word, and crosses no punctuation. Phrases are
-chosen on a random sample of a large file, and then counted in all of it.
+A phrase starts with a content word or a negation, ends with a content word, and has no punctuation but hyphens.
+Phrases are chosen on a random sample of a large file, and then counted in all of it.
 """
 
 import re
@@ -28,12 +28,12 @@ PRIOR = 0.1  # the Dirichlet prior's counts, as a part of the counts in all rows
 PAIR_BONUS = 1.5  # on z, for the order of choice: "easy to use" says more than "easy", though it is rarer
 TRIED, LONGEST = 100, 6  # the candidates for one set of rows, and the words in a phrase
 
-_BREAK, _FUNCTION, _NEGATION, _CONTENT = range(4)
+_BREAK, _HYPHEN, _FUNCTION, _NEGATION, _CONTENT = range(5)
 _WORD = re.compile(r"#?\w[^\s/@:]{0,39}")  # no link, mention, emoticon or mark
 # Content words that say nothing alone, unlike "keeps crashing".
 _LIGHT = re.compile(
-    "gets?|getting|got|go(es|ing|nna)?|went|makes?|made|keeps?|kept|takes?|took|c[oa]me|know|think|say|said|see|"
-    "wants?|use|really|always|please|pls|well|way|things?|lot|back|rt"
+    "gets?|getting|got|go(es|ing|nna)?|went|makes?|made|keeps?|kept|takes?|took|c[oa]me|know|think|says?|said|see|"
+    "wants?|like|use|really|always|please|pls|well|way|things?|lot|back|rt"
 )
 
 Words = tuple[str, ...]
@@ -113,7 +113,8 @@ class Candidates:
     def _completed(self, starts: np.ndarray, length: int) -> tuple[np.ndarray, np.ndarray]:
         """A fragment grows by each word that is beside it in two thirds of its uses, past one function word at most.
 
-        So "waste" may become "waste of time". Gives the whole phrase's word ids, and a place in each use of it.
+        So "waste" may become "waste of time", and "mail" "e-mail". Gives the whole phrase's word ids, and a
+        place in each use of it.
         """
         left, right, whole = 0, length, (self.ids[starts[0] : starts[0] + length], starts)
         least = max(2 / 3 * len(starts), LEAST_ROWS)
@@ -127,7 +128,8 @@ class Candidates:
                 kept = kept[beside == word]
                 if len(kept) < least or self.kinds[word] == _BREAK:
                     break
-                if self.kinds[word] >= (_NEGATION if step < 0 else _CONTENT):
+                is_hyphenated = self.kinds[self.ids[kept[0] + reach - step]] == _HYPHEN
+                if is_hyphenated or self.kinds[word] >= (_NEGATION if step < 0 else _CONTENT):
                     left, right = min(reach, left), max(reach + 1, right)
                     whole = self.ids[kept[0] + left : kept[0] + right], kept
         return whole
@@ -179,6 +181,6 @@ def _kind(word: str) -> int:
     if word in negations():
         return _NEGATION
     if not _WORD.fullmatch(word):
-        return _BREAK
+        return _HYPHEN if word == "-" else _BREAK
     is_slight = word in stop_words() or word[0].isdigit() or (len(word) == 1 and word.isascii())
     return _FUNCTION if is_slight else _CONTENT
