@@ -34,6 +34,7 @@ def of_group(model, planted):
         (["and of the", "really", "@someone http://a.example/b 12"], set()),
         (["battery , screen", "battery", "screen", "battery", "screen"], {"battery", "screen"}),
         (["an e-commerce"], {"e-commerce"}),
+        (["the -- screen - it"], {"screen"}),
         (["wi-fi"], {"wi-fi"}),
         (["客服"], {"客服"}),
     ],

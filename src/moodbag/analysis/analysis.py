@@ -85,18 +85,12 @@ class Analysis:
 
     def __repr__(self) -> str:
         whole, width = self.breakdowns[0], max(map(len, self.labels))
-        kind = (
-            f"Corrected by {self.labelled:,} labels, with 95% intervals"
-            if self.labelled
-            else "The model's answers"
-        )
+        corrected = f"Corrected by {self.labelled:,} labels, with 95% intervals"
+        kind = corrected if self.labelled else "The model's answers"
         lines = [f"{kind}, for {whole.shares.rows[0]:,} texts:"]
-        for label, share, low, high in whole.frame.head(len(self.labels))[
-            "label", "share", "low", "high"
-        ].rows():
-            lines.append(
-                f"  {label:<{width}} {share:6.1%}" + ("" if low is None else f"  ({low:.1%} to {high:.1%})")
-            )
+        for *_, label, _, share, low, high in whole.frame.head(len(self.labels)).rows():
+            interval = f"  ({low:.1%} to {high:.1%})" if self.labelled else ""
+            lines.append(f"  {label:<{width}} {share:6.1%}{interval}")
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
@@ -128,9 +122,8 @@ def analyze(
         )
     if not time and (period or time_format):
         raise MoodbagError("--period and --time-format need the column of dates. Name it with --time.")
-    flags = AnalysisFlags.for_model(
-        predictor.inputs, by=list(dict.fromkeys(listed(by))), time=time, **reading
-    )
+    by = list(dict.fromkeys(listed(by)))
+    flags = AnalysisFlags.for_model(predictor.inputs, by=by, time=time, **reading)
     file, periods = FileRows.read(data, flags), None
     notes = [f"Left out the rows without a text: {file.blank:,}."] * bool(file.blank)
     groupings = [Groups.of(file.columns[name], file.holder) for name in flags.by]
@@ -146,7 +139,8 @@ def analyze(
         sample.check_unlearned(Lineage.of(model), file)
 
     answered, labels = file.answered(predictor), predictor.labels
-    alpha = ALPHA / max(len(groupings) + (len(groupings) + 1) * bool(periods), 1)  # 5% for the whole page
+    # The page as a whole has a 5% chance of a false finding. Each column is tested between its groups and over time.
+    alpha = ALPHA / max(2 * len(by) + 1 if periods else len(by), 1)
     return Analysis(
         name=Path(data).name if is_path(data) else "Texts",
         model=Path(model).resolve().name if is_path(model) else "Classifier",
@@ -170,8 +164,7 @@ def _labelling_command(model: Any, data: Any, reading: dict[str, Any]) -> str:
     words = ["moodbag", "label", str(data) if is_path(data) and Path(data).expanduser().exists() else "FILE"]
     words += ["--sample", str(SAMPLE), "--run", str(model) if is_path(model) else "RUN"]
     for key, value in reading.items():
-        values = (
-            listed(value) if key == "text" else [value] * (bool(value) and key not in ("target", "strip"))
-        )
-        words += [word for each in values for word in as_flag(key, each)]
+        if value and key not in ("target", "strip"):  # `label` has no such flags
+            for each in listed(value) if key == "text" else [value]:
+                words += as_flag(key, each)
     return shlex.join(words)

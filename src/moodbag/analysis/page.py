@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 SHOWN_LABELS = 5  # the commonest, in the tables of groups and in the charts
 SHOWN_GROUPS = 30
 LEAST_DRAWN = 10  # rows in a period, below which its share is mostly noise
+OTHERS = {"": "in the other groups", "from": "before", "in": "at other times"}  # by a period's first word
 
 
 class Statement(NamedTuple):
@@ -37,26 +38,21 @@ def _statements(analysis: "Analysis", breakdown: Breakdown) -> Iterator[Statemen
     def place(difference: Difference) -> tuple[int, str]:
         return -1 if difference.group is None else difference.group, difference.period or ""
 
+    # Of two exclusive labels, each mirrors the other.
+    most = 1 if analysis.exclusive and len(analysis.labels) == 2 else 2
     for (group, period), listed in groupby(sorted(breakdown.differences, key=place), place):
         if not period and group == 0 and len(breakdown.names) == 2:
             continue  # the other group's statement says the same
-        most = (
-            1 if analysis.exclusive and len(analysis.labels) == 2 else 2
-        )  # the second label mirrors the first
         found = sorted(listed, key=lambda difference: -difference.clearness)[:most]
         subject = "All texts" if group < 0 else f"{breakdown.names[group]} ({breakdown.by})"
-        others = {"": "in the other groups", "from": "before", "in": "at other times"}[
-            period.partition(" ")[0]
-        ]
+        others = OTHERS[period.partition(" ")[0]]
         parts = [
             f"{'more' if one.share > one.other else 'less'} {analysis.labels[one.label]}, "
             f"{one.share:.1%} against {one.other:.1%} {others}"
             for one in found
         ]
-        source = " (the model's answers)" if period and analysis.labelled else ""
-        yield Statement(
-            subject + f", {period}" * bool(period), f"{'; '.join(parts)}{source}.", found[0].clearness
-        )
+        finding = "; ".join(parts) + (" (the model's answers)." if period and analysis.labelled else ".")
+        yield Statement(f"{subject}, {period}" if period else subject, finding, found[0].clearness)
 
 
 def render_page(analysis: "Analysis") -> str:

@@ -28,7 +28,7 @@ PRIOR = 0.1  # the Dirichlet prior's counts, as a part of the counts in all rows
 PAIR_BONUS = 1.5  # on z, for the order of choice: "easy to use" says more than "easy", though it is rarer
 TRIED, LONGEST = 100, 6  # the candidates for one set of rows, and the words in a phrase
 
-_BREAK, _HYPHEN, _FUNCTION, _NEGATION, _CONTENT = range(5)
+_BREAK, _HYPHEN, _FUNCTION, _LETTER_OR_NUMBER, _NEGATION, _CONTENT = range(6)
 _WORD = re.compile(r"#?\w[^\s/@:]{0,39}")  # no link, mention, emoticon or mark
 # Content words that say nothing alone, unlike "keeps crashing".
 _LIGHT = re.compile(
@@ -102,8 +102,8 @@ class Candidates:
             uses = slice(*self.phrases.searchsorted([phrase, phrase + 1]))
             ids, starts = self._completed(self.starts[uses][own[uses]], self.lengths[phrase])
             words, texts = tuple(self.words[i] for i in ids), self.texts[starts]
-            # Most of its texts may have the phrases given that share a word with it, or any single one of the others.
-            # Then it is a variant, or comes from one repeated text.
+            # A phrase adds nothing if most of its texts have variants of it that are already taken, or have one same
+            # other phrase, as the copies of a text do.
             variants = [has[texts] for other, has in taken.items() if {*other} & {*words}]
             covered = [np.any(variants, axis=0), *(has[texts] for has in taken.values())]
             if 2 * max(map(np.sum, covered)) <= len(texts) and not _LIGHT.fullmatch(" ".join(words)):
@@ -129,7 +129,8 @@ class Candidates:
                 if len(kept) < least or self.kinds[word] == _BREAK:
                     break
                 is_hyphenated = self.kinds[self.ids[kept[0] + reach - step]] == _HYPHEN
-                if is_hyphenated or self.kinds[word] >= (_NEGATION if step < 0 else _CONTENT):
+                may_end = self.kinds[word] >= (_NEGATION if step < 0 else _CONTENT)
+                if may_end or (is_hyphenated and self.kinds[word] == _LETTER_OR_NUMBER):
                     left, right = min(reach, left), max(reach + 1, right)
                     whole = self.ids[kept[0] + left : kept[0] + right], kept
         return whole
@@ -182,5 +183,6 @@ def _kind(word: str) -> int:
         return _NEGATION
     if not _WORD.fullmatch(word):
         return _HYPHEN if word == "-" else _BREAK
-    is_slight = word in stop_words() or word[0].isdigit() or (len(word) == 1 and word.isascii())
-    return _FUNCTION if is_slight else _CONTENT
+    if word in stop_words():
+        return _FUNCTION
+    return _LETTER_OR_NUMBER if word[0].isdigit() or (len(word) == 1 and word.isascii()) else _CONTENT

@@ -59,7 +59,7 @@ def _parser() -> argparse.ArgumentParser:
     add(
         "--period",
         metavar="STEP",
-        help="such as day, week, month, quarter or year; default: by the dates' span",
+        help="such as day, week, month, quarter or year; default: by the dates",
     )
     add("--time-format", metavar="FORMAT", help="of the day, such as %%d/%%m/%%Y")
     add("--truth", metavar="FILE", help="a labelled random sample of FILE, as from moodbag label --sample")
