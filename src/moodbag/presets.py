@@ -9,7 +9,7 @@ from typing import Any, cast
 
 import numpy as np
 import yaml
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig, ListConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from moodbag.errors import MoodbagError, check_choice
@@ -48,7 +48,7 @@ def compose(
     overrides = dict(overrides)
     callbacks = overrides.pop("callbacks") if isinstance(overrides.get("callbacks"), str) else "none"
     groups = {group: preset(group, option) for group, option in {"callbacks": callbacks, **choices}.items()}
-    config = OmegaConf.create(groups | _plain(values))
+    config = OmegaConf.create(groups | plain(values))
     declared = {key for key, _ in walk(as_dict(config))}
     OmegaConf.set_struct(config, True)
     try:
@@ -56,7 +56,7 @@ def compose(
             if key in choices and isinstance(value, str):
                 raise MoodbagError(f"{key} is a parameter of its own, not an override. Pass {key}={value!r}.")
             OmegaConf.update(
-                config, key.lstrip("+"), _plain(value), merge=False, force_add=key.startswith("+")
+                config, key.lstrip("+"), plain(value), merge=False, force_add=key.startswith("+")
             )
         refuse_ignored_keys(as_dict(config), declared)
         return as_dict(config, resolve=True)
@@ -68,8 +68,7 @@ def compose(
 
 
 def as_dict(config: Any, resolve: bool = False) -> dict[str, Any]:
-    plain = OmegaConf.to_container(config, resolve=resolve, throw_on_missing=resolve)
-    return cast(dict[str, Any], plain)
+    return cast(dict[str, Any], OmegaConf.to_container(config, resolve=resolve, throw_on_missing=resolve))
 
 
 def walk(config: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -130,9 +129,12 @@ def unknown_key(key: str, siblings: Iterable[str]) -> str:
     return f"There is no setting {key}. {hint}{listed}"
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
+    """With NumPy's numbers, OmegaConf's containers and paths as Python's own values."""
+    if isinstance(value, list | ListConfig):
+        return [plain(item) for item in value]
     if isinstance(value, Mapping):
-        return {_plain(key): _plain(item) for key, item in value.items()}
+        return {plain(key): plain(item) for key, item in value.items()}
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     return value.tolist() if isinstance(value, np.generic | np.ndarray) else value

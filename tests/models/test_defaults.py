@@ -13,6 +13,7 @@ from moodbag.corpus.columns import corpus_from
 from moodbag.corpus.splits import held_out_splits
 from moodbag.fitting import folds
 from moodbag.fitting.cache import DiskCache
+from moodbag.fitting.offsets import tuned_offsets
 
 DOWNLOADS = {"best", "contextual"}  # feature sets
 SMALL = {"features.topics": 3, "features.iterations": 5}
@@ -158,3 +159,10 @@ def test_cached_features_depend_on_the_number_of_labels(reviews):
         train, val = (corpus_from(reviews[0][rows], labels)[0] for rows in (slice(1000), slice(1000, 2000)))
         shared, alone = (fitting.fit(chosen, train, val, cache=each) for each in (cache, None))
         assert shared.held_margins.tobytes() == alone.held_margins.tobytes()
+
+
+@given(st.integers(0, 1000), st.integers(1, 4))
+def test_a_rare_label_that_margins_cannot_find_is_not_given_to_many_rows(seed, present):
+    margins, truth = np.random.default_rng(seed).normal(size=(700, 1)), np.arange(700)[:, None] < present
+    offsets = tuned_offsets(margins, truth, np.full((700, 1), present / 700), False, "macro_f1")
+    assert (margins + offsets > 0).sum() <= 5 * present

@@ -12,6 +12,7 @@ from moodbag.scoring.calibration import blend_weights
 STRENGTHS = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
 CLEAR_GAIN = 0.001
 TRUST = 0.5
+MAX_OVERPREDICTION = 5  # rows given a label for each row that has it, when tuning for F1
 
 
 def tuned_offsets(
@@ -53,7 +54,8 @@ def _threshold(margins: np.ndarray, expected: np.ndarray, metric: str) -> float:
     rates = per_label(counts)
     scores = {
         "accuracy": rates["accuracy"],
-        "macro_f1": rates["f1"],
+        # Where margins say little of a rare label, F1 would be highest for answering yes nearly always.
+        "macro_f1": rates["f1"] * (predicted <= max(MAX_OVERPREDICTION * hits[-1], 1)),
         "macro_recall": rates["recall"] + per_label(counts[:, [2, 3, 0, 1]])["recall"],
     }[metric]
     edges = -np.concatenate([values[:1] - 1, values, values[-1:] + 1])

@@ -65,9 +65,6 @@ class Runner:
         """`key` stands for the data. `curve` names the logged curves: "", a blend's member, or None for none."""
         validating = "val" in data.splits
         callbacks = self._callbacks(validating) if self.processes.rank == 0 else []
-        module.role = replace(
-            module.role, monitored=self.processes.from_first(monitors_training_loss(callbacks))
-        )
         loggers, logger = () if curve is None else self.loggers, None
         if loggers or callbacks:  # some callbacks refuse to run without a logger
             logger = SolveLogger(
@@ -77,6 +74,8 @@ class Runner:
                 validating,
                 module.c,
             )
+        monitored = self.processes.from_first(monitors_training_loss(callbacks))
+        module.role = replace(module.role, monitored=monitored, logged=logger is not None)
         checkpoint = self._checkpoint(key)
         # Lightning runs checkpoints last and in this order, so both see what the other callbacks decided.
         own: list[Callback] = [_StopTogether(self.processes)] * (self.processes.size > 1) + [checkpoint]
@@ -157,9 +156,8 @@ def _fit(module: BagModule, data: TextDataModule, options: dict[str, Any], check
                 raise KeyboardInterrupt from None
             raise
         except (MisconfigurationException, RuntimeError) as error:
-            if isinstance(error, RuntimeError) and "`EarlyStopping`" not in str(
-                error
-            ):  # its monitor is unknown
+            # EarlyStopping raises a plain RuntimeError for a figure that is not logged.
+            if isinstance(error, RuntimeError) and "`EarlyStopping`" not in str(error):
                 raise
             raise MoodbagError(
                 f"Lightning refuses a callback or a setting of the trainer: {error}"

@@ -133,7 +133,8 @@ class BagModule(Model, LightningModule, ABC):
             # A solver measures only when it needs to, and a callback would take a stale loss for a plateau.
             with torch.no_grad():
                 figures = figures | {"loss": self._training_loss(solver, batch)}
-        self._log("train", figures, batch)
+        if self.role.logged:
+            self._log("train", figures, batch)
         self.trainer.should_stop |= solver.finished
         return figures.get("loss")
 

@@ -64,7 +64,8 @@ def strongest(features: list[str]) -> str:
 
 def quoted(name: str) -> str:
     """In quotation marks, where the name's own punctuation would pass for that of the line around it."""
-    return f'"{name}"' if "," in name or name.strip(string.punctuation) != name else name
+    mark = "'" if '"' in name else '"'
+    return f"{mark}{name}{mark}" if "," in name or name.strip(string.punctuation) != name else name
 
 
 @dataclass(frozen=True)

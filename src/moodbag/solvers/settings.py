@@ -23,6 +23,7 @@ class SolveRole:
     tuning: bool = False  # it only gives held-out margins
     stalled: bool = False  # it takes over from the row-wise solver
     monitored: bool = False  # a callback of the first process watches its training loss
+    logged: bool = True  # false where nothing reads its figures, as logging costs more than a small step
     seed: int = 0
 
 
