@@ -31,9 +31,10 @@ ROWS = [  # data, task, metric, folds
 ]
 WITHOUT = {
     "character n-grams": {"features.blocks.characters": None},
-    "opinion words and faces": {"features.blocks.opinion": None, "features.blocks.negated_opinion": None},
+    "opinion words, ratings and faces": {"features.blocks.opinion": None},
     "Empath's categories": {"features.blocks.categories": None},
-    "negation scope": {"features.blocks.negated": None, "features.blocks.negated_opinion": None},
+    "negation scope": {"features.blocks.negated": None},
+    "flipping negated opinions": {"text.negation_flip": False},
     "punctuation": {"text.punctuation": False},
     "the query": {"text.query": False},
     "log-count ratios": {"model.members.logistic.log_ratios": False},

@@ -45,8 +45,6 @@ DEVELOPMENT: list[Group] = [
         "problem trouble pain damage",
         ["there was some {}|there was no {}", "it ended with {}|it ended without any {}"],
     ),
-]
-FINAL: list[Group] = [
     (
         "excellent pleasant wonderful comfortable interesting beautiful nice useful enjoyable amazing polite fresh",
         "awful horrible dull nasty useless painful unpleasant lousy noisy disgusting confusing poor",
@@ -78,6 +76,41 @@ FINAL: list[Group] = [
         [
             "The sequel is a {}.|The sequel is no {}.",
             "Moving here was quite a {}|Moving here was not much of a {}",
+        ],
+    ),
+]
+FINAL: list[Group] = [
+    (
+        "lovely brilliant delicious charming clever elegant exciting fantastic attractive handy smart satisfying",
+        "dreadful tedious filthy offensive ridiculous frustrating expensive harmful weak clumsy depressing irritating",
+        [
+            "Dinner on Friday was {}.|Dinner on Friday was not {}.",
+            "her latest album is {}|her latest album isn't {}",
+            "These shoes are particularly {}.|These shoes are not particularly {}.",
+            "We thought the museum was {}|We didn't think the museum was {}",
+            "Our neighbours have often been {}.|Our neighbours have never been {}.",
+            "The flat looks {} in daylight|The flat does not look {} in daylight",
+            "tomorrow's lecture will be {}|tomorrow's lecture won't be {}",
+            "Both of the episodes were {}.|Neither of the episodes was {}.",
+            "You could describe the service as {}.|You cannot describe the service as {}.",
+            "his speech sounded {} in the end|his speech didnt sound {} in the end",
+        ],
+    ),
+    (
+        "praise cherish welcome support approve",
+        "condemn fear mock criticize reject",
+        [
+            "Most customers {} the change.|Most customers don't {} the change.",
+            "she did {} the plan|she did not {} the plan",
+            "Our readers usually {} such stories.|Our readers never {} such stories.",
+        ],
+    ),
+    (
+        "masterpiece treat victory blessing winner",
+        "tragedy mistake burden scam catastrophe",
+        [
+            "Last season turned out a {}.|Last season did not turn out a {}.",
+            "this deal is clearly a {}|this deal is clearly not a {}",
         ],
     ),
 ]

@@ -22,16 +22,18 @@ from moodbag import Classifier
 from moodbag.features.resources import keywords, wordnet
 from moodbag.features.resources.wordtable import WordTable
 from moodbag.storage import FORMAT_VERSION
-from moodbag.text import spelling, tagging
+from moodbag.text import negation, spelling, tagging
 
 ROOT = Path(__file__).resolve().parent.parent
 POSTS = pl.read_csv(ROOT / "data/examples/votes.csv").head(36)
 TEXTS, VOTES = POSTS["text"].to_list(), POSTS.drop("text")
+TEXTS[-2:] = [f"{text} 今天不开心" for text in TEXTS[-2:]]
 MOODS = [("positive", "neutral", "neutral", "negative", "negative")[i] for i in VOTES.to_numpy().argmax(1)]
-WORDS = sorted({word for text in TEXTS for word in text.lower().split() if word.isalpha()})
+WORDS = sorted({word for text in TEXTS for word in text.lower().split() if word.isalpha() and word.isascii()})
 PROBES = [
     *TEXTS[:5],
     "",
+    "not sad, 今天不开心",
     "My grandmoter did NOT dance, soooo sad :( <b>#planets</b> @ann https://example.com",
 ]
 QUERY = "the"
@@ -53,7 +55,8 @@ def small_resources() -> list[tuple[object, str, object]]:
     )
     return [
         (wordnet, "_synsets", synsets),
-        (keywords, "opinion_words", opinions),
+        *((module, "opinion_words", opinions) for module in (keywords, negation)),
+        *((module, "rated_words", opinions) for module in (keywords, negation)),
         (spelling, "_dictionary", WORDS),
         (spelling, "rare_words", frozenset()),
         (tagging, "read_nltk_model", tagger),

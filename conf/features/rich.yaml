@@ -5,6 +5,7 @@ defaults:
 
 text:
   query: true
+  negation_flip: true
 many_rows: 10000
 liwc: null # your .dic file; by default Empath's categories stand in
 blocks:
@@ -12,6 +13,12 @@ blocks:
     _target_: moodbag.features.words.context.Negated
   around_query:
     _target_: moodbag.features.words.context.AroundQuery
+  unspaced_3:
+    _target_: moodbag.features.words.unspaced.Unspaced
+    length: 3
+  unspaced_4:
+    _target_: moodbag.features.words.unspaced.Unspaced
+    length: 4
   characters:
     _target_: moodbag.features.words.characters.Characters
     shortest: 3
@@ -19,15 +26,13 @@ blocks:
     scale: 2.0
   opinion:
     _target_: moodbag.features.nested.Categories
-    resources: &opinion
+    resources:
+      ratings:
+        _target_: moodbag.features.resources.keywords.Ratings
       words:
         _target_: moodbag.features.resources.keywords.Opinion
       faces:
         _target_: moodbag.features.resources.keywords.Faces
-  negated_opinion:
-    _target_: moodbag.features.nested.Categories
-    negated: true
-    resources: *opinion
   categories:
     _target_: moodbag.features.nested.Categories
     scale: 0.3

@@ -13,3 +13,4 @@ stop_words: ${oc.select:features.text.stop_words,false} # remove stop words
 stem: ${oc.select:features.text.stem,false} # Porter stems
 tags: ${oc.select:features.text.tags,false} # each word with its part of speech
 negation_scope: ${oc.select:features.text.negation_scope,false} # mark the words after a negator
+negation_flip: ${oc.select:features.text.negation_flip,false} # a negated opinion word counts as its opposite

@@ -31,7 +31,10 @@ _MOVED = {
 }
 
 # For each part, the fields that older model files lack, with the values that make it work as it did.
-_ADDED_FIELDS = {"text": {"lookalikes": False}, "vectors": {"source_": ""}}
+_ADDED_FIELDS: dict[str, dict[str, Any]] = {
+    "text": {"lookalikes": False, "negation_flip": False, "flipper_": None},
+    "vectors": {"source_": ""},
+}
 
 
 def current_state(part: str, state: dict[str, Any]) -> dict[str, Any]:

@@ -123,7 +123,7 @@ def test_top_features_are_ranked_by_the_effect_that_explain_gives(features, clas
         return sum(word.share for word in model.explain(text, label=1).words)
 
     for feature in top:
-        if not feature.name.startswith("NOT_"):
+        if "NOT_" not in feature.name and "NEGATED_" not in feature.name:
             assert feature.weight == pytest.approx(effect(feature.name), abs=1e-4)
     words = Counter(word for text in texts for word in set(text.split()) if word.isalpha())
     strongest = max((word for word, count in words.items() if count >= 8), key=effect)

@@ -11,7 +11,8 @@ from moodbag import Classifier, MoodbagError, storage
 MODELS = ["best", "topics", "two_stage", "offsets", "continued", "keyword"]
 TEXTS = ["not a lovly day :)", "zorp awful film, grieving unheardof", ""]
 # Lists that nothing refers to by position, and settings that no other part depends on.
-ANY_LENGTH = {"protected_", "dictionary_", "stop_words_", "notes", "lists_.0", "lists_.1"}
+ANY_LENGTH = {"protected_", "dictionary_", "stop_words_", "notes", *(f"lists_.{n}" for n in range(4))}
+ANY_LENGTH |= {"positive_", "negative_", "ends_", "negators_"}
 ANY_VALUE = {
     "documents_",
     "transitions_",
@@ -76,6 +77,8 @@ def stored(every_part, request):
             part.rows = part.rows.astype(np.int32)
         elif kind == "Speller":
             part.dictionary_, part.protected_ = part.dictionary_[:50], part.protected_[:50]
+        elif kind == "Flipper":
+            part.positive_, part.negative_ = part.positive_[:50], part.negative_[:50]
         elif kind == "Tagger":
             part.keys_, part.weights_ = part.keys_[:50], part.weights_[:, part.weights_[1] < 50]
         elif path.endswith(".lists_"):

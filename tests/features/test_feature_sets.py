@@ -1,12 +1,15 @@
 from math import log, sqrt
 
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
 from moodbag.features.words.characters import Characters
+from moodbag.features.words.unspaced import Unspaced
+from moodbag.text.tokenizer import tokenize
 
 TEXTS = ["cat cat dog", "dog bird", "fish dog fish fish", "", "bird cat dog bird cat"]
 UNSEEN = ["cat emu cat dog", "emu", "fish fish bird cat"]
@@ -84,11 +87,42 @@ def test_a_word_has_a_feature_for_each_part_of_speech(features):
     assert {"work/VB", "work/NN"} <= set(names)
 
 
-def test_rich_marks_negated_words_and_opinions(features):
-    rich = features("rich", ["not good, bad", "fine"])
-    assert {"NOT_good", "NOT_positive word", "positive word"} <= set(rich.of("not good"))
-    assert "NOT_bad" not in rich.names
+def test_rich_marks_negated_words_and_counts_opinions(features):
+    rich = features("rich", ["not so good or fine, bad", "fine"])
+    assert {"NOT_so", "NOT_fine"} <= set(rich.of("not so good or fine"))
+    assert not {"NOT_bad", "NOT_NEGATED_good"} & set(rich.names)
     assert "negative word" in rich.of("😭") and "positive word" in rich.of("#wonderful")
+
+
+def test_a_flipped_word_has_the_opposite_opinion_and_letters(features):
+    rich = features("rich", ["superb superbly", "horrible", "not superb"])
+    plain, flipped = rich.of("x superb"), rich.of("not superb")
+    assert {"positive word", "rated positive", "rated very positive"} <= set(plain) - set(flipped)
+    assert {"NEGATED_superb", "negative word", "rated negative", "rated very negative"} <= set(flipped)
+    assert flipped["[sup]"] == pytest.approx(-0.5 * plain["[sup]"])
+    assert flipped["negative word"] == plain["positive word"]
+    assert rich.of("not horrible")["positive word"] == 3
+
+
+UNSPACED = st.lists(st.text("好不アก", max_size=8), min_size=1, max_size=6)
+
+
+@given(UNSPACED, UNSPACED, st.sampled_from([3, 4]))
+def test_unspaced_runs_are_scikit_learns_character_ngrams(texts, unseen, length):
+    texts, block = ["好好好好", *texts], Unspaced(length)
+    reference = CountVectorizer(analyzer="char", ngram_range=(length, length)).fit(texts)
+    block.fit(tokenize(pl.Series([*texts, "好 a 不 b ア ก", "a b c d"])))
+    names = block.names().to_list()
+    assert sorted(names) == sorted(reference.vocabulary_)
+    tokens = tokenize(pl.Series(unseen))
+    counts, hits = np.zeros((len(unseen), len(names))), block.hits(tokens)
+    np.add.at(counts, (tokens.documents[hits.positions], hits.ids), 1)
+    expected = reference.transform(unseen).toarray()[:, [reference.vocabulary_[name] for name in names]]
+    np.testing.assert_array_equal(counts, expected)
+
+
+def test_rich_reads_thai_in_runs_of_characters_with_their_marks(features):
+    assert {"ไม่ดี", "ไม่ดีเ"} <= set(features("rich", ["ไม่ดีเลย"]).of("ก็ไม่ดีเลย"))
 
 
 def test_words_are_marked_by_side_and_distance_from_the_query(features):

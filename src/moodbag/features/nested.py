@@ -15,8 +15,10 @@ from moodbag.features.blocks import Block, Hits
 from moodbag.features.encoded import Nested
 from moodbag.features.words.unigrams import Resource, Vocabulary, look_up, meanings
 from moodbag.parts import fitted, register
-from moodbag.text.negation import in_scope
+from moodbag.text.negation import are_flipped, in_scope
 from moodbag.text.tokens import Tokens, intern
+
+OPPOSITE = -0.5  # what a flipped word has of the plain word's parts
 
 
 def word_bags(tokens: Tokens, wanted: np.ndarray | None = None) -> Bags:
@@ -25,6 +27,12 @@ def word_bags(tokens: Tokens, wanted: np.ndarray | None = None) -> Bags:
     bags = Bags.counted(ids, tokens.offsets, len(tokens.words))
     lengths = np.sqrt(tokens.lengths, dtype=np.float32).repeat(bags.lengths)
     return replace(bags, values=(1 + np.log(bags.values)) / lengths)
+
+
+def opposed(parts: Bags, words: list[str]) -> Bags:
+    """Turn the parts of flipped words in place, so that what is learned of "rude" also scores "not rude"."""
+    parts.values[gather(parts.offsets, are_flipped(words).nonzero()[0])[0]] *= OPPOSITE
+    return parts
 
 
 @dataclass(kw_only=True)

@@ -17,7 +17,7 @@ from moodbag.features.blocks import CountedBlock, DenseBlock
 from moodbag.features.contextual.block import Contextual
 from moodbag.features.featurizer import Featurizer
 from moodbag.features.resources import lexicons, wordnet  # noqa: F401 (registers their parts)
-from moodbag.features.resources.keywords import SIDES, Opinion
+from moodbag.features.resources.keywords import RATINGS, SIDES, Opinion, Ratings
 from moodbag.features.resources.wordtable import WordTable
 from moodbag.features.topics.lda import Lda
 from moodbag.features.vectors import pretrained
@@ -26,6 +26,7 @@ from moodbag.features.words import context  # noqa: F401 (registers its parts)
 from moodbag.features.words.bigrams import Bigrams
 from moodbag.features.words.characters import MAX_ALPHABET, Characters
 from moodbag.features.words.unigrams import Resource, Vocabulary
+from moodbag.features.words.unspaced import MAX_CHARACTERS, Unspaced
 from moodbag.scoring.calibration import Curve
 from moodbag.scoring.table import Cascade, Table
 from moodbag.text import spelling, tagging
@@ -153,6 +154,14 @@ def _bigrams(block: Bigrams) -> Rules:
 
 
 @rules.register
+def _unspaced(block: Unspaced) -> Rules:
+    characters, keys = block.characters_, block.keys_
+    yield "length", isinstance(block.length, int)
+    yield "characters_", len(set(characters)) == len(characters) <= MAX_CHARACTERS
+    yield "keys_", _are_ids(keys, np.int64, len(characters) ** block.length) and _are_distinct(keys)
+
+
+@rules.register
 def _characters(block: Characters) -> Rules:
     alphabet, keys = block.alphabet_, block.keys_
     yield "longest", isinstance(block.shortest + block.longest, int)
@@ -203,6 +212,11 @@ def _word_table(table: WordTable) -> Rules:
 @rules.register
 def _opinion(opinion: Opinion) -> Rules:
     yield "lists_", len(opinion.lists_) == len(SIDES)
+
+
+@rules.register
+def _ratings(ratings: Ratings) -> Rules:
+    yield "lists_", len(ratings.lists_) == len(RATINGS)
 
 
 @rules.register

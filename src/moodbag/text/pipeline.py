@@ -12,7 +12,7 @@ import Stemmer
 from moodbag.errors import check_choice
 from moodbag.parts import fitted, register
 from moodbag.text import tweets
-from moodbag.text.negation import in_scope
+from moodbag.text.negation import Flipper, in_scope
 from moodbag.text.scanner import Respelling
 from moodbag.text.spelling import Speller
 from moodbag.text.tagging import Tagger
@@ -39,8 +39,10 @@ class TextPipeline:
     stem: bool = False
     tags: bool = False
     negation_scope: bool = False
+    negation_flip: bool = False
     lookalikes: bool = True
     speller_: Speller | None = fitted()
+    flipper_: Flipper | None = fitted()
     tagger_: Tagger | None = fitted()
     stop_words_: list[str] = fitted()
 
@@ -62,6 +64,7 @@ class TextPipeline:
     def fit(self, tokens: Tokens, spellings: Iterable[str] = ()) -> Self:
         """`spellings` are further words that spelling correction must leave alone."""
         self.speller_ = Speller().fit(tokens.words, tokens.counts(), spellings) if self.spelling else None
+        self.flipper_ = Flipper().fit() if self.negation_flip else None
         self.tagger_ = Tagger().fit() if self.tags else None
         self.stop_words_ = sorted(stop_words()) if self.stop_words else []
         return self
@@ -69,6 +72,8 @@ class TextPipeline:
     def refine(self, tokens: Tokens) -> Tokens:
         if self.speller_:
             tokens = tokens.rewrite(self.speller_.correct(tokens.words))
+        if self.flipper_:
+            tokens = self.flipper_.flip(tokens)
         # Tags and scope are read from whole sentences, before any word is cut or dropped.
         marks, forms = None, ["{}"]
         if self.tagger_:

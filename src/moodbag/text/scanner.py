@@ -24,6 +24,7 @@ _LINK_STARTS = ["https?://", r"www\."]
 
 # Scripts written without spaces give a token a character, so that bigrams stand in for their words.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+_STARTS_UNSPACED = regex.compile(f"[{_UNSPACED}]").match
 _CLASSES = [
     regex.compile(pattern, regex.V1)
     for pattern in (
@@ -67,6 +68,11 @@ _NUMERAL, _IN_NUMBER, _TAGGING = _among(b"0123456789"), _among(b".,:"), _among(b
 _AFTER_LINK = _among(b""".,!?:;()"'<>""")
 _URL, _PERSON, _JOINER = (np.frombuffer(text.encode(), np.uint8) for text in ("URL", "PERSON", "\u200d"))
 _APOSTROPHE, _AT_SIGN = b"'@"
+
+
+def is_unspaced(token: str) -> bool:
+    """Whether it is a character, with its marks, of a script that is written without spaces."""
+    return not token.isascii() and _STARTS_UNSPACED(token) is not None
 
 
 def meet(text: str) -> None:

@@ -21,6 +21,16 @@ def negations() -> frozenset[str]:
 
 
 @cache
+def near_negations() -> frozenset[str]:
+    return _shipped_words("near_negations.txt")
+
+
+@cache
+def negation_ends() -> frozenset[str]:
+    return _shipped_words("negation_ends.txt")
+
+
+@cache
 def function_words() -> frozenset[str]:
     return stop_words() | negations()
 
@@ -41,6 +51,17 @@ def opinion_words() -> tuple[frozenset[str], frozenset[str]]:
     """The positive and the negative words of Hu and Liu's opinion lexicon."""
     folder = shipped("opinion_lexicon")
     return read_words(folder / "positive-words.txt"), read_words(folder / "negative-words.txt")
+
+
+@cache
+def rated_words(least: float) -> tuple[frozenset[str], frozenset[str]]:
+    """The words that VADER's raters put at least this far above zero, and below it, on a scale from -4 to 4."""
+    fields = read_text(shipped("vader") / "ratings.tsv").split()
+    ratings = dict(zip(fields[::2], map(float, fields[1::2]), strict=True))
+    return (
+        frozenset(word for word, rating in ratings.items() if rating >= least),
+        frozenset(word for word, rating in ratings.items() if rating <= -least),
+    )
 
 
 def read_words(path: str | Path) -> frozenset[str]:

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
 from typing import Self
 
 import numpy as np
@@ -11,12 +12,32 @@ import polars as pl
 from moodbag.features.blocks import CountedBlock, Hits
 from moodbag.features.words.unigrams import Rule, look_up
 from moodbag.parts import fitted, register
+from moodbag.text.negation import CLEAR_RATING, FLIPPED
 from moodbag.text.tokens import Tokens
 from moodbag.text.tweets import FROWN, SMILE
-from moodbag.text.wordlists import opinion_words, read_words
+from moodbag.text.wordlists import opinion_words, rated_words, read_words
 
 SIDES = ("positive word", "negative word")
+RATINGS = ("rated positive", "rated negative", "rated very positive", "rated very negative")
+STRONG_RATING = 2.3
+# "not rude" counts as this many positive words: unlike "polite", it seldom has a learned weight of its own, and
+# unlike "not polite", it has no negator left to speak for it.
+FLIPPED_NEGATIVE_COUNT = 3
 _SMILE, _FROWN = re.compile(SMILE).fullmatch, re.compile(FROWN).fullmatch
+
+
+def _sides(lists: list[list[str]]) -> dict[str, int]:
+    """Each word's list. The lists are positive and negative in turn, and a flipped word is in its list's twin."""
+    plain = {word: side for side, words in enumerate(lists) for word in words}
+    return plain | {FLIPPED + word: side ^ 1 for word, side in plain.items()}
+
+
+def _entries(sides: dict[str, int], names: list[tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
+    """Each word's features, given those of each list."""
+    return {
+        word: names[side] * (FLIPPED_NEGATIVE_COUNT if side % 2 == 0 and word.startswith(FLIPPED) else 1)
+        for word, side in sides.items()
+    }
 
 
 @register("opinion")
@@ -32,7 +53,11 @@ class Opinion:
 
     @cached_property
     def sides(self) -> dict[str, int]:
-        return {word: side for side, words in enumerate(self.lists_) for word in words}
+        return _sides(self.lists_)
+
+    @cached_property
+    def _features(self) -> dict[str, tuple[str, ...]]:
+        return _entries(self.sides, [SIDES[:1], SIDES[1:]])
 
     def fit(self) -> Self:
         sources = zip((self.positive_words, self.negative_words), opinion_words(), strict=True)
@@ -41,8 +66,30 @@ class Opinion:
         return self
 
     def lookup(self, words: list[str]) -> list[tuple[str, ...]]:
-        names = [SIDES[:1], SIDES[1:], ()]
-        return [names[side] for side in look_up(self.sides, words).tolist()]
+        return list(map(self._features.get, words, repeat(())))
+
+
+@register("ratings")
+@dataclass
+class Ratings:
+    """VADER's graded lexicon, in two steps on each side. A word on the second step has the first one's feature too."""
+
+    lists_: list[list[str]] = fitted()  # for each of RATINGS
+
+    description = ""
+
+    @cached_property
+    def _features(self) -> dict[str, tuple[str, ...]]:
+        return _entries(_sides(self.lists_), [RATINGS[:1], RATINGS[1:2], RATINGS[::2], RATINGS[1::2]])
+
+    def fit(self) -> Self:
+        self.lists_ = [
+            sorted(words) for least in (CLEAR_RATING, STRONG_RATING) for words in rated_words(least)
+        ]
+        return self
+
+    def lookup(self, words: list[str]) -> list[tuple[str, ...]]:
+        return list(map(self._features.get, words, repeat(())))
 
 
 @register("faces")

@@ -10,10 +10,11 @@ import polars as pl
 from moodbag._native.arrays import gather, offsets_of, owners
 from moodbag.errors import MoodbagError
 from moodbag.features.bags import Bags
-from moodbag.features.nested import NestedBlock
+from moodbag.features.nested import NestedBlock, opposed
 from moodbag.features.vectors import pretrained
 from moodbag.features.words.unigrams import index_of, look_up
 from moodbag.parts import fitted, register
+from moodbag.text.negation import FLIPPED
 
 
 @register("vectors")
@@ -89,10 +90,11 @@ class Vectors(NestedBlock):
         offsets = rows[order].searchsorted(np.arange(len(words) + 1))
         bags = Bags.counted(ids[order], offsets, self.width)
         bags.values[:] /= np.sqrt(bags.row_sums(bags.values)).repeat(bags.lengths)
-        return bags
+        return opposed(bags, words)
 
     def _cut(self, words: list[str]) -> tuple[np.ndarray, np.ndarray]:
         """The piece ids of all these words, and each word's offset into them."""
-        pieces = self._tokenizer.cut(words) if words else []  # no new words, no tokenizer to load
+        plain = [word.removeprefix(FLIPPED) for word in words]
+        pieces = self._tokenizer.cut(plain) if words else []  # no new words, no tokenizer to load
         lengths = np.fromiter(map(len, pieces), np.int64)
         return np.fromiter(chain.from_iterable(pieces), np.int32), offsets_of(lengths)

@@ -10,8 +10,9 @@ from moodbag._native.compiled import Ints, Longs, LongsOut, at, kernel
 from moodbag._native.numbering import Numbering, distinct
 from moodbag.errors import MoodbagError
 from moodbag.features.bags import Bags
-from moodbag.features.nested import NestedBlock
+from moodbag.features.nested import NestedBlock, opposed
 from moodbag.parts import fitted, register
+from moodbag.text.negation import FLIPPED
 
 LONGEST_WORD = 30  # characters; the rest of a longer token is not read
 MAX_ALPHABET = 1_000  # characters; few enough that the key of a 6-gram fits in an int64
@@ -78,15 +79,16 @@ class Characters(NestedBlock):
         having = np.bincount(grams.ids, frequencies.repeat(grams.lengths), self.width).clip(max=documents)
         self.idf_ = (1 + np.log((1 + documents) / (1 + having))).astype(np.float32)
         self.idf_ /= self.idf_.max(initial=1)
-        return self._weigh(grams)
+        return self._weigh(grams, words)
 
     def parts(self, words: list[str]) -> Bags:
         keys, offsets = self._grams(_code_points(words))
-        return self._weigh(Bags.counted(self._numbering.find(keys), offsets, self.width))
+        return self._weigh(Bags.counted(self._numbering.find(keys), offsets, self.width), words)
 
-    def _weigh(self, grams: Bags) -> Bags:
+    def _weigh(self, grams: Bags, words: list[str]) -> Bags:
         lengths = np.sqrt(grams.lengths, dtype=np.float32)
-        return replace(grams, values=self.idf_.take(grams.ids) / lengths.repeat(grams.lengths))
+        values = self.idf_.take(grams.ids) / lengths.repeat(grams.lengths)
+        return opposed(replace(grams, values=values), words)
 
     def _grams(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The keys of all n-grams of the padded words, and each word's offset into the keys."""
@@ -120,5 +122,5 @@ def _cut_grams(
 
 
 def _code_points(words: list[str]) -> np.ndarray:
-    padded = "".join([f" {word[:LONGEST_WORD]} " for word in words])
+    padded = "".join([f" {word.removeprefix(FLIPPED)[:LONGEST_WORD]} " for word in words])
     return np.frombuffer(padded.encode("utf-32-le"), "<u4").astype(np.int32)
