@@ -16,10 +16,16 @@ from transformers import AutoModel
 
 from moodbag import Classifier, MoodbagError, presets
 from moodbag.commands import cli
+from moodbag.features.bags import Bags
 from moodbag.features.contextual import encoding
 from moodbag.features.contextual.cache import EncodingCache
 from moodbag.features.contextual.encoder import Encoder
 from moodbag.features.contextual.passages import TARGET_MARK, Passage, passages
+from moodbag.features.dense import Dense
+from moodbag.features.encoded import Encoded
+from moodbag.matrices.matrix import BagRows, Matrix
+from moodbag.matrices.operator import CPU
+from moodbag.matrices.shards import Shard, Sharded
 from moodbag.text.pipeline import TextPipeline
 
 STEPS = TextPipeline(links=True, mentions=True, query=True)
@@ -57,7 +63,7 @@ def ids_of(folder, text):
 
 
 def test_a_mean_is_over_every_token_of_every_window_and_leans_to_the_target(encoder):
-    ours = Encoder(encoder, "", (), "", "float32", gpu=False)
+    ours = Encoder(encoder, "", (3, 4), "", "float32", gpu=False)
     short, ids = token_vectors(encoder, ids_of(encoder, "a great film")), ids_of(encoder, LONG)
     windows = np.vstack([token_vectors(encoder, ids[start : start + 27]) for start in (0, 27, 54)])
     expected = [short.mean(0), 0.7 * short.mean(0) + 0.3 * short[2], windows.mean(0), np.zeros(32)]
@@ -70,12 +76,12 @@ def test_a_prefix_is_read_in_every_window_and_is_no_part_of_the_mean(encoder):
     windows = [
         token_vectors(encoder, prefix + ids[a:b])[2:] for a, b in ((0, 20), (20, 40), (40, 60), (60, 81))
     ]
-    found = Encoder(encoder, "", (), "book: ", "float32", gpu=False).means([LONG])
+    found = Encoder(encoder, "", (3, 4), "book: ", "float32", gpu=False).means([LONG])
     np.testing.assert_allclose(found[0], np.vstack(windows).mean(0), atol=2e-3)
 
 
 def test_low_precision_is_close_and_a_written_special_token_stays_text(encoder):
-    exact, quick = (Encoder(encoder, "", (), "", name, gpu=False) for name in ("float32", "bfloat16"))
+    exact, quick = (Encoder(encoder, "", (3, 4), "", name, gpu=False) for name in ("float32", "bfloat16"))
     np.testing.assert_allclose(quick.means([LONG]), exact.means([LONG]), atol=0.05)
     np.testing.assert_allclose(*exact.means(["a [SEP] day", "a [ sep ] day"]), atol=2e-3)
 
@@ -151,6 +157,34 @@ def test_models_learn_from_the_encoder_alone(encoder, posts, name, options):
     alone = {f"features.blocks.{block}": None for block in others}
     model = contextual(encoder, name, alone, **options).fit(*posts(150, noise=0))
     assert model.score(*posts(90, noise=0, seed=1)) > 0.55  # a third is chance
+
+
+@pytest.mark.parametrize("outputs", [1, 3])
+def test_dense_columns_multiply_alike_whole_in_shards_and_merged(monkeypatch, outputs):
+    monkeypatch.setattr("moodbag.matrices.device_bags.DENSE_RUN", 20)
+    random = np.random.default_rng(0)
+    flat, dense = random.integers(2, size=(11, 3)), random.normal(size=(11, 5)).astype(np.float32)
+    bags = Encoded(Bags.dense(flat), context=Dense(dense))
+    whole = torch.tensor(np.column_stack([flat, dense, np.ones(11)]), dtype=torch.float32)
+    table, residuals = torch.rand(9, outputs), torch.rand(11, outputs)
+    for merged in ((), ("cpu",)):
+        monkeypatch.setattr("moodbag.matrices.shards.MERGED_ON", merged)
+        shards = [
+            Shard(rows, BagRows(bags.take(rows), rows, CPU)) for rows in np.split(np.arange(11), [0, 1])
+        ]
+        for matrix in (Matrix(bags), Sharded(shards)):
+            torch.testing.assert_close(matrix.scores(table), whole @ table)
+            torch.testing.assert_close(matrix.transposed(residuals), whole.T @ residuals)
+            squares = matrix.transposed(residuals, power=2).sum(0)
+            torch.testing.assert_close(squares, (whole.square().T @ residuals).sum(0))
+
+
+@pytest.mark.cuda
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+def test_the_gpu_agrees_with_the_cpu(encoder, posts):
+    cpu, gpu = (contextual(encoder, trainer=name).fit(*posts()) for name in ("cpu", "gpu"))
+    assert gpu.predictor_.scorer.featurizer.context.load_encoder().device.type == "cuda"
+    np.testing.assert_allclose(gpu.predict_proba([LONG]), cpu.predict_proba([LONG]), atol=0.02)
 
 
 @pytest.mark.parametrize("name", ["nb", "mixture"])
@@ -261,7 +295,7 @@ def test_a_sweep_encodes_each_text_once_and_a_later_run_none(encoder, posts, tmp
 def test_an_interrupted_run_keeps_what_it_encoded_and_says_how_long_it_needs(
     encoder, posts, tmp_path, encoded, monkeypatch, capsys
 ):
-    ours, texts, means = Encoder(encoder, "", (), "", "float32", gpu=False), posts(90)[0], Encoder.means
+    ours, texts, means = Encoder(encoder, "", (3, 4), "", "float32", gpu=False), posts(90)[0], Encoder.means
     monkeypatch.setitem(encoding.PIECE_CHARACTERS, "cpu", (100, 200))
     monkeypatch.setattr("moodbag.progress.QUIET_SECONDS", 0)
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):

@@ -1,4 +1,4 @@
-"""A matrix without zeros, with the methods that `Bags` has."""
+"""A matrix without zeros, beside the bags."""
 
 from dataclasses import dataclass
 
@@ -31,7 +31,3 @@ class Dense:
 
     def take(self, rows: np.ndarray) -> "Dense":
         return Dense(self.values[rows])
-
-    def transposed_compactly(self) -> tuple[np.ndarray, "Dense"]:
-        """The columns in use, which are all, and a view of their rows."""
-        return np.arange(self.width), Dense(self.values.T)

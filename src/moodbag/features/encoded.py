@@ -47,14 +47,14 @@ class Encoded:
         return len(self.flat)
 
     @property
-    def factors(self) -> list[list[Bags | Dense]]:
-        """For each group of columns, the matrices whose product it is, from right to left."""
-        context: list[list[Bags | Dense]] = [] if self.context is None else [[self.context]]
+    def factors(self) -> list[list[Bags] | Dense]:
+        """For each group of columns, the bags whose product it is, from right to left; or its dense matrix."""
+        context = [] if self.context is None else [self.context]
         return [[self.flat], *context, *([level.parts, level.words] for level in self.nested)]
 
     @property
     def widths(self) -> list[int]:
-        return [factors[0].width for factors in self.factors]
+        return [(factors if isinstance(factors, Dense) else factors[0]).width for factors in self.factors]
 
     @property
     def width(self) -> int:
@@ -75,8 +75,8 @@ class Encoded:
         scores, first = weights[-1], 0
         for factors, width in zip(self.factors, self.widths, strict=True):
             sums = weights[first : (first := first + width)]
-            for bags in factors:
-                sums = bags.times(sums)
+            for factor in [factors] if isinstance(factors, Dense) else factors:
+                sums = factor.times(sums)
             scores = sums + scores
         return scores
 

@@ -77,45 +77,31 @@ class TransposedBags:
 
 
 class DeviceDense:
-    """Products with a dense matrix, or with a transposed view of one. Either reads it by runs of its stored rows."""
+    """Products with a dense matrix, a run of its rows at a time. They put the tall matrix where BLAS is quickest."""
 
     def __init__(self, dense: Dense, device: torch.device) -> None:
-        self.is_transposed = not dense.values.flags.c_contiguous
-        self.stored = torch.from_numpy(dense.values.T if self.is_transposed else dense.values).to(device)
-        self.run_rows = max(
-            1, DENSE_RUN // self.stored.shape[1] if device.type == "cpu" else len(self.stored)
-        )
+        self.values = torch.from_numpy(dense.values).to(device)
+        self.run_rows = max(1, DENSE_RUN // dense.width if device.type == "cpu" else len(dense))
 
     def times(self, table: Tensor, power: int) -> Tensor:
-        table, runs = table.detach(), self.stored.split(self.run_rows)
         if power != 1:
-            # Columns are standardised, so a row's mean square stands for each of its squares.
-            sizes = self._mean_squares.pow(power / 2)
-            if self.is_transposed:
-                return (sizes @ table).repeat(self.stored.shape[1], 1)
-            return torch.outer(sizes, table.sum(0))
-        # BLAS is several times faster with the tall matrix on these sides.
-        if self.is_transposed:
-            pairs = zip(table.split(self.run_rows), runs, strict=True)
-            return (
-                torch.stack(list(in_threads(lambda pair: pair[0].T @ pair[1], pairs))).sum(0).T.contiguous()
-            )
-        columns = table.T.contiguous()
-        return torch.cat(list(in_threads(lambda run: linear(run, columns), runs)))
+            return torch.outer(self.row_sizes.pow(power), table.detach().sum(0))
+        columns = table.detach().T.contiguous()
+        return torch.cat(list(in_threads(lambda run: linear(run, columns), self.values.split(self.run_rows))))
 
     @cached_property
-    def _mean_squares(self) -> Tensor:
-        return torch.linalg.vector_norm(self.stored, dim=1).square() / self.stored.shape[1]
+    def row_sizes(self) -> Tensor:
+        """Columns are standardised, so under another power a row's root mean square stands for each of its values."""
+        return torch.linalg.vector_norm(self.values, dim=1) / self.values.shape[1] ** 0.5
 
 
-def on_device(factor: Bags | Dense, device: torch.device) -> DeviceBags | DeviceDense:
-    return DeviceDense(factor, device) if isinstance(factor, Dense) else DeviceBags(factor, device)
-
-
-def transposed_on_device(factor: Bags | Dense, device: torch.device) -> TransposedBags | DeviceDense:
-    if isinstance(factor, Dense):
-        return DeviceDense(factor.transposed_compactly()[1], device)
-    return TransposedBags(factor, device)
+class TransposedDense(DeviceDense):
+    def times(self, table: Tensor, power: int) -> Tensor:
+        if power != 1:
+            return (self.row_sizes.pow(power) @ table.detach()).repeat(self.values.shape[1], 1)
+        runs = zip(table.detach().split(self.run_rows), self.values.split(self.run_rows), strict=True)
+        products = in_threads(lambda run: run[0].T @ run[1], runs)
+        return torch.stack(list(products)).sum(0).T.contiguous()
 
 
 def add_rows(table: Tensor, rows: Tensor, change: Tensor) -> Tensor:

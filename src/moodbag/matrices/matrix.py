@@ -9,16 +9,9 @@ from torch import Tensor
 
 from moodbag._native.arrays import offsets_of
 from moodbag._native.threads import in_threads
-from moodbag.features.bags import Bags
 from moodbag.features.dense import Dense
 from moodbag.features.encoded import Encoded, Nested
-from moodbag.matrices.device_bags import (
-    DeviceBags,
-    DeviceDense,
-    TransposedBags,
-    on_device,
-    transposed_on_device,
-)
+from moodbag.matrices.device_bags import DeviceBags, DeviceDense, TransposedBags, TransposedDense
 from moodbag.matrices.operator import CPU, FlatRows, Operator, RowBlock, column_sums
 from moodbag.matrices.store import ShardStore
 
@@ -43,7 +36,12 @@ class _Bagged(Operator):
 
     @cached_property
     def _forward(self) -> list[Chain]:
-        return [[on_device(factor, self.device) for factor in chain] for chain in self.encoded.factors]
+        return [
+            [DeviceDense(chain, self.device)]
+            if isinstance(chain, Dense)
+            else [DeviceBags(bags, self.device) for bags in chain]
+            for chain in self.encoded.factors
+        ]
 
     def scores(self, table: Tensor, power: int = 1) -> Tensor:
         *pieces, scores = table.split_with_sizes(self._widths)
@@ -68,7 +66,9 @@ class Matrix(_Bagged):
     @cached_property
     def _backward(self) -> list[Chain]:  # type: ignore[override]
         return [
-            [transposed_on_device(factor, self.device) for factor in chain[::-1]]
+            [TransposedDense(chain, self.device)]
+            if isinstance(chain, Dense)
+            else [TransposedBags(bags, self.device) for bags in chain[::-1]]
             for chain in self.encoded.factors
         ]
 
@@ -103,17 +103,19 @@ class BagRows(_Bagged, RowBlock):
     def transpose(self) -> "BagRows":
         if self._backward:
             return self
-        columns, backward = [], []
+        columns, backward = [], list[Chain]()
         firsts = offsets_of(self.encoded.widths)
-        for first, (last, *others) in zip(firsts, self.encoded.factors, strict=False):
-            used, compact = last.transposed_compactly()
+        for first, factors in zip(firsts, self.encoded.factors, strict=False):
+            if isinstance(factors, Dense):
+                columns.append(first + np.arange(factors.width))
+                backward.append([TransposedDense(factors, self.device)])
+                continue
+            used, compact = factors[0].transposed_compactly()
             columns.append(used + first)
-            chain = [*(other.transposed() for other in others if isinstance(other, Bags)), compact]
-            # A dense factor stands alone, and its transpose is a view of what is kept already.
-            kept = chain if isinstance(compact, Dense) else map(self._keep, chain)
-            backward.append([on_device(factor, self.device) for factor in kept])
+            chain = [*(other.transposed() for other in factors[1:]), compact]
+            backward.append([DeviceBags(self._keep(bags), self.device) for bags in chain])
         self.columns = torch.from_numpy(np.concatenate([*columns, firsts[-1:]])).to(self.device)
-        self._backward = list(backward)
+        self._backward = backward
         return self
 
 

@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from hashlib import file_digest, sha256
@@ -30,8 +29,6 @@ if TYPE_CHECKING:
 COPY_VARIABLE = "MOODBAG_ENCODER"  # names a folder with a copy of a saved model's encoder
 VARIANCE_FLOOR = 1e-3  # as a share of the mean variance; a nearly constant column must not be blown up
 SAMPLE_ROWS = 20_000  # enough for means and variances
-
-Stamps = tuple[tuple[Path, int, int], ...]  # files, each with a time and a size that tell when it has changed
 
 _loading = Lock()
 
@@ -98,19 +95,21 @@ class Contextual(Block):
 
     def fit(self, tokens: Tokens) -> Dense:
         """Choose the encoder's files for good, learn the columns' scale, and return these rows' values."""
-        _loader()  # a missing library is told of before a download
+        from moodbag.features.contextual.encoder import default_layers  # first: it may ask for the extra
+
         advice = "or name a folder with features.encoder=DIR"
         self.source_ = ModelFiles(self.encoder, advice).pinned
-        self.checksum_ = _checksum(_stamps(ModelFiles(self.source_, advice)))
-        self.layers_ = [] if isinstance(self.layers, str) else self.layers
-        is_e5 = re.search(r"\be5\b", Path(self.encoder).name)  # these learned to read nothing without it
+        folder, self.checksum_ = _folder_and_checksum(ModelFiles(self.source_, advice))
+        self.layers_ = default_layers(folder) if isinstance(self.layers, str) else self.layers
+        is_e5 = re.search(
+            r"\be5\b", Path(self.encoder).name
+        )  # every text that these learned from had a prefix
         self.prefix_ = self.prefix if self.prefix != "auto" else "query: " if is_e5 else ""
-        encoder = self.load_encoder()
-        self.layers_, means = list(encoder.layers), self._means(_passages(tokens))
-        rows = means.any(1).nonzero()[0]
+        means = self._means(_passages(tokens))
+        rows = np.flatnonzero(means.any(1))
         sample = means[rows[:: 1 + len(rows) // SAMPLE_ROWS]] if len(rows) else means
         variances = sample.var(0, dtype=np.float32)
-        spreads = np.sqrt((variances + VARIANCE_FLOOR * variances.mean()) * encoder.width)
+        spreads = np.sqrt((variances + VARIANCE_FLOOR * variances.mean()) * len(variances))
         self.mean_ = sample.mean(0, dtype=np.float32)
         self.gain_ = self.scale / np.where(spreads > 1e-4, spreads, np.inf)
         return self._standardised(means)
@@ -132,18 +131,18 @@ class Contextual(Block):
 
     def load_encoder(self) -> "Encoder":
         """The one that it was fitted with, and no other."""
-        load, source = _loader(), (not self.training and os.environ.get(COPY_VARIABLE)) or self.source_
-        stamps = _stamps(ModelFiles(source, f"or name a folder with a copy of it in {COPY_VARIABLE}"))
-        if _checksum(stamps) != self.checksum_:
-            raise MoodbagError(
-                f"The files of {source} are not those that this model was trained with. Name a folder with a "
-                f"true copy of {self.source_} in {COPY_VARIABLE}, or train the model again."
-            )
+        from moodbag.features.contextual.encoder import load
+
+        advice = f"or name a folder with a true copy of {self.source_} in {COPY_VARIABLE}"
         gpu = not self.training or self.training.may_use_gpu
-        with _loading:
-            return load(
-                stamps[0][0].parent, self.checksum_, tuple(self.layers_), self.prefix_, self.precision, gpu
-            )
+        for source in filter(None, [os.environ.get(COPY_VARIABLE), self.source_]):
+            folder, checksum = _folder_and_checksum(ModelFiles(source, advice))
+            if checksum == self.checksum_:
+                with _loading:
+                    return load(folder, checksum, tuple(self.layers_), self.prefix_, self.precision, gpu)
+        raise MoodbagError(
+            f"The files of {self.source_} are not those that this model was trained with. Train it again, {advice}."
+        )
 
     def _means(self, passages: list[str]) -> np.ndarray:
         return encode(
@@ -162,21 +161,16 @@ def _passages(tokens: Tokens) -> list[str]:
     return tokens.passages.to_list()
 
 
-def _loader() -> Callable[..., "Encoder"]:
-    from moodbag.features.contextual.encoder import load  # only now, as it imports torch
-
-    return load
-
-
-def _stamps(files: ModelFiles) -> Stamps:
+def _folder_and_checksum(files: ModelFiles) -> tuple[Path, str]:
     paths = [files.file("config.json"), files.file("tokenizer.json"), *files.weights()]
-    return tuple((path, path.stat().st_ctime_ns, path.stat().st_size) for path in paths)
+    return paths[0].parent, _checksum(tuple((path, path.stat().st_ctime_ns) for path in paths))
 
 
 @lru_cache
-def _checksum(stamps: Stamps) -> str:
+def _checksum(files: tuple[tuple[Path, int], ...]) -> str:
+    """Each file comes with the time of its last change, so that a changed file is read again."""
     whole = sha256()
-    for path, *_ in stamps:
+    for path, _ in files:
         with path.open("rb") as file:
             whole.update(file_digest(file, "sha256").digest())
     return whole.hexdigest()

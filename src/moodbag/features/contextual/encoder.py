@@ -1,4 +1,7 @@
-"""A frozen transformer: passages in, the weighted mean of their token vectors out. Importing this imports torch."""
+"""A frozen transformer: passages in, the mean of their token vectors out.
+
+It imports torch, so other modules import it only once an encoder is needed.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -23,7 +26,7 @@ except ImportError as error:
         'Contextual features need transformers. Run pip install "moodbag[encoder]".'
     ) from error
 
-DEPTHS = (7 / 12, 9 / 12, 11 / 12)  # of the default layers: the last one serves the pretraining task most
+DEPTHS = (7 / 12, 9 / 12, 11 / 12)  # of the default layers; the last is too close to the pretraining task
 TARGET_SHARE = 0.3  # of the mean, which goes to the query's tokens on top of their own share
 LONGEST_WINDOW = 512  # tokens; attention costs the square of it
 BATCH_TOKENS = {"cpu": 1024, "cuda": 32_768}  # on a CPU, a batch's activations should stay in its cache
@@ -41,29 +44,20 @@ class Window:
 
 
 class Encoder:
-    """Layers count from 1, and 0 is the input embeddings. Those above the highest wanted are not even loaded.
-
-    No `layers` stands for the default ones.
-    """
+    """Layers count from 1, and 0 is the input embeddings. Those above the highest wanted are not even loaded."""
 
     def __init__(
         self, folder: Path, checksum: str, layers: tuple[int, ...], prefix: str, precision: str, gpu: bool
     ) -> None:
-        self.prefix, self.device = (
-            prefix,
-            torch.device("cuda" if gpu and torch.cuda.is_available() else "cpu"),
-        )
+        self.layers, self.prefix = layers, prefix
+        self.device = torch.device("cuda" if gpu and torch.cuda.is_available() else "cpu")
         if precision == "auto":
             precision = "bfloat16" if _is_quick_in_bfloat16(self.device) else "float32"
         with _loading(folder):
-            config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
-            if config.is_encoder_decoder:
-                raise ValueError("it has a decoder")
-            depth = config.num_hidden_layers
-            self.layers = layers or tuple(sorted({ceil(share * depth) for share in DEPTHS}))
-            if max(self.layers) > depth:
-                raise MoodbagError(f"features.layers={list(self.layers)} must be at most {depth}, its depth.")
-            config.num_hidden_layers = max(1, *self.layers)
+            config = _config(folder)
+            if max(layers) > (depth := config.num_hidden_layers):
+                raise MoodbagError(f"features.layers={list(layers)} must be at most {depth}, its depth.")
+            config.num_hidden_layers = max(1, *layers)
             self.model, report = transformers.AutoModel.from_pretrained(
                 folder,
                 config=config,
@@ -147,6 +141,19 @@ class Encoder:
 
 
 load = lru_cache(maxsize=2)(Encoder)
+
+
+def default_layers(folder: Path) -> list[int]:
+    with _loading(folder):
+        depth = _config(folder).num_hidden_layers
+    return sorted({ceil(share * depth) for share in DEPTHS})
+
+
+def _config(folder: Path) -> "transformers.PreTrainedConfig":
+    config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
+    if config.is_encoder_decoder:
+        raise ValueError("it has a decoder")
+    return config
 
 
 def _weights(passage: str, ends: list[int]) -> np.ndarray:

@@ -74,7 +74,7 @@ def _terms(query: str) -> re.Pattern[str] | None:
 def _rewritten(text: str, start: int, end: int, steps: TextPipeline) -> Iterator[tuple[int, int, str]]:
     for found in _REWRITTEN.finditer(text, start, end):
         yield start, found.start(), text[start : found.start()]
-        yield *found.span(), _reading(found.lastgroup, found[0], steps)
+        yield found.start(), found.end(), _reading(found.lastgroup, found[0], steps)
         start = found.end()
     yield start, end, text[start:end]
 
