@@ -27,6 +27,8 @@ SCRIPTS = {
     "out_of_core": [],
     "analysis": ["--posts", "50000", "--draws", "100", "--repeats", "1"],
     "serving": ["--seconds", "1"],
+    "encoders": ["--rows", "250", "--test-rows", "100"],
+    "few_shot": ["--steps", "5", "--test-rows", "100"],
 }  # when quick
 HEAD = ["cell", "data", "side", "rows", "time", "peak MB", "accuracy, %", "speed", "target", "result"]
 

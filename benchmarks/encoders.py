@@ -79,7 +79,10 @@ def work(side: str, options: dict[str, Any], data: str, rows: int, test_rows: in
     def timed(phase: str, step: Callable[..., Any], *arguments: Any) -> Any:
         started = time.perf_counter(), time.process_time()
         result = step(*arguments)
-        figures[phase], figures[f"{phase} CPU"] = time.perf_counter() - started[0], time.process_time() - started[1]
+        figures[phase], figures[f"{phase} CPU"] = (
+            time.perf_counter() - started[0],
+            time.process_time() - started[1],
+        )
         return result
 
     snapshot_download(ENCODER, revision=REVISION, allow_patterns=["*.json", "*.txt", "model.safetensors"])
@@ -118,7 +121,9 @@ def parser(name: str, description: str | None) -> argparse.ArgumentParser:
 if __name__ == "__main__":
     (arguments := parser("encoders", __doc__)).add_argument("--rows", type=int, default=5000)
     options, sides = arguments.parse_args(), ("moodbag", "sentence-transformers")
-    ours, peer = found = [run(side, options.data.resolve(), options.rows, options.test_rows) for side in sides]
+    ours, peer = found = [
+        run(side, options.data.resolve(), options.rows, options.test_rows) for side in sides
+    ]
     slow = {phase: peer[phase] < 2 * ours[phase] for phase in ("fit", "predict")}
     result = verdict(**slow, accuracy=ours["accuracy"] <= peer["accuracy"])
     print(table(HEAD, [*map(line, sides, found), speeds(ours, peer, result)]))
