@@ -4,6 +4,8 @@ _target_: moodbag.corpus.source.Source
 train: null # a file, a folder, a pattern or a list
 val: null # by default, made from the training rows
 test: null # by default, split off
+val_options: null # for that file alone, where it is unlike the training file: {text: body, encoding: cp1252}
+test_options: null
 test_share: 0.2
 train_size: null # train on a stratified sample of this many rows
 

@@ -65,13 +65,22 @@ def test_tabs_make_no_table_of_standard_input(moodbag, runs):
     assert answers(moodbag("predict", runs["max_label"], stdin="gloomy\t0\nhappy\t1\n")) == MOODS[:2]
 
 
-def test_a_test_file_s_hint_would_misread_the_training_file(moodbag):
-    pl.DataFrame({"text": TEXTS, "label": MOODS}).write_csv("a.csv")
-    pl.DataFrame({"body": TEXTS, "label": MOODS}).write_csv("b.csv")
-    message = moodbag(
-        "train", "data=file", "data.train=a.csv", "data.test=b.csv", *QUICK, "out=run", status=1
+def test_three_files_of_three_shapes_take_one_more_command(moodbag):
+    pl.DataFrame({"review": TEXTS, "mood": MOODS})[:40].write_csv("a.csv")
+    pl.DataFrame({"Label": MOODS, "Why, then?": TEXTS})[40:50].write_ndjson("b.jsonl")
+    pl.DataFrame({"label": MOODS, "text": TEXTS})[50:].write_csv(
+        "c.txt", include_header=False, separator="\t"
     )
-    assert "same form as the training file" in message and not hinted(message)
+    files = ["data.train=a.csv", "data.val=b.jsonl", "data.test=c.txt"]
+    (train,) = hinted(moodbag("train", "data=file", *files, *QUICK, "out=run", status=1))
+    moodbag(*train)
+    assert (
+        pl.read_csv("run/predictions.csv")["text", "predicted"].rows()
+        == list(zip(TEXTS, MOODS, strict=True))[50:]
+    )
+    assert "All equal metrics.json" in moodbag("evaluate", "run=run")
+    moodbag("evaluate", "run=run", "data.test=a.csv")
+    assert "not a map of options" in moodbag(*train, "data.val_options={txt:body}", "out=other", status=1)
 
 
 def test_data_in_the_model_s_place(moodbag, runs):

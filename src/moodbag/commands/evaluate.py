@@ -79,6 +79,8 @@ def run_config(run: Path, given: dict[str, Any]) -> dict[str, Any]:
         known = [f"data.{key}" for key in config["data"]]
     except (yaml.YAMLError, KeyError, TypeError) as error:
         raise MoodbagError(f"{run / 'config.yaml'} is damaged. Restore it, or train again.") from error
+    if given.get("data.test"):  # the stored ones were for another file
+        config["data"]["test_options"] = None
     for key, value in given.items():
         if key in known:
             config["data"][key.removeprefix("data.")] = value

@@ -2,7 +2,7 @@
 
 import glob
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ from moodbag.io import limits
 from moodbag.io.fields import listed
 from moodbag.io.files import matching
 from moodbag.io.header import fold
-from moodbag.io.hints import NeedsOptions
+from moodbag.io.hints import NeedsOptions, Options, completed
 from moodbag.io.readers import chunks
 
 Paths = str | list[str] | None
@@ -72,6 +72,8 @@ class Source(Schema):
     train: Paths = None
     val: Paths = None
     test: Paths = None
+    val_options: Options | None = None  # for this file alone, in place of those that read the training file
+    test_options: Options | None = None
     root: str | None = None
     named: NamedSet | None = None
     test_share: float = 0.2
@@ -86,6 +88,15 @@ class Source(Schema):
 
     def files(self, shows_training_rows: bool = True) -> tuple[dict[str, Corpus], list[str]]:
         """The rows of each part that has a file of its own, and notes for the user."""
+        try:
+            return self._files(shows_training_rows)
+        except NeedsOptions as error:
+            if self.val is None and self.test is None:
+                raise
+            # The command that mends one file should also mend those that are read after it.
+            raise completed(error, lambda options: replace(self, **options)._files(False)) from None
+
+    def _files(self, shows_training_rows: bool) -> tuple[dict[str, Corpus], list[str]]:
         if (train_paths := self._paths("train")) is None:
             raise MoodbagError("No training file is named. Add data.train=posts.csv.")
         train, notes = self._schema(train_paths).corpus(
@@ -100,11 +111,7 @@ class Source(Schema):
         files = {"train": train}
         for name, paths in others.items():
             if paths is not None:
-                try:
-                    corpus, said = self.read(paths, train.labels)
-                except NeedsOptions as error:  # which would change how the training file is read, too
-                    same = "Save it in the same form as the training file, since the same options read both."
-                    raise self.needs(f"{error.problem} {same}", table=error.table) from None
+                corpus, said = self._read_part(name, paths, train.labels)
                 files[name] = _with_fields_of(train, corpus)
                 notes += said
         return files, notes
@@ -141,6 +148,30 @@ class Source(Schema):
     def read(self, paths: Any, labels: tuple[str, ...]) -> tuple[Corpus, list[str]]:
         """Another labelled file, with the same options and a model's labels."""
         return self._schema(paths).corpus(paths, tuple(labels))
+
+    def for_part(self, part: str) -> "Source":
+        """With the options that this part's file has for itself."""
+        own = self._own_options(part)
+        if not isinstance(own, dict) or not own.keys() <= {field.name for field in fields(Schema)}:
+            raise MoodbagError(
+                f"data.{part}_options={own} is not a map of options that read a file. "
+                f"Write it as 'data.{part}_options={{text:body,label:mood}}'."
+            )
+        return replace(self, **own)
+
+    def _own_options(self, part: str) -> Options:
+        return {"val": self.val_options, "test": self.test_options}.get(part) or {}
+
+    def _read_part(self, part: str, paths: Any, labels: tuple[str, ...]) -> tuple[Corpus, list[str]]:
+        """Its hints set the part's own options, since the others also read the training file."""
+        try:
+            return self.for_part(part).read(paths, labels)
+        except NeedsOptions as error:
+            error.readings = [
+                reading._replace(options={f"{part}_options": self._own_options(part) | reading.options})
+                for reading in error.readings
+            ]
+            raise
 
     def absolute(self) -> dict[str, Any]:
         """The keys of the config that hold paths, with values that work from any folder."""

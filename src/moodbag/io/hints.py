@@ -115,6 +115,10 @@ def _in_hydra(value: Any) -> str:
         return "null"
     if isinstance(value, list):
         return f"[{','.join(map(_in_hydra, value))}]"
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{key}:{_in_hydra(item)}" for key, item in value.items()) + "}"
+    if not isinstance(value, str):
+        return str(value)
     is_plain = re.fullmatch(r"[A-Za-z_%@][\w%@./-]*", value, re.ASCII)
     if is_plain and value.lower() not in ("true", "false", "null", "inf", "nan"):
         return value

@@ -64,7 +64,7 @@ class FinishedRun:
 
     def score_file(self, command: str) -> Findings:
         """The file named by `data.test`. It needs none of the run's own data."""
-        corpus, notes = self.source.read(self.source.test, tuple(self.predictor.labels))
+        corpus, notes = self.source.for_part("test").read(self.source.test, tuple(self.predictor.labels))
         learned = Lineage.of(self.folder).keys
         if not len(learned):
             notes.append("The run did not record its training texts, so rows that repeat them go unnoticed.")
