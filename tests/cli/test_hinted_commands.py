@@ -80,7 +80,7 @@ def test_three_files_of_three_shapes_take_one_more_command(moodbag):
     )
     assert "All equal metrics.json" in moodbag("evaluate", "run=run")
     moodbag("evaluate", "run=run", "data.test=a.csv")
-    assert "not a map of options" in moodbag(*train, "data.val_options={txt:body}", "out=other", status=1)
+    assert "not a map of options" in moodbag("evaluate", "run=run", "data.val_options={txt:body}", status=1)
 
 
 def test_data_in_the_model_s_place(moodbag, runs):

@@ -111,7 +111,7 @@ class Source(Schema):
         files = {"train": train}
         for name, paths in others.items():
             if paths is not None:
-                corpus, said = self._read_part(name, paths, train.labels)
+                corpus, said = self._read_part("val" if name == "val" else "test", paths, train.labels)
                 files[name] = _with_fields_of(train, corpus)
                 notes += said
         return files, notes
@@ -160,7 +160,7 @@ class Source(Schema):
         return replace(self, **own)
 
     def _own_options(self, part: str) -> Options:
-        return {"val": self.val_options, "test": self.test_options}.get(part) or {}
+        return (self.val_options if part == "val" else self.test_options) or {}
 
     def _read_part(self, part: str, paths: Any, labels: tuple[str, ...]) -> tuple[Corpus, list[str]]:
         """Its hints set the part's own options, since the others also read the training file."""
