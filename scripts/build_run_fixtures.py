@@ -34,6 +34,9 @@ RUNS = {
     "votes_sampled": f"{VOTES} data.train_size=30",
     "presence_cv": f"{VOTES} task=presence model=svm model.c=1 cv=2",
     "named": "data=sentiment140 data.root=.",
+    "survey": "data=file data.train=survey.csv",
+    "tabbed": "data=file 'data.train=[cafe.txt,shop.txt]' cv=2",
+    "joined": "data=file data.train=joined.csv",
 }
 
 
@@ -63,6 +66,16 @@ def write_data() -> None:
         tweets.write_csv(Path("sentiment140", name), include_header=False)
 
 
+def write_misread_data() -> None:
+    """Files that 0.1.0 took as they stood, and later versions do not."""
+    rows = posts(30, 2).select(pl.col("text").str.replace("\n", " "), "label")
+    headers = pl.DataFrame({"text": ["Why?", '{"Id": "Q1"}'], "label": ["How was it?", '{"Id": "Q2"}']})
+    pl.concat([headers, rows]).write_csv("survey.csv")
+    rows[:18].write_csv("cafe.txt", separator="\t", include_header=False)
+    rows[18:].write_csv("shop.txt", separator="\t", include_header=False)
+    rows.with_columns(pl.col("label").replace("+a, b", "glad#-1")).write_csv("joined.csv")
+
+
 def answer(arguments: str, answers: list[list[str] | None]) -> None:
     """Answer the first posts that `moodbag label` shows. None skips one."""
     with patch("moodbag.web.server.run") as run:
@@ -86,6 +99,7 @@ def main() -> None:
     FOLDER.mkdir(parents=True)
     os.chdir(FOLDER)
     write_data()
+    write_misread_data()
     for name, arguments in RUNS.items():
         model = [] if "model=" in arguments else ["model=nb"]
         train.main([*shlex.split(arguments), *model, "features=unigram", f"out={name}"])

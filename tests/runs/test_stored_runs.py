@@ -25,7 +25,7 @@ def stored(shell):
 @pytest.mark.parametrize("run", RUNS)
 def test_a_stored_run_gives_its_figures_and_test_rows(stored, run):
     assert "All equal metrics.json" in stored.run("evaluate", f"run={run}", "out=again").out
-    lost = ("val/", "train/") if run == "votes_sampled" else ("val/",)
+    lost = ("val/", "train/") if run in ("votes_sampled", "survey", "tabbed") else ("val/",)
     expected = {key: value for key, value in stored.metrics(run).items() if not key.startswith(lost)}
     assert {key: stored.metrics("again")[key] for key in expected} == pytest.approx(expected)
     then, now = (pl.read_csv(f"{name}/predictions.csv", infer_schema=False) for name in (run, "again"))

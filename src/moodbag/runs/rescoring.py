@@ -10,8 +10,9 @@ from moodbag.corpus.source import Source, Splits
 from moodbag.corpus.tasks import Task
 from moodbag.evaluation.findings import Findings
 from moodbag.evaluation.scored import Scored
+from moodbag.io.hints import NeedsOptions
 from moodbag.runs import cross_validation, inspection
-from moodbag.runs.format1 import recover_split
+from moodbag.runs.format1 import recover_split, stored_test
 from moodbag.runs.lineage import Lineage
 from moodbag.runs.record import RunRecord, StoredSplit, check_unchanged, damaged
 from moodbag.runs.testing import Tested, score_tests
@@ -41,8 +42,15 @@ class FinishedRun:
 
     def reproduce(self, command: str = "", with_features: bool = False) -> Findings:
         """Every figure but `val/*`, which came from a model fitted without the validation rows."""
-        files, _ = self.source.files(shows_training_rows=bool(self.config["cv"]))
+        try:
+            files, _ = self.source.files(shows_training_rows=bool(self.config["cv"]))
+        except NeedsOptions:
+            if self.record.format == 1:
+                return self._from_predictions(command)
+            raise
         if self.record.format == 1:
+            if files["train"].labels != tuple(self.predictor.labels):
+                return self._from_predictions(command)
             stored = recover_split(self.folder, self.record, self.config, self.source, self.task, files)
         else:
             check_unchanged(self.folder, self.record.fingerprints, files)
@@ -61,6 +69,18 @@ class FinishedRun:
                 findings, features=inspection.top_features(self.predictor, scored["train"], {})
             )
         return replace(findings, notes=[*self.record.notes, self._verdict(findings)])
+
+    def _from_predictions(self, command: str) -> Findings:
+        """For a run of 0.1.0 on files that are now refused or have other classes, such as a survey's export."""
+        rows, answers = stored_test(self.folder, self.source, self.task, tuple(self.predictor.labels))
+        findings = self._findings(
+            command, {}, cross_validation.as_stored(answers, self.predictor, self.task, rows)
+        )
+        why = (
+            "The run's files no longer read as they did in moodbag 0.1.0, which may have misread them: train again. "
+            "test/* comes from the answers in predictions.csv, and train/* is missing."
+        )
+        return replace(findings, notes=[*self.record.notes, f"{why} {self._comparison(findings)}"])
 
     def score_file(self, command: str) -> Findings:
         """The file named by `data.test`. It needs none of the run's own data."""
@@ -87,17 +107,19 @@ class FinishedRun:
         )
 
     def _verdict(self, findings: Findings) -> str:
-        """A figure that a later version added has nothing to be compared with."""
-        now, then = findings.figures, self.figures
-        differing = [key for key in now if key in then and abs(now[key] - then[key]) > 1e-9]
         said = ["The figures are computed afresh."]
         if self.config["cv"]:
             said.append("test/* comes from the folds' stored answers.")
         if "train" not in findings.scored:
             said.append("The run did not store its training sample, so train/* is missing.")
-        said.append(
+        return " ".join([*said, self._comparison(findings)])
+
+    def _comparison(self, findings: Findings) -> str:
+        """A figure that a later version added has nothing to be compared with."""
+        now, then = findings.figures, self.figures
+        differing = [key for key in now if key in then and abs(now[key] - then[key]) > 1e-9]
+        return (
             f"These differ from metrics.json: {', '.join(differing)}."
             if differing
             else "All equal metrics.json."
         )
-        return " ".join(said)
