@@ -46,7 +46,6 @@ def current_data(data: dict[str, Any]) -> dict[str, Any]:
     if "label_lists" in data or "label_separator" not in data:
         return data
     added = {"label_lists": "sets", "separator": None, "records": None}
-    added |= {"val_options": None, "test_options": None}
     return data | added | {"label_separator": data["label_separator"] or ""}
 
 
