@@ -19,55 +19,60 @@ OTHER_NAMES |= {"date", "time", "year", "month", "day", "duration", "lang", "lan
 OTHER_NAMES |= {"source", "split", "fold", "status", "state", "finished", "progress", "channel", "verified"}
 OTHER_NAMES |= {"confidence", "count", "length", "predicted", "prediction", "predictions", "drafts"}
 OTHER_NAMES |= {"retweet", "retweets", "replies", "likes", "views", "followers", "thumbs", "helpful"}
-LEAST_SCORE = 0.35
+POSSIBLE, LIKELY, SURE = 0.35, 2, 3  # a column's score as the one of classes
 FEELINGS = re.compile(r"pos|neg|neutral|good|bad|happ|sad|joy|ang[er]|fear|love|(dis|un)?satisf")
 
 
 def likely_labels(profiles: Sequence[Profile]) -> Options:
-    """A column of classes, or several of 0/1 marks, shares or counts."""
-    scores = [(_score(profile), profile.name) for profile in profiles]
-    score, name = max(scores, key=lambda scored: scored[0], default=(0, ""))
-    single = {"label": name} if score > LEAST_SCORE else {}
+    """One column of classes, or else neighbouring columns of shares, 0/1 marks or counts, one for each label."""
+    score, name = max(((_score(p), p.name) for p in profiles), key=lambda scored: scored[0], default=(0, ""))
+    single = {"label": name} if score > POSSIBLE else {}
     numbers = [p for p in profiles if not p.within and not p.is_named(OTHER_NAMES - {"predicted", "count"})]
-    marks, counts = _longest_run(numbers, _mark_words), _longest_run(numbers, _are_counts)
-    shares = _longest_run(numbers, _are_shares)
-    if len(shares) > 1 and (score < 3 or all("probability" in profile.words for profile in shares)):
+    shares, marks, counts = (_longest_run(numbers, test) for test in (_are_shares, _mark_words, _are_counts))
+    if len(shares) > 1 and (score < SURE or all("probability" in profile.words for profile in shares)):
         return {"votes": [profile.name for profile in shares]}
-    if len(marks) > 1 and (score < 3 or all(profile.is_named(LABEL_NAMES) for profile in marks)):
+    if len(marks) > 1 and (score < SURE or all(profile.is_named(LABEL_NAMES) for profile in marks)):
         return {"label": [profile.name for profile in marks]}
-    rival = bool(single) and name not in [profile.name for profile in counts]
-    if len(counts) > 1 + rival and score < 2:
+    # Two columns of counts beside a column of classes are more often figures such as helpful and total.
+    least_counts = 3 if single and name not in [profile.name for profile in counts] else 2
+    if len(counts) >= least_counts and score < LIKELY:
         return {"votes": [profile.name for profile in counts]}
     return single
 
 
 def _score(profile: Profile) -> float:
-    """0 for what cannot be classes, about 1 for what can, and 3 or more where name or values say so."""
-    if max(map(len, profile.counts), default=0) < 100 and (
-        joined := labels.combination(list(profile.counts), False)
-    ):
-        profile = replace(
-            profile, values=[part for value in profile.values for part in value.split(joined[1])]
-        )
-    values, counts = profile.values, profile.counts
-    is_named = profile.is_named(LABEL_NAMES)
-    if len(counts) < 2 or profile.kind == "date" or np.mean(list(map(len, counts))) > 60:
+    """0 for what cannot be classes, about 1 for what can, and `SURE` or more where name or values say so."""
+    if not _can_be_classes(profile := _uncombined(profile)):
         return 0
-    if not labels.are_classes(list(counts), len(values)) or len(counts) == len(values) > 5:
-        return 0
-    if (
-        profile.per_row == len(counts) and len(set(counts.values())) == 1
-    ):  # every row lists all choices on offer
-        return 0
-    keys = set(map(labels.key, counts))
+    keys, is_named = set(map(labels.key, profile.counts)), profile.is_named(LABEL_NAMES)
     score = 1 + 3 * is_named + 1.5 * profile.is_named(WEAKER_NAMES)
     score += 2 * np.mean([bool(FEELINGS.match(key)) for key in keys])
     if profile.is_named(OTHER_NAMES):
         score *= 0.4 if is_named else 0.1
     if profile.kind == "number":
         score *= 0.2 if any(re.search(r"[.,]\d|\d{4}", key) for key in keys) else 0.9  # amounts and years
-    is_lopsided = max(counts.values()) > 0.99 * len(values)
-    return float(score * profile.filled**0.5 * (0.3 if is_lopsided else 1) * (1 - min(len(keys), 50) / 200))
+    if max(profile.counts.values()) > 0.99 * len(profile.values):
+        score *= 0.3
+    fewer_is_better = 1 - min(len(keys), 50) / 200
+    return float(score * profile.filled**0.5 * fewer_is_better)
+
+
+def _uncombined(profile: Profile) -> Profile:
+    """With values such as `price#staff` split into their labels."""
+    is_short = all(len(value) < 100 for value in profile.counts)
+    if not is_short or not (joined := labels.combination(list(profile.counts), are_few=False)):
+        return profile
+    _, mark = joined
+    return replace(profile, values=[part for value in profile.values for part in value.split(mark)])
+
+
+def _can_be_classes(profile: Profile) -> bool:
+    values, counts = profile.values, profile.counts
+    if len(counts) < 2 or profile.kind == "date" or np.mean(list(map(len, counts))) > 60:
+        return False
+    never_repeats = len(counts) == len(values) > 5
+    lists_every_choice = profile.per_row == len(counts) and len(set(counts.values())) == 1
+    return labels.are_classes(list(counts), len(values)) and not never_repeats and not lists_every_choice
 
 
 def _longest_run(profiles: Sequence[Profile], test: Callable[[Profile], object]) -> list[Profile]:

@@ -18,6 +18,8 @@ from moodbag.io.hints import Reading
 
 LIST_KINDS: dict[str, Kind] = {"single": "label", "sets": "labels", "votes": "votes"}
 PREDICTED = re.compile(r"^(predicted_)*probability_")  # how `moodbag predict` names its columns
+NOT_SCORED = "{}: labels that training lacks are not scored: {}."
+OF_UNKNOWN_CLASS = "of a class that training lacks ({}) and data.extra_labels does not name"
 
 
 class Labelled(NamedTuple):
@@ -48,65 +50,68 @@ class LabelFields(Fields):
     def labelled(
         self, rows: Rows, roles: list[str], known: tuple[str, ...] | None, holder: str, notes: list[str]
     ) -> Labelled:
-        """Each source of votes, be it a column or a distinct cell, adds them to the labels that it names."""
-        name = roles[0].partition(":")[2]
-        where, counted = f'{holder}, column "{name}",', True
-        kind: Kind
-        if by_column := self.has_column_per_label() and roles != ["label:marker"]:
-            kind = "votes" if self.votes else "labels"
-            counts = rows.votes(roles) if self.votes else np.column_stack(list(map(rows.flags, roles)))
-            counted = not are_shares(counts)
-            sources = [[labels.tidy(role.partition(":")[2])] for role in roles]
-            sizes = (counts > 0).sum(axis=0).tolist()
-        else:
-            distinct = rows.cells[roles[0]].alias("cell").value_counts().sort("cell")
-            labels.check_few_enough(distinct["cell"], self.label_separator, self.label_map, where)
-            parsed = [labels.in_cell(cell, self.label_separator, where) for cell in distinct["cell"]]
-            sources, sizes = [names for names, _ in parsed], distinct["count"].to_list()
-            has_lists = any(is_list for _, is_list in parsed)
-            kind = self._kind_of_lists(sources, sizes, name, where, known is None) if has_lists else "label"
-            codes = rows.cells[roles[0]].cast(pl.Enum(distinct["cell"])).to_physical().to_numpy()
-        given = np.array([bool(names) for names in sources])
-        sources = self._renamed(sources, holder, notes if known is None else [])
+        """Votes for the `known` labels of a model, or without them for the labels that these rows have."""
+        if self.has_column_per_label() and roles != ["label:marker"]:
+            return self._from_columns(rows, roles, known, holder, notes)
+        return self._from_cells(rows, roles[0], known, holder, notes)
+
+    def _from_columns(
+        self, rows: Rows, roles: list[str], known: tuple[str, ...] | None, holder: str, notes: list[str]
+    ) -> Labelled:
+        """A column of counts, shares or 0/1 marks for each label."""
+        counts = rows.votes(roles) if self.votes else np.column_stack(list(map(rows.flags, roles)))
+        counted = not are_shares(counts)
+        names = [[labels.tidy(role.partition(":")[2])] for role in roles]
+        names = self._renamed(names, holder, notes if known is None else [])
         if not counted:
-            sources = [[PREDICTED.sub("", name) for name in names] for names in sources]
-        tally = Counter[str]()
-        for names, size in zip(sources, sizes, strict=True):
-            tally.update(dict.fromkeys(names, size))
-        spelled = labels.spellings(tally)
-        if known is None:
-            known = tuple(sorted(spelled.values()))
-            if kind == "label":
-                self._check_classes(list(known), rows, where, may_be_combined=not has_lists)
+            names = [[PREDICTED.sub("", name) for name in of_column] for of_column in names]
+        found = _spellings(names, (counts > 0).sum(axis=0).tolist())
+        known = tuple(found) if known is None else known
+        limits.check_labels(len(rows), len(known), holder)
+        votes = (counts @ _mentions(names, known)).astype(np.float32)
+        if unknown := _unknown(found, known):
+            notes.append(NOT_SCORED.format(holder, unknown))
+            unscorable = counts.any(axis=1) & ~votes.any(axis=1)
+            rows = rows.without(unscorable, OF_UNKNOWN_CLASS.format(unknown), holder, notes)
+            votes = votes[~unscorable]
+        if self.votes:
+            return Labelled(rows, known, votes, "votes", counted)
+        return Labelled(rows, known, np.minimum(votes, 1), "labels", counted)
+
+    def _from_cells(
+        self, rows: Rows, role: str, known: tuple[str, ...] | None, holder: str, notes: list[str]
+    ) -> Labelled:
+        """One column whose cells name labels. All work is done once for each distinct cell."""
+        column = role.partition(":")[2]
+        where, training = f'{holder}, column "{column}",', known is None
+        distinct = rows.cells[role].alias("cell").value_counts().sort("cell")
+        labels.check_few_enough(distinct["cell"], self.label_separator, self.label_map, where)
+        parsed = [labels.in_cell(cell, self.label_separator, where) for cell in distinct["cell"]]
+        given, sizes = [names for names, _ in parsed], distinct["count"].to_list()
+        has_lists = any(is_list for _, is_list in parsed)
+        kind = self._kind_of_lists(given, sizes, column, where, training) if has_lists else "label"
+        names = self._renamed(given, holder, notes if training else [])
+        found = _spellings(names, sizes)
+        if training and kind == "label":
+            self._check_classes(found, rows, where, may_be_combined=not has_lists)
+        known = tuple(found) if known is None else known
         limits.check_labels(len(rows), len(known), where)
-        index = {labels.key(name): at for at, name in enumerate(known)}
-        naming = np.zeros((len(sources), len(known)), np.float32)  # how often each source names each label
-        for at, names in enumerate(sources):
-            np.add.at(naming[at], [index[key] for key in map(labels.key, names) if key in index], 1)
-        strangers = ", ".join(name[:40] for key, name in sorted(spelled.items())[:500] if key not in index)[
-            :300
-        ]
-        if by_column:
-            votes = (counts @ naming).astype(np.float32)
-            votes = votes if kind == "votes" else np.minimum(votes, 1)
-            dropped = unlabelled = np.zeros(len(rows), bool)
-            strange = counts.any(axis=1) & ~votes.any(axis=1) & bool(strangers)
-        else:
-            votes = (naming if kind == "votes" else np.minimum(naming, 1))[codes]
-            named = np.array([bool(names) for names in sources])
-            dropped, strange = (given & ~named)[codes], (named & ~naming.any(axis=1))[codes]
-            unlabelled = (~given & (kind != "labels"))[codes]
-        if strangers and kind != "label":
-            notes.append(f"{holder}: labels that training lacks are not scored: {strangers}.")
-        kept = np.ones(len(rows), bool)
+        if (unknown := _unknown(found, known)) and kind != "label":
+            notes.append(NOT_SCORED.format(holder, unknown))
+
+        votes = _mentions(names, known)
+        is_given, is_named = np.array(list(map(bool, given))), np.array(list(map(bool, names)))
+        cell_of_row = rows.cells[role].cast(pl.Enum(distinct["cell"])).to_physical().to_numpy()
         for unwanted, why in (
-            (unlabelled, "whose list of labels is empty"),
-            (dropped, "whose label data.label_map drops"),
-            (strange, f"of a class that training lacks ({strangers}) and data.extra_labels does not name"),
+            (~is_given & (kind != "labels"), "whose list of labels is empty"),
+            (is_given & ~is_named, "whose label data.label_map drops"),
+            (is_named & ~votes.any(axis=1), OF_UNKNOWN_CLASS.format(unknown)),
         ):
-            rows = rows.without(unwanted[kept], why, holder, notes)
-            kept &= ~unwanted
-        return Labelled(rows, known, votes[kept], kind, counted)
+            if unwanted.any():
+                rows = rows.without(unwanted[cell_of_row], why, holder, notes)
+                cell_of_row = cell_of_row[~unwanted[cell_of_row]]
+        votes = votes if kind == "votes" else np.minimum(votes, 1)
+        return Labelled(rows, known, votes[cell_of_row], kind, counted=True)
 
     def _renamed(self, sources: list[list[str]], holder: str, notes: list[str]) -> list[list[str]]:
         for option in ("label_names", "label_map"):
@@ -174,6 +179,7 @@ class LabelFields(Fields):
             example, mark = found
             readings = [Reading({"label_separator": mark}, "it is several")]
             readings += [Reading({"label_separator": ""}, "it is one class")] * are_classes
+            # In `__label__good,Nice soup`, the comma ends the label and the first word seems part of it.
             if rows.are_lines and mark == "," and all(mark in label for label in classes):
                 as_table = Reading({"separator": mark}, "the text starts after the comma")
                 readings.insert(len(readings) if len(classes) < 50 else 0, as_table)
@@ -188,3 +194,26 @@ class LabelFields(Fields):
                 f'{where} has {len(classes):,} values in {len(rows):,} rows, such as "{classes[0][:40]}": that is '
                 f"{kind}, not a class. Name another column with data.label, or merge values with data.label_map."
             )
+
+
+def _spellings(lists: list[list[str]], sizes: list[int]) -> list[str]:
+    """The labels in these lists, sorted, each as most rows spell it. `sizes` are the rows that have each list."""
+    tally = Counter[str]()
+    for names, size in zip(lists, sizes, strict=True):
+        tally.update(dict.fromkeys(names, size))
+    return sorted(labels.spellings(tally).values())
+
+
+def _mentions(lists: list[list[str]], known: tuple[str, ...]) -> np.ndarray:
+    """float32 [lists, known]: how often each list names each label."""
+    index = {labels.key(name): at for at, name in enumerate(known)}
+    mentions = np.zeros((len(lists), len(known)), np.float32)
+    for at, names in enumerate(lists):
+        np.add.at(mentions[at], [index[key] for key in map(labels.key, names) if key in index], 1)
+    return mentions
+
+
+def _unknown(found: list[str], known: tuple[str, ...]) -> str:
+    """For a message: the labels that a model lacks."""
+    keys = set(map(labels.key, known))
+    return ", ".join(name[:40] for name in found if labels.key(name) not in keys)[:300]

@@ -112,27 +112,39 @@ def _layout_of(
     lines: list[str], name: str, wanted: Sequence[str], layout: Layout, given: str
 ) -> tuple[str, int]:
     """The separator, and the number of lines before the first row of data."""
-    if not layout.columns:
-        mark, position, matches = _sniff(lines, wanted, given or SEPARATORS)
-        if matches or given:
-            return mark, position + 1
-    elif given or len(layout.columns) == 1:
-        return given or NO_SEPARATOR, 0
+    if layout.columns:
+        return given or _separator_for(len(layout.columns), lines, name, layout), 0
+    mark, position, matches = _sniff(lines, wanted, given or SEPARATORS)
+    if matches or given:
+        return mark, position + 1
+    if evident := _evident_usual_separator(lines, name, layout):
+        return evident, _sniff(lines, wanted, evident)[1] + 1
+    if _is_one_column(lines[:SEARCHED_ROWS], mark, position):
+        return NO_SEPARATOR, next((number for number, line in enumerate(lines, 1) if line.strip()), 1)
+    return mark, position + 1
+
+
+def _separator_for(width: int, lines: list[str], name: str, layout: Layout) -> str:
+    """The one that gives most lines `width` cells. Evident tabs win, since the texts between may hold commas."""
+    if width == 1:
+        return NO_SEPARATOR
+    fitting = {
+        mark: sum(_fits(_cells(line, mark), width) for line in lines[:SEARCHED_ROWS]) for mark in SEPARATORS
+    }
+    if _evident_usual_separator(lines, name, layout) == "\t" and fitting["\t"]:
+        return "\t"
+    return max(fitting, key=fitting.__getitem__)
+
+
+def _evident_usual_separator(lines: list[str], name: str, layout: Layout) -> str | None:
+    """Any other is never used unasked."""
     evident = evident_separator(lines)
     if evident and evident not in SEPARATORS:
         as_table = Reading({"separator": evident}, "it is a table")
         raise layout.needs(
             f'{name} looks like a table with "{evident}" between its cells.', as_table, AS_LINES
         )
-    if layout.columns:
-        head, width = lines[:SEARCHED_ROWS], len(layout.columns)
-        fitting = {m: sum(_fits(_cells(line, m), width) for line in head) for m in SEPARATORS}
-        return evident if evident == "\t" and fitting[evident] else max(fitting, key=fitting.__getitem__), 0
-    if evident:
-        return evident, _sniff(lines, wanted, evident)[1] + 1
-    if _is_one_column(lines[:SEARCHED_ROWS], mark, position):
-        return NO_SEPARATOR, next((number for number, line in enumerate(lines, 1) if line.strip()), 1)
-    return mark, position + 1
+    return evident
 
 
 def _is_one_column(head: list[str], mark: str, position: int) -> bool:
@@ -147,8 +159,13 @@ def _sniff(lines: list[str], wanted: Sequence[str], marks: str) -> tuple[str, in
     """The separator, the header's line and the number of wanted columns in it."""
     head = [line[:100_000] for line in lines[:SEARCHED_ROWS]]
     found = {mark: find_header((_cells(line, mark) for line in head), wanted) for mark in marks}
+
     # Without a known name to go by, the separator is the one that divides the earliest line.
-    mark = max(found, key=lambda m: (found[m][0][0], found[m][0][1] > 1, -found[m][1], found[m][0][1]))
+    def rank(mark: str) -> tuple[int, bool, int, int]:
+        (matches, cells), position = found[mark]
+        return matches, cells > 1, -position, cells
+
+    mark = max(found, key=rank)
     (matches, _), position = found[mark]
     return mark if mark in head[position] else NO_SEPARATOR, position, matches
 

@@ -65,7 +65,7 @@ class NeedsOptions(MoodbagError):
         return kept + [word for words in added for word in words]
 
 
-class _Trial(NamedTuple):
+class _Outcome(NamedTuple):
     reading: Reading
     errors: list[NeedsOptions]  # met on the way, each answered by some of the reading's options
     is_hopeless: bool = False  # it ended in an error that no option mends
@@ -76,23 +76,23 @@ def completed(error: NeedsOptions, attempt: Callable[[Options], object]) -> Need
 
     Readings that fail are left out, unless all do. The first also stays if it only lacks a column's name.
     """
-    trials = list(_trials([error], Reading({}), attempt))
-    if not trials:
+    outcomes = list(_outcomes([error], Reading({}), attempt))
+    if not outcomes:
         return error
-    working = [trial for trial in trials if not trial.reading.remaining]
-    first = next((trial for trial in trials if not trial.is_hopeless), trials[0])
-    kept = [first, *(trial for trial in working if trial is not first)]
+    working = [outcome for outcome in outcomes if not outcome.reading.remaining]
+    first = next((outcome for outcome in outcomes if not outcome.is_hopeless), outcomes[0])
+    kept = [first, *(outcome for outcome in working if outcome is not first)]
     return NeedsOptions(
         "\n".join(dict.fromkeys(met.problem for met in first.errors if met.readings)),
-        [trial.reading for trial in kept],
+        [outcome.reading for outcome in kept],
         next((met.table for met in first.errors if met.table), ""),
         error.spell,
     )
 
 
-def _trials(
+def _outcomes(
     errors: list[NeedsOptions], before: Reading, attempt: Callable[[Options], object]
-) -> Iterator[_Trial]:
+) -> Iterator[_Outcome]:
     """Each reading that the last error offers, on top of the options chosen `before`, followed to its end."""
     for options, condition, _ in errors[-1].readings:
         reading = Reading(before.options | options, " and ".join(filter(None, [before.condition, condition])))
@@ -100,13 +100,13 @@ def _trials(
             attempt(reading.options)
         except NeedsOptions as further:
             if further.readings and len(errors) <= MOST_STEPS:
-                yield from _trials([*errors, further], reading, attempt)
+                yield from _outcomes([*errors, further], reading, attempt)
             else:
-                yield _Trial(reading._replace(remaining=further.problem), [*errors, further])
+                yield _Outcome(reading._replace(remaining=further.problem), [*errors, further])
         except MoodbagError as further:
-            yield _Trial(reading._replace(remaining=str(further)), errors, is_hopeless=True)
+            yield _Outcome(reading._replace(remaining=str(further)), errors, is_hopeless=True)
         else:
-            yield _Trial(reading, errors)
+            yield _Outcome(reading, errors)
 
 
 def _in_hydra(value: Any) -> str:

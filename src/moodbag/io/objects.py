@@ -42,21 +42,30 @@ def read(blocks: Callable[[], Iterator[list[str]]], name: str, layout: Layout) -
         spellings.setdefault(fold(key), []).append(key)
     row = 1
     for records, lines in rows():
-        columns: dict[str, pl.Series] = {}
-        nested: set[str] = set()
-        for keys in spellings.values():
-            found, are_nested = zip(
-                *(as_cells(list(map(dict.get, records, repeat(key)))) for key in keys), strict=True
-            )
-            nested.update(keys if any(are_nested) else [])
-            if len(keys) == 1 or sum(map(pl.Series.is_not_null, found), pl.Series([0])).gt(1).any():
-                columns |= dict(zip(keys, found, strict=True))
-            else:
-                columns[keys[0]] = pl.select(pl.coalesce(found)).to_series()
-        yield Chunk(
-            pl.DataFrame(columns), row, nested=nested, objects=lines or list(map(json.dumps, records))
-        )
+        frame, nested = _frame(records, list(spellings.values()))
+        yield Chunk(frame, row, nested=nested, objects=lines or list(map(json.dumps, records)))
         row += len(records)
+
+
+def _frame(records: list[Any], spellings: list[list[str]]) -> tuple[pl.DataFrame, set[str]]:
+    """With the names of the columns that hold objects or lists.
+
+    The spellings of a key, such as "Text" and "text", make one column unless some record has both.
+    """
+    columns: dict[str, pl.Series] = {}
+    nested: set[str] = set()
+    for keys in spellings:
+        found = {}
+        for key in keys:
+            found[key], is_nested = as_cells(list(map(dict.get, records, repeat(key))))
+            nested.update(keys if is_nested else [])
+        if (
+            len(keys) > 1
+            and not (pl.DataFrame(found).select(pl.all().is_not_null()).sum_horizontal() > 1).any()
+        ):
+            found = {keys[0]: pl.select(pl.coalesce(found.values())).to_series()}
+        columns |= found
+    return pl.DataFrame(columns), nested
 
 
 def _objects(blocks: Iterator[list[str]], name: str) -> Iterator[Block]:

@@ -14,12 +14,12 @@ from urllib.parse import unquote
 import polars as pl
 
 from moodbag.errors import MoodbagError
-from moodbag.io import delimited, objects, parquet, weka
+from moodbag.io import delimited, objects, parquet, spreadsheets, weka
 from moodbag.io.chunk import Chunk
 from moodbag.io.files import AS_LINES, Layout, is_pipe, line_blocks, opened
-from moodbag.io.header import SEARCHED_ROWS, find_header, fold, names_from
+from moodbag.io.header import SEARCHED_ROWS
 from moodbag.io.header_rows import without_headers
-from moodbag.io.hints import NeedsOptions, Reading
+from moodbag.io.hints import NeedsOptions
 
 FASTTEXT_LABEL = r"(?:^|\s)__label__(\S*[^\s,])(?:\s*,+)?"  # a comma after a label is no part of it
 SIX_FIELDS = ["label", "id", "date", "query", "user", "text"]
@@ -79,47 +79,57 @@ def _read(file: Input, suffix: str) -> Iterator[Chunk]:
 
 
 def _by_content(file: Input, is_table: bool = False) -> Iterator[Chunk]:
-    """fastText's lines, six fields split by `;;`, JSON Lines, a table, or plain text."""
+    """Six fields split by `;;`, fastText's lines, JSON Lines, a table, or plain text, tried in that order."""
     blocks = file.blocks()
     if not (lines := next(blocks, [])):
-        return
-    blocks = chain([lines], blocks)
+        return iter(())
+    blocks, layout = chain([lines], blocks), file.layout
     first = next((line for line in lines if line.strip()), "")
-    layout = file.layout
-    split: Callable[[pl.Series], pl.DataFrame] = pl.Series.to_frame
     if layout.format == "lines":
-        pass
-    elif not layout.separator and re.match(r"\s*[024]\s*;;[^;]*;;[^;]*;;[^;]*;;[^;]*;;", first):
-        split = _six_fields
-    elif not layout.separator and _is_fasttext(lines, first, is_table):
-        split = partial(_fasttext, quoted=is_table)
-    elif not is_table and file.wanted and objects.are_json(lines, file.wanted):
-        with TemporaryFile() as copy:
-            copy.writelines("\n".join([*lines, ""]).encode() for lines in blocks)
-            yield from _json(replace(file, stream=copy, layout=replace(layout, encoding="utf-8")))
-        return
-    elif is_table or layout.columns or layout.separator or delimited.has_header(lines, file.wanted):
-        yield from _delimited(file, blocks, may_be_lines=False)
-        return
-    elif not file.expects_lines and delimited.looks_like_table(lines):
-        try:
-            yield from _delimited(file, blocks, may_be_lines=True)
-        except NeedsOptions:
-            raise
-        except MoodbagError as error:
-            raise layout.needs(str(error), AS_LINES) from None
-        return
+        return _by_line(blocks, pl.Series.to_frame, file.stem)
+    if not layout.separator and re.match(r"\s*[024]\s*;;[^;]*;;[^;]*;;[^;]*;;[^;]*;;", first):
+        return _by_line(blocks, _six_fields)
+    if not layout.separator and _is_fasttext(lines, first, is_table):
+        return _by_line(blocks, partial(_fasttext, quoted=is_table))
+    if not is_table and file.wanted and objects.are_json(lines, file.wanted):
+        return _json_from(file, blocks)
+    if is_table or layout.columns or layout.separator or delimited.has_header(lines, file.wanted):
+        return _delimited(file, blocks)
+    if not file.expects_lines and delimited.looks_like_table(lines):
+        return _guessed_table(file, blocks)
+    return _by_line(blocks, pl.Series.to_frame, file.stem)
+
+
+def _by_line(
+    blocks: Iterator[list[str]], split: Callable[[pl.Series], pl.DataFrame], file_class: str | None = None
+) -> Iterator[Chunk]:
     row = 1
     for lines in blocks:
-        frame = split(pl.Series("text", lines, pl.String))
-        yield Chunk(frame, row, own_names=True, file_class=file.stem if frame.width == 1 else None)
+        yield Chunk(split(pl.Series("text", lines, pl.String)), row, own_names=True, file_class=file_class)
         row += len(lines)
 
 
-def _delimited(file: Input, blocks: Iterator[list[str]], may_be_lines: bool) -> Iterator[Chunk]:
+def _json_from(file: Input, blocks: Iterator[list[str]]) -> Iterator[Chunk]:
+    """JSON is read twice, and the stream has been started on, so its lines are copied."""
+    with TemporaryFile() as copy:
+        copy.writelines("\n".join([*lines, ""]).encode() for lines in blocks)
+        yield from _json(replace(file, stream=copy, layout=replace(file.layout, encoding="utf-8")))
+
+
+def _guessed_table(file: Input, blocks: Iterator[list[str]]) -> Iterator[Chunk]:
+    """Neither its suffix nor a header says that it is a table, so any error offers plain text too."""
+    try:
+        yield from (replace(chunk, may_be_lines=True) for chunk in _delimited(file, blocks))
+    except NeedsOptions:
+        raise
+    except MoodbagError as error:
+        raise file.layout.needs(str(error), AS_LINES) from None
+
+
+def _delimited(file: Input, blocks: Iterator[list[str]]) -> Iterator[Chunk]:
     table = delimited.read(blocks, file.name, file.wanted, file.layout)
     for first in islice(table, 1):
-        yield without_headers(replace(first, may_be_lines=may_be_lines), file.name)
+        yield without_headers(first, file.name)
     yield from table
 
 
@@ -176,49 +186,10 @@ def _parquet(file: Input) -> Iterator[Chunk]:
 def _excel(file: Input) -> Iterator[Chunk]:
     import fastexcel
 
-    sheets = {}
     try:
-        book = fastexcel.read_excel(file.stream.read())
-        for name in book.sheet_names:
-            if file.layout.sheet is None or fold(name) == fold(file.layout.sheet):
-                sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
-                sheets[name] = _sheet_cells(sheet)
+        yield from spreadsheets.read(file.stream.read(), file.name, file.wanted, file.layout)
     except fastexcel.FastExcelError as error:
         raise file.damaged("a spreadsheet", error) from error
-    headers = {
-        name: find_header(rows.head(SEARCHED_ROWS).rows(), file.wanted) for name, rows in sheets.items()
-    }
-    fitting = [name for name, ((matches, _), _) in headers.items() if matches == len(set(file.wanted))]
-    if not sheets or len(fitting) > 1:
-        names = fitting or book.sheet_names
-        readings = [Reading({"sheet": name}, f'the rows are in "{name}"') for name in names[:3]]
-        raise file.layout.needs(f"{file.name} has the sheets {', '.join(names)}.", *readings)
-    name = max(headers, key=lambda name: (headers[name][0][0], sheets[name].height * sheets[name].width))
-    if not (frame := sheets[name]).is_empty():
-        start = 0 if file.layout.columns else headers[name][1] + 1
-        header = None if file.layout.columns else frame.row(start - 1)
-        names = names_from(header or list(map(str, file.layout.columns or [])))
-        rows = frame[start:].rename(dict(zip(frame.columns, names, strict=False)))
-        yield without_headers(Chunk(rows, start + 1, header=header), file.name)
-
-
-def _sheet_cells(sheet: Any) -> pl.DataFrame:
-    batch, failed = sheet.to_arrow_with_errors()
-    columns = list(map(_days_without_midnight, pl.DataFrame(batch).cast(pl.String)))
-    # The library gives null for an error cell, which would pass for an empty one: a vote of 0.
-    errors: dict[int, list[int]] = {}
-    for error in failed.errors if failed else []:
-        row, position = error.offset_position
-        errors.setdefault(position, []).append(row)
-    for position, rows in errors.items():
-        columns[position].scatter(sorted(rows), "#VALUE!")
-    return pl.DataFrame(columns)
-
-
-def _days_without_midnight(cells: pl.Series) -> pl.Series:
-    """The library gives every date a time, which a column of days does not show in the spreadsheet."""
-    days = cells.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "${1}")
-    return cells if days.str.contains(r"^\d{4}-\d\d-\d\d \d\d:").any() else days
 
 
 def _arff(file: Input) -> Iterator[Chunk]:
