@@ -120,7 +120,7 @@ def test_goemotions_and_its_checksums(served, tmp_path):
     with pytest.raises(MoodbagError, match=r"dev.tsv \(its checksum"):
         source.load(0)
     (tmp_path / "dev.tsv").write_bytes(good)
-    val = source.load(0).val
+    val = source.files()[0]["val"]
     assert val.labels == ("amusement", "anger", "neutral") and val.votes.tolist() == [[1, 0, 1], [0, 1, 0]]
 
 

@@ -170,3 +170,17 @@ def test_no_group_that_the_init_model_knows_is_held_out(base, held_out):
 def test_a_further_test_set_cannot_take_the_name_of_other_figures(shell, name):
     named = ("data=sentiment140", "data.root=.", f"+data.named.extra_tests.{name}=more.csv")
     assert f"{name}/* names other figures" in shell.train(*named, status=1).err
+
+
+@pytest.mark.parametrize("new", [0, 60])
+def test_validation_rows_that_repeat_other_rows_are_left_out(shell, new):
+    unguessable(400).write_csv("posts.csv")
+    unguessable(50, 2000).write_csv("test.csv")
+    copies = pl.concat([unguessable(400).head(90), unguessable(50, 2000)]).with_columns(
+        text="RT " + pl.col("text")
+    )
+    pl.concat([copies, unguessable(60, 1000).head(new)]).write_csv("val.csv")
+    shown = shell.train(*MEMORISING, "data.val=val.csv", "data.test=test.csv", "out=run").out
+    assert f"Left out 140 of {140 + new} validation rows" in shown
+    assert shell.metrics("run")["val/accuracy"] < 0.7 > shell.metrics("run")["test/accuracy"]
+    assert "All equal metrics.json" in shell.run("evaluate", "run=run").out

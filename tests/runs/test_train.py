@@ -175,8 +175,9 @@ def test_topics_are_shown_with_their_words(shell):
 
 
 def test_models_share_their_topics_in_a_sweep(shell):
+    shell.posts(60, seed=1).write_csv("val.csv")
     with patch.object(Lda, "fit", autospec=True, side_effect=Lda.fit) as fit:
-        shell.train("-m", "model=topic_votes,svm", "model.c=1", "features=lda", "data.val=posts.csv")
+        shell.train("-m", "model=topic_votes,svm", "model.c=1", "features=lda", "data.val=val.csv")
     assert fit.call_count == 2  # without the validation rows, and with them
 
 

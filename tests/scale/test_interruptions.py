@@ -5,6 +5,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import polars as pl
 import pytest
 from lightning.pytorch.callbacks import Timer
 
@@ -23,19 +24,18 @@ def folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def train(posts_file, tmp_path, folder):
+def data(posts_file, tmp_path):
+    """A validation file spares each run its folds."""
+    pl.read_csv(posts_file).head(100).with_columns(pl.col("text") + " again").write_csv(tmp_path / "val.csv")
+    return ["data=file", f"data.train={posts_file}", f"data.val={tmp_path / 'val.csv'}"]
+
+
+@pytest.fixture
+def train(data, tmp_path, folder):
     """Returns the model file's bytes."""
 
     def run(out, *settings):
-        main(
-            [
-                "data=file",
-                f"data.train={posts_file}",
-                f"data.val={posts_file}",
-                f"out={tmp_path / out}",
-                *settings,
-            ]
-        )
+        main([*data, f"out={tmp_path / out}", *settings])
         return (tmp_path / out / "model.safetensors").read_bytes()
 
     return run
@@ -95,15 +95,15 @@ def test_a_checkpoint_of_a_first_stage_on_other_data_is_not_read(train, monkeypa
     assert train("resumed", *settings, "features=ngram") == expected
 
 
-def test_a_killed_run_goes_on_to_the_same_model(train, folder, posts_file, tmp_path, capsys):
+def test_a_killed_run_goes_on_to_the_same_model(train, folder, data, tmp_path, capsys):
     settings = ["model=svm", "features=ngram", "model.c=3", "trainer.checkpoint_seconds=0"]
     killer = (
         "import os, sys; from moodbag.solvers.coordinate import CoordinateAscent as D; step = D.iterate\n"
         "D.iterate = lambda s: os.kill(os.getpid(), 9) if s.stopping.proven and s.steps == 1 else step(s)\n"
         "from moodbag.commands.train import main; main(sys.argv[1:])"
     )
-    data = ["data=file", f"data.train={posts_file}", f"data.val={posts_file}", f"out={tmp_path / 'killed'}"]
-    assert subprocess.run([sys.executable, "-c", killer, *data, *settings]).returncode == -signal.SIGKILL
+    arguments = [*data, f"out={tmp_path / 'killed'}", *settings]
+    assert subprocess.run([sys.executable, "-c", killer, *arguments]).returncode == -signal.SIGKILL
     assert not (tmp_path / "killed" / "model.safetensors").exists()
     resumed = train("killed", *settings)
     assert "Resumed from a checkpoint" in capsys.readouterr().out

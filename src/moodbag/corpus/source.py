@@ -143,7 +143,9 @@ class Source(Schema):
         if self.train_size is not None:
             positions["train"] = self.sample(train, positions["train"], seed, notes)
         splits = Splits.of(files, positions)
-        return replace(splits, notes=notes + _duplicates(splits.train, splits.val))
+        if needs_test:  # else the folds pool all files, and keep copies together
+            splits = _without_repeats_in_val(splits, notes)
+        return replace(splits, notes=notes + _duplicates(splits.train))
 
     def read(self, paths: Any, labels: tuple[str, ...]) -> tuple[Corpus, list[str]]:
         """Another labelled file, with the same options and a model's labels."""
@@ -277,13 +279,25 @@ def _keep_time_order(files: dict[str, Corpus], positions: dict[str, np.ndarray])
     return notes
 
 
-def _duplicates(train: Corpus, val: Corpus | None) -> list[str]:
+def _without_repeats_in_val(splits: Splits, notes: list[str]) -> Splits:
+    """Copies of training rows would tune the model to memorise, and the refit would learn copies of test rows."""
+    if (val := splits.val) is None:
+        return splits
+    repeats = val.among(np.concatenate([part.keys for part in (splits.train, *splits.tests.values())]))
+    if not (count := repeats.sum()):
+        return splits
+    notes.append(f"Left out {count:,} of {len(val):,} validation rows, which repeat training or test rows.")
+    new = np.flatnonzero(~repeats)
+    parts = splits.parts | {"val": val.take(new)}
+    positions = splits.positions | {"val": splits.positions["val"][new]}
+    if not len(new):
+        del parts["val"], positions["val"]
+    return replace(splits, parts=parts, positions=positions)
+
+
+def _duplicates(train: Corpus) -> list[str]:
     notes = []
     numbers = distinct(train.keys)[1]
-    if val is not None and (count := val.among(train.keys).sum()):
-        notes.append(
-            f"{count:,} of {len(val):,} validation rows also occur in training, which flatters val/*."
-        )
     repeated = np.flatnonzero((np.bincount(numbers) > 1)[numbers])
     copies = train.take(repeated)
     targets = Task().resolve(train).targets(copies)
