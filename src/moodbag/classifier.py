@@ -85,15 +85,16 @@ class Classifier(Estimator):
         stands_in = corpus.kind == "labels" and not recipe.task.name and recipe.model.needs == "max_label"
         if stands_in:
             self._check_one_label_each(corpus)
+        base = Lineage.of(self.init)
         with _FITTING, torch.inference_mode(False):
-            fit = fitting.fit(recipe, Lineage.of(self.init).mark(corpus))
+            fit = fitting.fit(recipe, base.mark(corpus))
         fit.predictor.inputs["api"] = {
             "params": self.get_params(),
             "task": fit.task,
             **label_layout(y, classes),
             "answers_in_sets": stands_in,
             "c": fit.c,
-            "notes": fit.notes,
+            "notes": fit.notes + base.cautions,
         }
         return self._adopt(fit.predictor)
 

@@ -103,6 +103,7 @@ def test_an_unknown_past_is_marked_down_the_chain(base):
     assert "possibly flattered" in base.train(*MEMORISING, "init=b", "out=c").out
     assert "possibly flattered" in base.run("evaluate", "run=c").out
     assert "possibly flattered" in Path("c/report.html").read_text("utf-8")
+    assert "possibly flattered" in Classifier("svm", c=1, init="b").fit(*unguessable(40, 1000)).notes_[-1]
     shutil.copy("b/model.safetensors", "a")
     assert not Lineage.of("a").complete
 
