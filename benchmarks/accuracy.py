@@ -1,6 +1,6 @@
 """Test scores of the default recipe beside a tuned scikit-learn, or what each ingredient adds on validation rows.
 
-python -m benchmarks.accuracy --data DIR [--ingredients]
+python -m benchmarks.accuracy --data DIR [--ingredients | --contextual]
 """
 
 import argparse
@@ -55,7 +55,7 @@ class Row:
     def config(self, features: str = "rich", overrides: dict[str, Any] | None = None) -> dict[str, Any]:
         groups = {"data": self.data, "task": self.task, "model": "best", "features": features, "text": "auto"}
         groups |= {"selection": "none", "solver": "exact", "trainer": "cpu"}
-        values = {"metric": self.metric, "calibrate": True, "seed": 0}
+        values = {"metric": self.metric, "calibrate": True, "seed": 0, "cache_gb": 4}
         return presets.compose(groups, values, {"data.root": str(self.root)} | (overrides or {}))
 
     @cached_property
@@ -134,6 +134,11 @@ def scores(rows: list[Row]) -> str:
     return table(["set, metric", "scikit-learn", "`features=rich`", "`features=best`"], lines, left=1)
 
 
+def contextual(rows: list[Row]) -> str:
+    lines = [[row.name, f"{row.ours(row.tests, 'contextual'):.1f}"] for row in rows]
+    return table(["set, metric", "`features=contextual`"], lines, left=1)
+
+
 def ingredients(rows: list[Row]) -> str:
     columns = []
     for row in rows:
@@ -153,6 +158,7 @@ def ingredients(rows: list[Row]) -> str:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser("python -m benchmarks.accuracy", description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="holds a folder for each set")
-    parser.add_argument("--ingredients", action="store_true")
+    for other in (ingredients, contextual):
+        parser.add_argument(f"--{other.__name__}", action="store_const", const=other, dest="table")
     options = parser.parse_args()
-    print((ingredients if options.ingredients else scores)([Row(options.data, *row) for row in ROWS]))
+    print((options.table or scores)([Row(options.data, *row) for row in ROWS]))

@@ -16,4 +16,4 @@ blocks:
     layers: ${features.layers}
     prefix: ${features.prefix}
     precision: ${features.precision}
-    scale: 1.0
+    scale: 2.0
