@@ -12,7 +12,7 @@ test: .venv/.dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 bench: .venv/.bench
 	$(BIN)/python -m benchmarks --data $(DATA) $(ARGS)

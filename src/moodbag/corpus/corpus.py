@@ -89,6 +89,16 @@ class Corpus:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         return {name: value for name, value in values.items() if hasattr(value, "shape")}
 
+    def with_labels(self, labels: tuple[str, ...]) -> "Corpus":
+        """With a column of votes for each of the training labels, among which its own must be."""
+        if unknown := set(self.labels) - set(labels):
+            raise MoodbagError(
+                f'The label "{min(unknown)}" is not among those of training: {", ".join(labels)}.'
+            )
+        votes = np.zeros((len(self), len(labels)), np.float32)
+        votes[:, [labels.index(label) for label in self.labels]] = self.votes
+        return replace(self, labels=labels, votes=votes)
+
     def take(self, rows: np.ndarray) -> "Corpus":
         """The rows at these positions."""
         return replace(self, **{name: value[rows] for name, value in self._per_row().items()})

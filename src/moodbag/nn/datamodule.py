@@ -17,7 +17,7 @@ from moodbag.corpus.tasks import Task
 from moodbag.errors import MoodbagError
 from moodbag.features.config import featurizer_from
 from moodbag.matrices.matrix import Matrix
-from moodbag.nn.datasets import ALL_ROWS, BagDataset, collate, with_labels
+from moodbag.nn.datasets import ALL_ROWS, BagDataset, collate
 from moodbag.parts import build
 
 Labelled = tuple[Any, ...]  # texts, labels and perhaps queries
@@ -70,7 +70,7 @@ class TextDataModule(LightningDataModule):
                 raise MoodbagError(
                     f"{name} must be (texts, labels). For texts without labels, use model.to_classifier().predict."
                 )
-            self._corpora[name] = with_labels(corpus_from(*labelled)[0], corpus.labels)
+            self._corpora[name] = corpus_from(*labelled)[0].with_labels(corpus.labels)
         self._task: Task = build(config["task"])
         self._datasets: dict[str, BagDataset] = {}
         self.task = self._task.resolve(corpus)

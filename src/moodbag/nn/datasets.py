@@ -4,7 +4,6 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.utils.data import Dataset
@@ -12,7 +11,6 @@ from torch.utils.data import Dataset
 from moodbag._native.arrays import offsets_of
 from moodbag.corpus.corpus import Corpus
 from moodbag.corpus.tasks import Task
-from moodbag.errors import MoodbagError
 from moodbag.features.bags import Bags
 from moodbag.features.featurizer import Featurizer
 from moodbag.matrices.matrix import Matrix
@@ -90,15 +88,6 @@ class BagDataset(Dataset[Any]):
         matrix = self._full_batch.matrix
         assert isinstance(matrix, Matrix), "shards have no single rows"
         return matrix.encoded.flattened()
-
-
-def with_labels(corpus: Corpus, labels: tuple[str, ...]) -> Corpus:
-    """With a column of votes for each of the training labels."""
-    if unknown := set(corpus.labels) - set(labels):
-        raise MoodbagError(f'The label "{min(unknown)}" is not among those of training: {", ".join(labels)}.')
-    votes = np.zeros((len(corpus), len(labels)), np.float32)
-    votes[:, [labels.index(label) for label in corpus.labels]] = corpus.votes
-    return replace(corpus, labels=labels, votes=votes)
 
 
 def collate(rows: list[tuple[Tensor, Tensor, Tensor]]) -> MiniBatch:

@@ -24,7 +24,7 @@ from moodbag.models.model import MIN_HELD_ROWS, Model, row_costs
 from moodbag.models.objective import Problem
 from moodbag.nn.bag import SparseBag
 from moodbag.nn.datamodule import TextDataModule
-from moodbag.nn.datasets import ALL_ROWS, BagDataset, FullBatch, with_labels
+from moodbag.nn.datasets import ALL_ROWS, BagDataset, FullBatch
 from moodbag.nn.hyperparameters import UNSAVED, hyperparameters
 from moodbag.nn.metrics import classification_metrics
 from moodbag.scoring.calibration import Link
@@ -118,7 +118,7 @@ class BagModule(Model, LightningModule, ABC):
             batch.featurizer is self.featurizer and batch.task == self.task
         ):
             return batch
-        return BagDataset(with_labels(batch.corpus, self.labels), self.task, self.featurizer)[ALL_ROWS]
+        return BagDataset(batch.corpus.with_labels(self.labels), self.task, self.featurizer)[ALL_ROWS]
 
     def forward(self, matrix: Operator) -> Tensor:
         """[rows, outputs]"""

@@ -6,7 +6,8 @@ import numpy as np
 
 from moodbag import fitting
 from moodbag.corpus.corpus import Corpus
-from moodbag.corpus.source import Source, Splits
+from moodbag.corpus.partition import Splits
+from moodbag.corpus.source import Source
 from moodbag.models.two_stage import TwoStage
 
 AUDIT_OUT_OF_TIME = (

@@ -7,7 +7,7 @@ import numpy as np
 
 from moodbag import fitting
 from moodbag.corpus.corpus import Corpus
-from moodbag.corpus.source import Splits
+from moodbag.corpus.partition import Splits
 from moodbag.corpus.splits import Split, folds
 from moodbag.corpus.tasks import Task
 from moodbag.evaluation.metrics import figures

@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 
 from moodbag.corpus.corpus import Corpus, Kind
-from moodbag.corpus.source import Source, Splits
+from moodbag.corpus.partition import Splits
+from moodbag.corpus.source import Source
 from moodbag.corpus.tasks import Task
 from moodbag.io.chunk import Chunk
 from moodbag.io.fields import listed

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from moodbag import fitting, parts
-from moodbag.corpus.source import Source, Splits
+from moodbag.corpus.partition import Splits
+from moodbag.corpus.source import Source
 from moodbag.corpus.tasks import Task
 from moodbag.evaluation.findings import Findings
 from moodbag.evaluation.scored import Scored

@@ -13,7 +13,8 @@ from lightning.pytorch.loggers import Logger
 from moodbag import fitting, parts
 from moodbag.corpus.arff import write_matrix
 from moodbag.corpus.corpus import Corpus
-from moodbag.corpus.source import Source, Splits
+from moodbag.corpus.partition import Splits
+from moodbag.corpus.source import Source
 from moodbag.evaluation.findings import Findings
 from moodbag.evaluation.metrics import majority_rule
 from moodbag.evaluation.scored import Scored
