@@ -14,10 +14,12 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from safetensors.torch import load_file
 from torch import Tensor
 
 from moodbag.errors import MoodbagError
 from moodbag.features.contextual.passages import TARGET_MARK
+from moodbag.features.hub import ModelFiles
 
 try:
     import transformers
@@ -26,8 +28,8 @@ except ImportError as error:
         'Contextual features need transformers. Run pip install "moodbag[encoder]".'
     ) from error
 
-DEPTHS = (7 / 12, 9 / 12, 11 / 12)  # of the default layers; the last is too close to the pretraining task
-TARGET_SHARE = 0.3  # of the mean, which goes to the query's tokens on top of their own share
+DEPTHS = (7 / 12, 9 / 12, 11 / 12)  # the default layers; the top layer is too tuned to the pretraining task
+TARGET_SHARE = 0.3  # this much of the mean goes to the query's tokens, and the rest to all tokens alike
 LONGEST_WINDOW = 512  # tokens; attention costs the square of it
 BATCH_TOKENS = {"cpu": 1024, "cuda": 32_768}  # on a CPU, a batch's activations should stay in its cache
 
@@ -58,18 +60,7 @@ class Encoder:
             if max(layers) > (depth := config.num_hidden_layers):
                 raise MoodbagError(f"features.layers={list(layers)} must be at most {depth}, its depth.")
             config.num_hidden_layers = max(1, *layers)
-            self.model, report = transformers.AutoModel.from_pretrained(
-                folder,
-                config=config,
-                dtype=getattr(torch, precision),
-                attn_implementation=None,  # the default, since a config.json could name a kernel on the hub
-                trust_remote_code=False,
-                use_safetensors=True,
-                output_loading_info=True,
-            )
-            if missing := [key for key in report["missing_keys"] if not key.startswith("pooler.")]:
-                raise ValueError(f"its weights lack {min(missing)}")
-            self.model.eval().to(self.device)
+            self.model = _model(folder, config, getattr(torch, precision)).eval().to(self.device)
             if self.device.type == "cpu" and torch.backends.mkldnn.is_available():
                 _prepack(self.model)
             self.tokenizer = transformers.PreTrainedTokenizerFast(
@@ -156,8 +147,24 @@ def _config(folder: Path) -> "transformers.PreTrainedConfig":
     return config
 
 
+def _model(folder: Path, config: "transformers.PreTrainedConfig", dtype: torch.dtype) -> torch.nn.Module:
+    """Transformers gets the tensors, not the folder: there it would also read pickles and adapters, unchecked."""
+    files = ModelFiles(str(folder), "or another folder").weights()
+    model, report = transformers.MODEL_MAPPING[type(config)].from_pretrained(
+        None,
+        config=config,
+        state_dict={name: tensor for file in files for name, tensor in load_file(file).items()},
+        dtype=dtype,
+        attn_implementation=None,  # the default, since a config.json could name a kernel on the hub
+        output_loading_info=True,
+    )
+    if missing := [key for key in report["missing_keys"] if not key.startswith("pooler.")]:
+        raise ValueError(f"its weights lack {min(missing)}")
+    return model
+
+
 def _weights(passage: str, ends: list[int]) -> np.ndarray:
-    """Of the tokens that end at these places. They add up to one."""
+    """Each token's weight in the passage's mean, given where the tokens end. The weights add up to one."""
     weights = np.full(len(ends), 1 / len(ends), np.float32)
     if TARGET_MARK in passage:
         marks = list(accumulate(map(len, passage.split(TARGET_MARK))))
