@@ -77,6 +77,12 @@ class Featurizer:
         """The blocks in the order of their columns."""
         return [*self._counted, *self._dense, *self.of_kind(Contextual), *self.nested]
 
+    @property
+    def context_columns(self) -> slice:
+        """The encoder's columns. Without one, the slice is empty."""
+        first = sum(block.width for block in [*self._counted, *self._dense])
+        return slice(first, first + (self.context.width if self.context else 0))
+
     @cached_property
     def _every_column(self) -> _Columns:
         return self._among(np.ones(sum(block.width for block in self._counted), bool))

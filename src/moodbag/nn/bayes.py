@@ -15,8 +15,8 @@ from moodbag.nn.module import ClosedFormModule
 class NaiveBayes(ClosedFormModule):
     """W[f, k] = log((n_fk + alpha) / (n_k + alpha F)); the bias is log P(k).
 
-    For presence, each label gets the log odds of such a model of its rows against the rest. An encoder's features
-    are no counts: as a member of a blend, it leaves their weights at zero.
+    For presence, each label gets the log odds of such a model of its rows against the rest.
+    In a blend, the features may include an encoder's. They are not counts, so they are left out, with zero weights.
     """
 
     alpha: float = 1.0
@@ -27,18 +27,16 @@ class NaiveBayes(ClosedFormModule):
         super().__post_init__()
 
     def formula(self, problem: Problem) -> Tensor:
-        columns, context = self.featurizer.columns, self.featurizer.context
-        counted = torch.tensor([block is not context for block in columns], device=problem.matrix.device)
-        counted = counted.repeat_interleave(counted.new_tensor([b.width for b in columns], dtype=torch.long))[
-            :, None
-        ]
+        context = self.featurizer.context_columns
 
         def log_probabilities(members: Tensor) -> Tensor:
             counts = problem.matrix.transposed(members * problem.costs)  # n_fk; the last row counts the texts
             smoothed = counts[:-1].clamp(min=0) + self.alpha  # a user's block may have values below zero
+            smoothed[context] = 0
             prior = (counts[-1:] / problem.costs.sum(0)).clamp(min=1e-12)
-            shares = smoothed / (smoothed * counted).sum(0)
-            return torch.cat([shares.where(counted, 1), prior]).log_()
+            return torch.cat([smoothed / smoothed.sum(0), prior]).log_()
 
         inside = log_probabilities(problem.targets)
-        return inside if self.task.exclusive else inside - log_probabilities(1 - problem.targets)
+        weights = inside if self.task.exclusive else inside - log_probabilities(1 - problem.targets)
+        weights[context] = 0  # in place of log 0
+        return weights

@@ -46,11 +46,8 @@ class Table:
     @cached_property
     def split_context(self) -> tuple["Table", np.ndarray]:
         """A table that has an encoder's block, without it; and that block's rows of the weights."""
-        context = self.featurizer.context
-        assert context
-        plain, first = copy(self.featurizer), len(self.featurizer.documents_)  # it follows the flat features
+        plain, context, rows = copy(self.featurizer), self.featurizer.context, self.featurizer.context_columns
         plain.blocks = {name: block for name, block in plain.blocks.items() if block is not context}
-        rows = slice(first, first + context.width)
         return Table(plain, np.delete(self.weights, rows, axis=0)), self.weights[rows]
 
     def shifted(self, offsets: np.ndarray) -> "Table":
