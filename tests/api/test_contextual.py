@@ -10,6 +10,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from safetensors.torch import load_file
 from sklearn.linear_model import LogisticRegression
 from tokenizers import Tokenizer
 from transformers import AutoModel
@@ -26,6 +27,7 @@ from moodbag.features.encoded import Encoded
 from moodbag.matrices.matrix import BagRows, Matrix
 from moodbag.matrices.operator import CPU
 from moodbag.matrices.shards import Shard, Sharded
+from moodbag.nn import NaiveBayes
 from moodbag.text.pipeline import TextPipeline
 
 STEPS = TextPipeline(links=True, mentions=True, query=True)
@@ -159,6 +161,18 @@ def test_models_learn_from_the_encoder_alone(encoder, posts, name, options):
     assert model.score(*posts(90, noise=0, seed=1)) > 0.55  # a third is chance
 
 
+@pytest.mark.parametrize("task", ["max_label", "presence"])
+def test_naive_bayes_in_a_blend_is_as_without_the_encoder(encoder, posts, monkeypatch, task):
+    tables, formula = [], NaiveBayes.formula
+    monkeypatch.setattr(NaiveBayes, "formula", lambda *given: tables.append(formula(*given)) or tables[-1])
+    Classifier(c=1, task=task).fit(*posts(60))
+    plain = tables[-1]
+    model = contextual(encoder, "best", task=task).fit(*posts(60))
+    rows = model.predictor_.scorer.featurizer.context_columns
+    assert rows.stop - rows.start == 32 and not tables[-1][rows].any()
+    np.testing.assert_allclose(np.delete(tables[-1].numpy(), rows, 0), plain, atol=1e-5)
+
+
 @pytest.mark.parametrize("outputs", [1, 3])
 def test_dense_columns_multiply_alike_whole_in_shards_and_merged(monkeypatch, outputs):
     monkeypatch.setattr("moodbag.matrices.device_bags.DENSE_RUN", 20)
@@ -200,6 +214,7 @@ def test_models_that_cannot_use_it_refuse_before_any_download(posts, hub, name):
         ({"features.layers": [5]}, "at most 4"),
         ({"features.layers": 3}, "a list such as"),
         ({"features.precision": "int4"}, "not an option"),
+        ({"features.encoder": "./models/gone"}, "no folder ./models/gone"),
         ({"features.prefix": "a " * 40}, "leaves no room"),
         (
             {"features.encoder": "someone/model"},
@@ -230,6 +245,21 @@ def test_an_encoder_with_code_of_its_own_or_missing_weights_is_refused(encoder, 
     with pytest.raises(MoodbagError, match="cannot be loaded as a text encoder"):
         contextual(folder).fit(*posts(9))
     assert not (tmp_path / "ran").exists()
+
+
+def test_only_the_safetensors_weights_are_read(encoder, posts, tmp_path):
+    folder = shutil.copytree(encoder, tmp_path / "pickled")
+    zeros = {name: 0 * tensor for name, tensor in load_file(folder / "model.safetensors").items()}
+    torch.save(zeros, folder / "adapter_model.bin")
+    config = json.loads((folder / "config.json").read_text()) | {"transformers_weights": "adapter_model.bin"}
+    (folder / "config.json").write_text(json.dumps(config))
+    plain, found = (Encoder(path, "", (4,), "", "float32", gpu=False) for path in (encoder, folder))
+    np.testing.assert_array_equal(found.means([LONG]), plain.means([LONG]))
+    (folder / "model.safetensors").unlink()
+    index = {"metadata": {}, "weight_map": dict.fromkeys(zeros, "adapter_model.bin")}
+    (folder / "model.safetensors.index.json").write_text(json.dumps(index))
+    with pytest.raises(MoodbagError, match="cannot be loaded as a text encoder"):
+        contextual(folder).fit(*posts(9))
 
 
 def test_a_saved_model_scores_only_with_its_own_encoder(build_encoder, posts, tmp_path, monkeypatch):
@@ -305,6 +335,13 @@ def test_an_interrupted_run_keeps_what_it_encoded_and_says_how_long_it_needs(
     found = encoding.encode(ours, texts, EncodingCache(tmp_path / "kept", 1e9))
     assert sorted(encoded) == sorted(texts)
     np.testing.assert_allclose(found, ours.means(texts), atol=2e-3)
+
+
+def test_the_cache_file_shrinks_to_a_lower_limit(tmp_path):
+    keys, vectors = [n.to_bytes(2) for n in range(2000)], np.ones((2000, 1152), np.float16)
+    for limit, count in ((4e6, 2000), (1e6, 1)):
+        EncodingCache(tmp_path / "kept", limit).put(keys[:count], vectors[:count])
+        assert limit < (tmp_path / "kept").stat().st_size < limit + 3e5
 
 
 def test_the_cache_keeps_its_limit_and_outlives_damage(tmp_path):

@@ -48,7 +48,7 @@ class ModelFiles:
     def _find(self, name: str) -> Path | None:
         if self._folder.is_dir():
             return path if (path := self._folder / name).is_file() else None
-        if self._folder.is_absolute():
+        if self._folder.is_absolute() or self.name.startswith("."):
             raise MoodbagError(f"There is no folder {self.name}. Put the model there, {self.advice}.")
         try:
             return _downloaded(self.name, name)

@@ -18,6 +18,7 @@ TEMPORARY_BYTES = 16e9
 # `position` counts the bytes written so far, so the oldest rows past a limit are one range.
 _SCHEMA = """
     PRAGMA page_size = 32768;
+    PRAGMA auto_vacuum = FULL; -- or the file would never shrink to a lower limit
     CREATE TABLE IF NOT EXISTS vectors (position INTEGER PRIMARY KEY, key BLOB UNIQUE, vector BLOB, checksum INTEGER);
 """
 _LAST = "(SELECT ifnull(max(position), 0) FROM vectors)"
