@@ -9,7 +9,8 @@ import numpy as np
 class Dense:
     """Every row has every feature, so no ids are stored, and a product is one call to BLAS.
 
-    It is no registered part: the cache of fitted features would only repeat the cache of encodings.
+    It is not registered as a part, so it cannot be saved. That keeps it out of the disk cache of fitted
+    features, where it would only repeat the cache of encodings.
     """
 
     values: np.ndarray  # float32 [rows, width]

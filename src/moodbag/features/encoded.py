@@ -62,7 +62,7 @@ class Encoded:
 
     @property
     def entries(self) -> int:
-        """Of the bags. Eight dense values count as one, which takes as much memory during a fit."""
+        """How many the bags hold. Eight dense values count as one entry, as they take as much memory in a fit."""
         nested = sum(len(level.words.ids) + len(level.parts.ids) for level in self.nested)
         return len(self.flat.ids) + nested + (0 if self.context is None else self.context.values.size // 8)
 

@@ -16,7 +16,7 @@ from moodbag.features.dense import Dense
 LONGEST_BAG = {"cuda": 256}
 RUN_ENTRIES = {"cpu": 700_000, "cuda": 2**30}
 THREAD_ENTRIES = 200_000  # fewer are summed before another thread has woken
-DENSE_RUN = 4_000_000  # values
+DENSE_RUN = 4_000_000  # how many values of a dense matrix one thread multiplies at a time
 
 
 def raised(values: Tensor, power: int) -> Tensor:
@@ -91,7 +91,9 @@ class DeviceDense:
 
     @cached_property
     def row_sizes(self) -> Tensor:
-        """Columns are standardised, so under another power a row's root mean square stands for each of its values."""
+        """Each row's root mean square. Squares only scale a solver's steps, so it may stand for each of
+        the row's values: the columns are standardised, and no squared copy of the matrix is needed.
+        """
         return torch.linalg.vector_norm(self.values, dim=1) / self.values.shape[1] ** 0.5
 
 

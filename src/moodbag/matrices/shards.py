@@ -96,10 +96,8 @@ def _merged(parts: list[BagRows]) -> BagRows:
         nested.append(Nested(stacked(words), stacked([level.parts for level in levels])))
     rows = torch.cat([part.rows for part in parts]).cpu().numpy()
     contexts = [part.encoded.context.values for part in parts if part.encoded.context is not None]
-    flat, context = (
-        stacked([part.encoded.flat for part in parts]),
-        Dense(np.concatenate(contexts)) if contexts else None,
-    )
+    context = Dense(np.concatenate(contexts)) if contexts else None
+    flat = stacked([part.encoded.flat for part in parts])
     return BagRows(Encoded(flat, nested, context), rows, parts[0].device)
 
 

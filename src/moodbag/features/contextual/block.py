@@ -95,16 +95,13 @@ class Contextual(Block):
 
     def fit(self, tokens: Tokens) -> Dense:
         """Choose the encoder's files for good, learn the columns' scale, and return these rows' values."""
-        from moodbag.features.contextual.encoder import default_layers  # first: it may ask for the extra
+        from moodbag.features.contextual.encoder import default_layers  # fails early without the extra
 
         advice = "or name a folder with features.encoder=DIR"
         self.source_ = ModelFiles(self.encoder, advice).pinned
         folder, self.checksum_ = _folder_and_checksum(ModelFiles(self.source_, advice))
         self.layers_ = default_layers(folder) if isinstance(self.layers, str) else self.layers
-        is_e5 = re.search(
-            r"\be5\b", Path(self.encoder).name
-        )  # every text that these learned from had a prefix
-        self.prefix_ = self.prefix if self.prefix != "auto" else "query: " if is_e5 else ""
+        self.prefix_ = _usual_prefix(self.encoder) if self.prefix == "auto" else self.prefix
         means = self._means(_passages(tokens))
         rows = np.flatnonzero(means.any(1))
         sample = means[rows[:: 1 + len(rows) // SAMPLE_ROWS]] if len(rows) else means
@@ -118,7 +115,10 @@ class Contextual(Block):
         return self._standardised(self._means(_passages(tokens)))
 
     def shares(self, passage: Passage, weights: np.ndarray, starts: list[int]) -> np.ndarray:
-        """Of x . weights: for each of the words that start at these places, and last what falls to no word."""
+        """Each word's share of x . weights, given where the words start; then the share of no word.
+
+        A token counts for the last word that starts before its end, so only a text without words leaves a rest.
+        """
         with own_threads():
             ends, parts = self.load_encoder().projections(passage.text, self.mean_, self.gain_ * weights)
         shares = np.zeros(len(starts) + 1)
@@ -130,7 +130,7 @@ class Contextual(Block):
         return shares
 
     def load_encoder(self) -> "Encoder":
-        """The one that it was fitted with, and no other."""
+        """The encoder that this block was fitted with. Files with another checksum are refused."""
         from moodbag.features.contextual.encoder import load
 
         advice = f"or name a folder with a true copy of {self.source_} in {COPY_VARIABLE}"
@@ -154,6 +154,11 @@ class Contextual(Block):
         values *= self.gain_
         values[~means.any(1)] = 0  # a text without tokens
         return Dense(values)
+
+
+def _usual_prefix(encoder: str) -> str:
+    """The E5 models were trained with a prefix before every text."""
+    return "query: " if re.search(r"\be5\b", Path(encoder).name) else ""
 
 
 def _passages(tokens: Tokens) -> list[str]:

@@ -16,19 +16,15 @@ from moodbag.text.tokens import intern
 if TYPE_CHECKING:
     from moodbag.features.contextual.encoder import Encoder
 
-PIECE_CHARACTERS = {
-    "cpu": (500, 50_000),
-    "cuda": (1_000_000, 2_000_000),
-}  # the largest takes about two seconds
+# The least and the most text in one thread's task. The most takes about two seconds.
+PIECE_CHARACTERS = {"cpu": (500, 50_000), "cuda": (1_000_000, 2_000_000)}
 
 
 def encode(encoder: "Encoder", passages: list[str], cache: EncodingCache | None) -> np.ndarray:
     """float16 [passages, width]. With a cache, it also shows its progress."""
     distinct, ids = intern(passages)
-    means, identity = (
-        np.zeros((len(distinct), encoder.width), np.float16),
-        blake2b(encoder.identity, digest_size=16),
-    )
+    means = np.zeros((len(distinct), encoder.width), np.float16)
+    identity = blake2b(encoder.identity, digest_size=16)
 
     def key(row: int) -> bytes:
         (hasher := identity.copy()).update(distinct[row].encode())
@@ -50,13 +46,13 @@ def encode(encoder: "Encoder", passages: list[str], cache: EncodingCache | None)
                 cache.put(list(map(key, rows)), means[rows])
         return int(offsets[piece.stop] - offsets[piece.start])
 
-    # Neighbours by length fill batches.
+    # A batch holds texts with the same number of tokens, so sorting by length gives fuller batches.
     wanted = sorted(missing(list(range(len(distinct)))), key=lambda row: len(distinct[row]))
     offsets, done = offsets_of([len(distinct[row]) + 1 for row in wanted]), 0
     shown = progress.estimate(f"Encoding {len(wanted):,} texts", offsets[-1]) if cache and wanted else None
     with own_threads(), shown or nullcontext(lambda done: None) as show:
         parts = pieces(offsets, *PIECE_CHARACTERS[encoder.device.type])
-        # In an order of its own, so that jobs that run at once share the work, and the estimate is fair.
+        # Shuffled, so that jobs that run at once do different pieces, and early ones are typical of the rest.
         Random().shuffle(parts)
         for size in in_threads(work, parts):
             show(done := done + size)

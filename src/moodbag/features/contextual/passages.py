@@ -84,9 +84,8 @@ def _reading(kind: str | None, written: str, steps: TextPipeline) -> str:
         case "space":
             return " "
         case "entity" if steps.html and (decoded := decode_entities(written)) != written:
-            return "".join(
-                read for *_, read in _rewritten(decoded, 0, len(decoded), steps)
-            )  # it may be an emoji
+            # The decoded character may need rewriting too, as an emoji does.
+            return "".join(read for *_, read in _rewritten(decoded, 0, len(decoded), steps))
         case "link" if steps.links:
             return "http"
         case "mention" if steps.mentions:
