@@ -27,7 +27,7 @@ from moodbag.features.encoded import Encoded
 from moodbag.matrices.matrix import BagRows, Matrix
 from moodbag.matrices.operator import CPU
 from moodbag.matrices.shards import Shard, Sharded
-from moodbag.nn import NaiveBayes
+from moodbag.nn import NaiveBayes, TextDataModule
 from moodbag.text.pipeline import TextPipeline
 
 STEPS = TextPipeline(links=True, mentions=True, query=True)
@@ -335,6 +335,16 @@ def test_an_interrupted_run_keeps_what_it_encoded_and_says_how_long_it_needs(
     found = encoding.encode(ours, texts, EncodingCache(tmp_path / "kept", 1e9))
     assert sorted(encoded) == sorted(texts)
     np.testing.assert_allclose(found, ours.means(texts), atol=2e-3)
+
+
+def test_a_data_module_encodes_each_text_once_and_shows_its_progress(
+    encoder, posts, encoded, monkeypatch, capsys
+):
+    monkeypatch.setattr("moodbag.progress.QUIET_SECONDS", 0)
+    for _ in range(2):
+        data = TextDataModule(*posts(30, seed=7), "contextual", overrides={"features.encoder": encoder})
+        data.dataset("train")
+    assert len(encoded) == 24 and "Encoding 24 texts" in capsys.readouterr().err
 
 
 def test_the_cache_file_shrinks_to_a_lower_limit(tmp_path):

@@ -16,6 +16,7 @@ from moodbag.corpus.splits import split_off
 from moodbag.corpus.tasks import Task
 from moodbag.errors import MoodbagError
 from moodbag.features.config import featurizer_from
+from moodbag.features.contextual.block import Training
 from moodbag.matrices.matrix import Matrix
 from moodbag.nn.datasets import ALL_ROWS, BagDataset, collate
 from moodbag.parts import build
@@ -56,6 +57,8 @@ class TextDataModule(LightningDataModule):
         choices = {"features": features, "text": text, "task": task, "selection": selection}
         config = presets.compose(choices, {}, overrides or {})
         self._featurizer, self._selection = featurizer_from(config), build(config["selection"]) or None
+        if context := self._featurizer.context:
+            context.training = Training(cache_gb=0, may_use_gpu=True)
         corpus, self.classes = corpus_from(texts, labels, queries, sample_weight, groups, times)
         self.batch_size, self.seed, self.layout = batch_size, seed, label_layout(labels, self.classes)
         self._corpora = {"train": corpus}
