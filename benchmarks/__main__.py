@@ -26,6 +26,7 @@ SCRIPTS = {
     "sweep": [],
     "out_of_core": [],
     "analysis": ["--posts", "50000", "--draws", "100", "--repeats", "1"],
+    "sentiment": ["--draws", "1"],
     "serving": ["--seconds", "1"],
     "encoders": ["--rows", "250", "--test-rows", "100"],
     "few_shot": ["--steps", "5", "--test-rows", "100"],
@@ -126,12 +127,12 @@ def parse() -> argparse.Namespace:
         "--data",
         type=Path,
         required=True,
-        help="holds sentiment140/, reactions/, tweeteval/, goemotions/, app_reviews/",
+        help="holds sentiment140/, reactions/, tweeteval/, goemotions/, app_reviews/, editorials/",
     )
     add(
         "--nltk",
         type=Path,
-        help="holds NLTK's zips: WordNet, the tagger, movie_reviews; default: DATA/../nltk",
+        help="holds NLTK's zips: WordNet, the tagger, movie_reviews, vader_lexicon; default: DATA/../nltk",
     )
     add("--only", nargs="+", choices=names, metavar="SUITE_OR_CELL", help="default: all suites")
     add("--repeats", type=int, default=1, help=f"the median is shown; a peer over {SLOW} s runs once")
@@ -168,10 +169,10 @@ def report(bench: Bench, only: list[str], tweets: str, commands: bool) -> Iterat
     for name, when_quick in SCRIPTS.items():
         if name in only:
             yield f"## {name}\n"
-            repeats = ["--repeats", bench.repeats] if name == "sweep" else []
-            yield bench.script(
-                name, "--data", bench.folders.data, *repeats, *(when_quick if bench.quick else [])
+            own = {"sweep": ["--repeats", bench.repeats], "sentiment": ["--nltk", bench.folders.nltk]}.get(
+                name, []
             )
+            yield bench.script(name, "--data", bench.folders.data, *own, *(when_quick if bench.quick else []))
 
 
 def main() -> None:

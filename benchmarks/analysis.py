@@ -4,7 +4,7 @@
 
 The intervals come from random samples of DIR/app_reviews/reviews.csv, whose stars give every row's true label. The
 posts to time are DIR/sentiment140's tweets, repeated, with random groups and times. RUN has the labels negative,
-neutral and positive; by default it is trained on DIR/tweeteval. Needs Linux or macOS.
+neutral and positive; by default it is `sentiment`. Needs Linux or macOS.
 """
 
 import argparse
@@ -111,22 +111,15 @@ def speed(run: str, data: Path, count: int, repeats: int, folder: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument(
-        "--data", type=Path, required=True, help="holds app_reviews/, sentiment140/, tweeteval/"
-    )
-    parser.add_argument("--run", help="default: maxent on the words and bigrams of TweetEval")
+    parser.add_argument("--data", type=Path, required=True, help="holds app_reviews/, sentiment140/")
+    parser.add_argument("--run", default="sentiment")
     parser.add_argument("--only", choices=["intervals", "speed"])
     parser.add_argument("--draws", type=int, default=1000)
     parser.add_argument("--posts", type=int, default=1_000_000)
     parser.add_argument("--repeats", type=int, default=3, help="the median is shown")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        folder, run = Path(scratch), options.run or f"{scratch}/run"
-        if not options.run:
-            data = ["data=tweeteval", f"data.root={options.data.resolve()}"]
-            measure(
-                [*MOODBAG, "train", *data, "model=maxent", "features=ngram", f"out={run}"], folder / "out"
-            )
+        folder, run = Path(scratch), options.run
         if options.only != "intervals":  # first, while this process is small: a child starts from its peak
             speed(run, options.data, options.posts, options.repeats, folder)
         if options.only != "speed":

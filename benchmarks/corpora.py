@@ -47,7 +47,7 @@ def _dialect(file: Path) -> dict[str, Any]:
 
 def shrink(data: Path, out: Path) -> None:
     """Every twentieth row of each set; the first, which may be a header, is among them."""
-    for name in ("sentiment140", "reactions", "tweeteval", "goemotions", "app_reviews"):
+    for name in ("sentiment140", "reactions", "tweeteval", "goemotions", "app_reviews", "editorials"):
         for file in (data / name).glob("*.[ct]sv"):
             write(out / name / file.name, islice(records(file), 0, None, QUICK_STEP))
 
@@ -107,7 +107,7 @@ def _reviews(folders: Folders) -> Rows:
             yield archive.read(name).decode(), name.split("/")[1]
 
 
-def _sentences() -> Rows:
+def sentences() -> Rows:
     for label in ("negative", "positive"):
         with (ROOT / "data" / "polarity" / f"{label}.txt").open(encoding="utf-8") as lines:
             yield from ((line.strip(), label) for line in lines)
@@ -123,5 +123,5 @@ CORPORA: dict[str, Callable[[Folders, str], Rows]] = {
     "reactions presence": partial(_reactions, presence=True),
     "goemotions": _goemotions,
     "movie_reviews": lambda folders, part: _fifths(_reviews(folders), part),
-    "polarity": lambda folders, part: _fifths(_sentences(), part),
+    "polarity": lambda folders, part: _fifths(sentences(), part),
 }

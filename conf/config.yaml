@@ -19,7 +19,7 @@ defaults:
 seed: 0
 metric: auto  # what tuning maximises and sweeps rank by: accuracy, macro_f1 or macro_recall; auto is macro_f1 for presence, else accuracy
 calibrate: true
-init: null  # a saved model or run to continue from; its features replace `features`
+init: null  # a saved model, a run or sentiment, to continue from; its features replace `features`
 cv: null  # a number of folds: test figures are then out of fold, over all rows
 arff: false  # also write the feature matrices for Weka
 lexicon: false  # also write lexicon.dic, induced from the training rows, for features.liwc

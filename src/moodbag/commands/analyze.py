@@ -44,7 +44,7 @@ def _parser() -> argparse.ArgumentParser:
         description="Show each label's share overall, by group and over time, and the phrases behind it.",
     )
     add = parser.add_argument
-    add("run", metavar="RUN", help="a run's folder, or a model file")
+    add("run", metavar="RUN", help="a run's folder, a model file, sentiment or sentiment-contextual")
     add("file", metavar="FILE", help="a file, a pattern, or - for standard input")
     add(
         "-o",

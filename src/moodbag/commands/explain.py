@@ -15,7 +15,9 @@ def main(arguments: list[str]) -> None:
         "moodbag explain",
         description="Show each word's share of a text's score. The shares and the bias add up to the score.",
     )
-    parser.add_argument("run", metavar="RUN", help="a run's folder, or a model file")
+    parser.add_argument(
+        "run", metavar="RUN", help="a run's folder, a model file, sentiment or sentiment-contextual"
+    )
     parser.add_argument("words", metavar="TEXT", nargs="+", help="after -- if it starts with a hyphen")
     parser.add_argument("--query", "--target", metavar="TEXT", help="what the sentiment is towards")
     parser.add_argument("--label", help="default: each predicted label, or else the nearest miss")

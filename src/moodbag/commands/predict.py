@@ -157,7 +157,9 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "moodbag predict", description="Write each row of the input with its label and probabilities."
     )
-    parser.add_argument("run", metavar="RUN", help="a run's folder, or a model file")
+    parser.add_argument(
+        "run", metavar="RUN", help="a run's folder, a model file, sentiment or sentiment-contextual"
+    )
     parser.add_argument(
         "file",
         metavar="FILE",

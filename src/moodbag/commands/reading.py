@@ -48,9 +48,9 @@ def check_is_no_data(command: str, options: argparse.Namespace) -> None:
     run = Path(options.run)
     suffixes = {suffix[1:].lower() for suffix in run.suffixes[-2:]}
     if suffixes & READERS.keys() and not run.is_dir() and not _starts_as_a_model(run):
-        model = "RUN" if options.file == "-" else options.file
+        model = "sentiment" if options.file == "-" else options.file
         raise MoodbagError(
-            f"The model is missing: {run} is data. Name a run's folder or a model file first, as in:\n"
+            f"The model is missing: {run} is data. Name a run's folder, a model file or sentiment first, as in:\n"
             f"  {shlex.join(['moodbag', command, model, options.run])}"
         )
 

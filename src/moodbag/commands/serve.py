@@ -1,4 +1,4 @@
-"""`moodbag serve RUN`: pages to try a text and search a query, and the JSON API."""
+"""`moodbag serve [RUN]`: pages to try a text and search a query, and the JSON API."""
 
 import argparse
 import sys
@@ -20,7 +20,13 @@ LIVE_PATIENCE = 5  # seconds; someone is looking at the page
 
 def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser("moodbag serve", description="Serve a model's pages and its JSON API.")
-    parser.add_argument("run", metavar="RUN", help="a run folder or a model file")
+    parser.add_argument(
+        "run",
+        metavar="RUN",
+        nargs="?",
+        default="sentiment",
+        help="a run's folder, a model file, sentiment (the default) or sentiment-contextual",
+    )
     posts = parser.add_mutually_exclusive_group()
     posts.add_argument("--posts", metavar="FILE", help="the posts to search (default: embedded film reviews)")
     posts.add_argument("--live", action="store_true", help="search Bluesky; see moodbag collect --help")

@@ -81,6 +81,8 @@ def fit(
     model, task = recipe.model, recipe.task
     corpus, notes = task.usable(train)
     task.check_classes(corpus)
+    if scale := sorted(recipe.polarities, key=recipe.polarities.__getitem__):
+        notes.append(f"For init, the labels run from negative to positive in this order: {', '.join(scale)}.")
     splits: list[Split] = []
     if val is not None and len(val):
         size, corpus = len(corpus), corpus.join(task.usable(val)[0])

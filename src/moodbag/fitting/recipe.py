@@ -16,6 +16,7 @@ from moodbag.features.continued import Continued
 from moodbag.features.featurizer import Featurizer
 from moodbag.features.selection import Selection
 from moodbag.fitting.fit_cache import digest
+from moodbag.fitting.polarities import mixtures, placed
 from moodbag.fitting.trainer import TrainerConfig, build_callbacks
 from moodbag.models.blend import Blend
 from moodbag.models.model import Model
@@ -39,6 +40,9 @@ class Recipe:
     seed: int
     callbacks: Mapping[str, Any] = field(default_factory=dict)  # their configs
     base: Predictor | None = None  # the model to continue from
+    polarities: dict[str, float] = field(
+        default_factory=dict
+    )  # of labels that a sentiment `base` names otherwise
 
     def __post_init__(self) -> None:
         check_choice("metric", self.metric, ("auto", *METRICS))
@@ -54,7 +58,8 @@ class Recipe:
         metric = ("accuracy" if task.exclusive else "macro_f1") if self.metric == "auto" else self.metric
         if model.offsets == "auto":
             model = replace(model, offsets=not task.exclusive or metric != "accuracy")
-        return replace(self, task=task, model=model, metric=metric)
+        polarities = placed(corpus, task, self.base) if self.base else {}
+        return replace(self, task=task, model=model, metric=metric, polarities=polarities)
 
     def continuing(self, base: Predictor) -> "Recipe":
         """With the features of this model, and drawn towards its weights instead of zero."""
@@ -75,7 +80,9 @@ class Recipe:
         if self.base is None or not isinstance(self.base.scorer, Table):
             return None
         same = np.array([[old.casefold() == new.casefold() for new in labels] for old in self.base.labels])
-        if not same.any():
+        if self.polarities:
+            same = mixtures([self.polarities[label] for label in labels], self.base.labels)
+        elif not same.any():
             raise MoodbagError(
                 f"The init model's labels ({', '.join(self.base.labels)}) are not among the data's "
                 f"({', '.join(labels)}). Rename these with data.label_map."

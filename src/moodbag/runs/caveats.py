@@ -8,8 +8,10 @@ from moodbag import fitting
 from moodbag.corpus.corpus import Corpus
 from moodbag.corpus.partition import Splits
 from moodbag.corpus.source import Source
+from moodbag.fitting.polarities import look_like_sentiment
 from moodbag.models.two_stage import TwoStage
 
+FEW_ROWS = 1_000
 AUDIT_OUT_OF_TIME = (
     "trainer.max_time ran out before the labels were all checked, so unfinished models judged some of them."
 )
@@ -47,6 +49,11 @@ def on_data(source: Source, train: Corpus, val: Corpus | None) -> list[str]:
 
 def on_recipe(recipe: fitting.Recipe, train: Corpus, splits: Splits) -> list[str]:
     notes, task = [], recipe.task
+    if not recipe.base and task.exclusive and len(train) < FEW_ROWS and look_like_sentiment(train.labels):
+        notes.append(
+            "With so few rows, try init=sentiment: if the texts are English, starting from the ready-made model "
+            "is usually more accurate."
+        )
     if recipe.selection and recipe.model.selects and recipe.featurizer.nested:
         notes.append(
             "The selection leaves whole the blocks with a scale, such as character n-grams. "

@@ -12,6 +12,7 @@ import numpy as np
 
 from moodbag._native.numbering import distinct
 from moodbag.corpus.corpus import Corpus
+from moodbag.paths import model_path
 from moodbag.runs.record import load_arrays
 from moodbag.scoring.predictor import model_file
 
@@ -29,9 +30,9 @@ class Lineage:
 
     @classmethod
     def of(cls, model: str | os.PathLike[str] | None) -> "Lineage":
-        """Of a run folder or model file. Without a model, nothing has been learned."""
+        """Of a run folder, model file or ready-made model. Without a model, nothing has been learned."""
         if model:
-            file = model_file(model)
+            file = model_file(model_path(model))
             if file.is_file() and (stored := file.with_name(LINEAGE_FILE)).is_file():
                 arrays = load_arrays(stored)
                 if arrays["model"] == _checksum(

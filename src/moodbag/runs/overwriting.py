@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from moodbag.errors import MoodbagError
+from moodbag.paths import model_path
 
 STDIN, STDOUT = 0, 1
 
@@ -30,7 +31,7 @@ def _run_files(run: str | Path) -> list[Path]:
     """What a run wrote, whether `run` names its folder or its model file."""
     from moodbag.runs.folders import RUN_FILES
 
-    path = Path(run).expanduser().resolve()
+    path = model_path(run).resolve()
     if path.is_dir():
         return [path / name for name in RUN_FILES]
     return _run_files(path.parent) if path.name in RUN_FILES else [path]

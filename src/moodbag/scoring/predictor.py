@@ -14,6 +14,7 @@ from moodbag.errors import MoodbagError, check_choice
 from moodbag.features.topics.proportions import Topics
 from moodbag.io.fields import strip_texts
 from moodbag.parts import register
+from moodbag.paths import READY_MADE, model_path
 from moodbag.scoring import explanation, soundness
 from moodbag.scoring.calibration import Link
 from moodbag.scoring.explanation import Explanation, TopFeature
@@ -102,12 +103,15 @@ class Predictor:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Predictor":
-        """From a model file or a run folder."""
-        file = model_file(path)
+        """From a model file, a run folder or the name of a ready-made model."""
+        file = model_file(model_path(path))
         if not file.is_file():
-            raise MoodbagError(
-                f"There is no model at {file}. Name a model file, or the folder of a finished run."
+            advice = (
+                f"The folder {path} here hides the ready-made model of that name. Rename it, or work elsewhere."
+                if os.fspath(path) in READY_MADE
+                else f"Name a model file, the folder of a finished run, {' or '.join(READY_MADE)}."
             )
+            raise MoodbagError(f"There is no model at {file}. {advice}")
         predictor = storage.read(file)
         if not isinstance(predictor, cls):
             raise MoodbagError(f"{file} does not hold a model. Name a run's {MODEL_FILE}.")
