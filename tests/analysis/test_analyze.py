@@ -126,8 +126,22 @@ def test_a_repeated_text_counts_for_the_group_that_the_sample_names(model):
 
 def test_skipped_rows_and_a_chosen_sample_are_told(model, reviews):
     skipped = reviews.head(50).with_columns(pl.col("label").replace("neutral", None))
-    assert "no label" in analyze(model, reviews, truth=skipped).notes[0]
+    assert "no label" in analyze(model, reviews, truth=skipped).warnings[0]
+    one_skipped = analyze(
+        model, reviews, truth=pl.concat([reviews[50:99], skipped.filter(pl.col("label").is_null())[:1]])
+    )
+    assert "1 of the sample's 50 rows" in one_skipped.notes[0] and not one_skipped.warnings
     assert "random" in analyze(model, reviews, truth=reviews.filter(said="neutral").head(60)).warnings[0]
+
+
+@pytest.mark.parametrize(
+    "chosen", [pl.col("shop") == "a", pl.col("date") < "2024-07", pl.col("date") > "2024-07"]
+)
+def test_a_sample_of_one_group_or_season_is_told(model, reviews, chosen):
+    rows = reviews.filter(pl.col("shop") != "b")  # whose texts are alike in all groups and months
+    assert not analyze(model, rows, by="shop", time="date", truth=rows.head(400)).warnings
+    found = analyze(model, rows, by="shop", time="date", truth=rows.filter(chosen).head(400))
+    assert "random" in found.warnings[0]
 
 
 def test_presence_and_votes(reviews):

@@ -154,7 +154,7 @@ def analyze(
         distinctive=phrases_of(answered, labels, groupings),
         labelled=len(sample.rows) if sample else 0,
         labelling=_labelling_command(model, data, reading),
-        warnings=sample.doubts(answered) if sample else [],
+        warnings=sample.doubts(answered, groupings, periods) if sample else [],
         notes=notes + (sample.notes if sample else []),
         inputs=[path.absolute() for source in (data, truth) if is_path(source) for path in matching(source)],
     )

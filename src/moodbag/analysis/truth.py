@@ -1,5 +1,6 @@
 """The labelled sample of `--truth`: which rows of the file it is, and whether it can stand for them all."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -8,6 +9,7 @@ import polars as pl
 
 from moodbag._native.numbering import Numbering
 from moodbag.analysis.answered import Answered
+from moodbag.analysis.groups import Groups, Periods
 from moodbag.analysis.reading import AnalysisFlags, FileRows, chunks_of, is_path
 from moodbag.corpus import labels
 from moodbag.corpus.duplicates import duplicate_keys
@@ -21,6 +23,8 @@ from moodbag.runs.lineage import Lineage
 from moodbag.scoring.predictor import Predictor
 
 UNLIKELY = 4.5  # standard errors, by which a random sample strays once in 150,000 times
+COMPARED = 30  # the labels, and the groups of each column, by which a sample is compared with the file
+FEW_SKIPPED = 0.05  # of the sample; more can move a share by as much as its margin of error
 NOT_RANDOM = (
     "The labelled rows do not look like a random sample of the file, so the shares and their intervals may be "
     "wrong. Draw them with moodbag label --sample."
@@ -32,6 +36,7 @@ class Truth:
     holder: str
     rows: np.ndarray  # of the file, each once
     marks: np.ndarray  # bool [rows, labels]
+    skipped: int  # the sample's rows without a label
     notes: list[str]
 
     @classmethod
@@ -47,15 +52,12 @@ class Truth:
         marks = _marks(labelled["label"], predictor, holder)
         rows = _rows_of(labelled, file, holder)
         rows, first = np.unique(rows, return_index=True)
-        left_out = {
-            "which have no label. If they differ from the rest, the shares are off": len(given)
-            - len(labelled),
-            "which repeat a row that is already labelled": len(labelled) - len(rows),
-        }
+        skipped, repeated = len(given) - len(labelled), len(labelled) - len(rows)
+        left_out = {"which have no label": skipped, "which repeat a row that is already labelled": repeated}
         notes = [
             f"Left out {n:,} of the sample's {len(given):,} rows, {why}." for why, n in left_out.items() if n
         ]
-        return cls(holder, rows, marks[first], notes)
+        return cls(holder, rows, marks[first], skipped, notes)
 
     def check_unlearned(self, lineage: Lineage, file: FileRows) -> None:
         """Texts such as "good" are in any training set. The harm is in a sample that has more than its share."""
@@ -66,17 +68,36 @@ class Truth:
                 f"{self.holder}, so they would hide its errors. Label a new sample, with another --seed."
             )
 
-    def doubts(self, answered: Answered) -> list[str]:
-        """A warning if the sample's texts are longer, surer or of other labels than chance allows."""
-        probabilities = answered.probabilities
-        traits = [answered.texts.str.len_bytes().to_numpy(), probabilities.max(1), *probabilities.T[:30]]
-        strays = (abs(self._excess(trait > np.median(trait))) > UNLIKELY for trait in traits)
-        return [NOT_RANDOM] * any(strays)
+    def doubts(self, answered: Answered, groupings: Sequence[Groups], periods: Periods | None) -> list[str]:
+        """Warnings that the sample cannot stand for the file."""
+        warnings = []
+        if any(abs(self._excess(has)) > UNLIKELY for has in _traits(answered, groupings, periods)):
+            warnings.append(NOT_RANDOM)
+        if (part := self.skipped / (self.skipped + len(self.rows))) > FEW_SKIPPED:
+            warnings.append(
+                f"{part:.0%} of the sample has no label. If those rows differ from the rest, the shares and their "
+                "intervals are wrong. Label them too."
+            )
+        return warnings
 
     def _excess(self, has: np.ndarray) -> float:
         """In standard errors, how many more of the sample's rows have something than a random sample's would."""
         expected = has.mean() * len(self.rows)
         return (has[self.rows].sum() - expected) / np.sqrt(expected * (1 - has.mean()) + 1)
+
+
+def _traits(answered: Answered, groupings: Sequence[Groups], periods: Periods | None) -> Iterator[np.ndarray]:
+    """Each is bool [rows]: long texts, sure answers, a probable label, late dates, or one group."""
+    probabilities = answered.probabilities
+    measures = [answered.texts.str.len_bytes().to_numpy(), probabilities.max(1), *probabilities.T[:COMPARED]]
+    for measure in measures:
+        yield measure > np.median(measure)
+    if periods:
+        for cut in np.quantile(periods.codes, [0.25, 0.5, 0.75]):
+            yield periods.codes >= cut
+    for groups in groupings:
+        for group in range(min(len(groups.names), COMPARED)):
+            yield groups.codes == group
 
 
 def _table(source: Any, flags: AnalysisFlags, holder: str) -> pl.DataFrame:
