@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from moodbag import Classifier
+from moodbag.reports.charts import label_colours
 
 
 def hue(located):
@@ -120,6 +121,13 @@ def test_why_explains_the_score_shown_in_the_classes_colours(visit, site):
     for label, word in [("negative", "hate"), ("positive", "love")]:
         bar = page.locator("#bars > div", has_text=label).locator(".track")
         assert hue(page.locator(".post p mark", has_text=word)) == hue(bar) != ""
+
+
+def test_the_labels_have_the_colours_of_the_analysis(visit, site, sentiment):
+    page = visit(site(sentiment), "/posts?q=")
+    tracks = page.locator("#bars .track")
+    expect(tracks).to_have_count(3)
+    assert list(map(hue, tracks.all())) == list(label_colours(sentiment.predictor_.labels).values())
 
 
 def test_the_chart_is_read_by_touch_and_keyboard(visit, site, sentiment):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import NamedTuple
 
-COLOURS = ("#2f7fd0", "#e26e2c", "#2a9d76", "#b560b8", "#c9a015", "#d1495b", "#7c8594", "#3bb3c9")
+COLOURS = ("#2f7fd0", "#e26e2c", "#2a9d76", "#b560b8", "#c9a015", "#d1495b", "#8a6b4a", "#3bb3c9")
 GREY = "#9aa1ad"
 SENTIMENT_COLOURS = {"positive": COLOURS[0], "negative": COLOURS[1], "neutral": GREY}
 

@@ -20,11 +20,13 @@ from fastapi.staticfiles import StaticFiles
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from moodbag.errors import MoodbagError
+from moodbag.reports.charts import COLOURS, GREY, SENTIMENT_COLOURS
 from moodbag.web.guard import Guard
 
 GRACE_SECONDS = 3  # for open requests, after Ctrl-C or SIGTERM
 
 _TEMPLATES = Environment(loader=PackageLoader("moodbag.web"), autoescape=True, undefined=StrictUndefined)
+_PALETTE = {"hues": COLOURS, "grey": GREY, "sentiments": list(SENTIMENT_COLOURS.items())}  # as in the reports
 
 
 def new_app(**options: Any) -> FastAPI:
@@ -42,7 +44,7 @@ def new_app(**options: Any) -> FastAPI:
 
 
 def add_page(app: FastAPI, path: str, page: str, **values: Any) -> None:
-    html = _TEMPLATES.get_template(f"{page}.html").render(values, page=page)
+    html = _TEMPLATES.get_template(f"{page}.html").render(values, page=page, palette=_PALETTE)
     _add_fixed(app, path, HTMLResponse(html))
 
 

@@ -77,17 +77,16 @@ export function asking(ask, show) {
   };
 }
 
-const PALETTE = ["#2f7fd0", "#e26e2c", "#2e9e77", "#9467c9", "#d4a514", "#d4568f", "#31a9bf", "#8a6b4a"];
-export const GREY = "#9aa1ad";
-const MEANT = new Map([["positive", PALETTE[0]], ["negative", PALETTE[1]], ["neutral", GREY]]);
-
-export const COLOURED = PALETTE.length;
+const palette = JSON.parse(document.body.dataset.palette);
+const SENTIMENT_HUES = new Map(palette.sentiments);
+export const GREY = palette.grey;
+export const COLOURED = palette.hues.length;
 
 /** Each label's colour, the same on every page. With more labels than colours, the first of `ranked` get them. */
 export function colours(ranked) {
   const labels = model.labels.length > COLOURED ? ranked : model.labels;
-  const meant = labels.map((label) => MEANT.get(label.toLowerCase()));
-  const free = PALETTE.filter((hue) => !meant.includes(hue));
+  const meant = labels.map((label) => SENTIMENT_HUES.get(label.toLowerCase()));
+  const free = palette.hues.filter((hue) => !meant.includes(hue));
   return new Map(labels.map((label, at) => [label, meant[at] ?? free.shift() ?? GREY]));
 }
 
