@@ -68,10 +68,8 @@ class Breakdown:
         names = pl.Series(groups.names if groups else [None], dtype=pl.String)
         shares = Shares.of(answered, codes, len(names), truth, exclusive)
         frames = [shares.frame(labels, group=names, period=names.clear(len(names)))]
-        found, courses = (
-            differences.between_groups(shares.tally, exclusive, alpha) if len(names) > 1 else [],
-            [],
-        )
+        found = differences.between_groups(shares.tally, exclusive, alpha) if len(names) > 1 else []
+        courses = []
         if periods:
             courses = [answered.course(periods, codes == group) for group in range(min(len(names), COURSES))]
             for group, course in enumerate(courses):
@@ -85,8 +83,8 @@ class Breakdown:
             occurs = np.bincount(pairs) > 0
             owners, times = np.divmod(np.flatnonzero(occurs), len(period_names))
             by_period = Shares.of(answered, (occurs.cumsum() - 1)[pairs], len(owners), truth, exclusive)
-            frames.append(by_period.frame(labels, group=names[owners], period=period_names[times]))
-            frames[-1] = frames[-1].drop_nulls("period")
+            frame = by_period.frame(labels, group=names[owners], period=period_names[times])
+            frames.append(frame.drop_nulls("period"))
         frame = pl.concat(frames).select(pl.lit(by, pl.String).alias("by"), pl.all())
         answers = answered.counts(codes, len(names))[1] / shares.rows[:, None]
         return cls(by, names.to_list(), shares, answers, courses, found, frame)

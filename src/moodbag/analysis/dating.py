@@ -9,8 +9,8 @@ from moodbag.io.header import column
 from moodbag.io.hints import as_flag
 
 DATE_COLUMNS = ("date", "created_at", "createdAt", "published", "timestamp", "datetime", "time")
-# What a number can count: (its range, seconds a unit, its value in 1970).
-COUNTS = [((1e4, 1e5), 86_400, 25_569), ((1e8, 1e10), 1, 0), ((1e11, 1e13), 1e-3, 0)]
+# Spreadsheet days, Unix seconds and Unix milliseconds: (the plausible range, seconds a unit, the value in 1970).
+NUMERIC_DATES = [((1e4, 1e5), 86_400, 25_569), ((1e8, 1e10), 1, 0), ((1e11, 1e13), 1e-3, 0)]
 ISO_FORMATS = [f"%Y-%m-%d{mark}%H:%M:%S%.f{zone}" for mark in "T " for zone in ("", "Z", "%:z")]
 
 
@@ -47,12 +47,12 @@ def _as_iso(cells: pl.Series) -> pl.Series | None:
 
 
 def _as_spelled(cells: pl.Series, place: str, form: str | None) -> pl.Series:
-    """Of distinct cells."""
+    """The dates of distinct cells, whether written out or given as numbers."""
     fix = "Name the day's format, as in --time-format %d/%m/%Y, or another column with --time."
     numbers = np.full(len(cells), np.nan) if form else cells.cast(pl.Float64, strict=False).to_numpy()
     seconds = np.select(
-        [(low <= numbers) & (numbers < high) for (low, high), _, _ in COUNTS],
-        [(numbers - epoch) * unit for _, unit, epoch in COUNTS],
+        [(low <= numbers) & (numbers < high) for (low, high), _, _ in NUMERIC_DATES],
+        [(numbers - epoch) * unit for _, unit, epoch in NUMERIC_DATES],
         np.nan,
     )
     filled = (cells != "").to_numpy()
@@ -60,7 +60,7 @@ def _as_spelled(cells: pl.Series, place: str, form: str | None) -> pl.Series:
     if worded.any():
         seconds[worded] = parse_times(cells.filter(worded), lambda row: place, fix, form, strict=False)
     if (filled & np.isnan(seconds)).sum() > (~np.isnan(seconds)).sum():
-        # It names the first cell at fault.
+        # Strict parsing raises an error that names the first cell at fault, unless all are numbers.
         parse_times(cells.filter(worded), lambda row: place, fix, form, spell=as_flag)
         raise MoodbagError(f"{place} holds numbers that are no Unix times or spreadsheet dates. {fix}")
     return pl.Series(seconds * 1000, nan_to_null=True).round().cast(pl.Int64).cast(pl.Datetime("ms"))

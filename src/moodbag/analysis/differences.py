@@ -15,9 +15,7 @@ class Difference(NamedTuple):
 
     label: int
     group: int | None  # None for the whole file
-    period: (
-        str | None
-    )  # such as "from 2024-03 on" or "in 2024-03"; None where a group is compared with the others
+    period: str | None  # "from 2024-03 on" or "in 2024-03"; None if groups are compared
     share: float
     other: float  # among the other groups, or at other times
     clearness: float  # the difference over its margin of error
@@ -48,14 +46,12 @@ def over_time(
     periods = [f"from {names[at]} on" for at in filled[1:]] + [f"in {names[at]}" for at in filled[1:-1]]
 
     def inside(sums: np.ndarray) -> np.ndarray:
+        """The sums for each of `periods`."""
         return np.vstack([sums.sum(0) - sums.cumsum(0)[:-1], sums[1:-1]])
 
     then, outside = tally.apply(inside), tally.apply(lambda sums: sums.sum(0) - inside(sums))
-    clear, shares, other = (
-        _clearness(then, outside, alpha),
-        then.y / then.rows,
-        outside.y / outside.rows,
-    )
+    clear = _clearness(then, outside, alpha)
+    shares, other = then.y / then.rows, outside.y / outside.rows
     clearest = np.full(clear.shape[1], clear.max(1).argmax()) if exclusive else clear.argmax(0)
     return [
         Difference(label, group, periods[at], shares[at, label], other[at, label], clear[at, label])

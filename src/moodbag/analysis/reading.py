@@ -103,9 +103,8 @@ def chunks_of(source: Any, flags: Flags, others: Sequence[str] = ()) -> Iterator
         return
     names = list(source if isinstance(source, Mapping) else source.columns)
     named = flags.text_columns(Chunk(pl.DataFrame(), 0))
-    if (wanted := {fold(name) for _, name in named}) <= set(
-        map(fold, names)
-    ):  # else the error shows them all
+    wanted = {fold(name) for _, name in named}
+    if wanted <= set(map(fold, names)):  # otherwise all columns are kept, for the error to list them
         names = [name for name in names if fold(name) in {*wanted, "query", *map(fold, others)}]
     columns = [_cells(source[name], str(name)) for name in names]
     if len(set(map(len, columns))) > 1:
