@@ -35,6 +35,7 @@ def of_group(model, planted):
         (["battery , screen", "battery", "screen", "battery", "screen"], {"battery", "screen"}),
         (["an e-commerce"], {"e-commerce"}),
         (["the -- screen - it"], {"screen"}),
+        (["cash machine", "cash machine", "cash machines"], {"cash machine"}),
         (["wi-fi"], {"wi-fi"}),
         (["客服"], {"客服"}),
     ],

@@ -102,11 +102,13 @@ class Candidates:
             uses = slice(*self.phrases.searchsorted([phrase, phrase + 1]))
             ids, starts = self._completed(self.starts[uses][own[uses]], self.lengths[phrase])
             words, texts = tuple(self.words[i] for i in ids), self.texts[starts]
-            # A phrase adds nothing if most of its texts have variants of it that are already taken, or have one same
-            # other phrase, as the copies of a text do.
+            if _LIGHT.fullmatch(" ".join(words)) or _singular(words) in map(_singular, taken):
+                continue
+            # A phrase adds nothing if most of its texts already have a chosen phrase that shares a word with it. Nor
+            # does it if most have the same chosen phrase, as the copies of one text do.
             variants = [has[texts] for other, has in taken.items() if {*other} & {*words}]
             covered = [np.any(variants, axis=0), *(has[texts] for has in taken.values())]
-            if 2 * max(map(np.sum, covered)) <= len(texts) and not _LIGHT.fullmatch(" ".join(words)):
+            if 2 * max(map(np.sum, covered)) <= len(texts):
                 taken[words] = np.bincount(texts, minlength=len(member)) > 0
                 yield Distinctive(words, float(z[phrase]))
 
@@ -119,6 +121,7 @@ class Candidates:
         left, right, whole = 0, length, (self.ids[starts[0] : starts[0] + length], starts)
         least = max(2 / 3 * len(starts), LEAST_ROWS)
         for step in (-1, 1):
+            # `reach` is the offset from the fragment's start to the word that is tried next.
             reach, kept = (left if step < 0 else right - 1), whole[1]
             while left - 2 <= (reach := reach + step) <= right + 1:
                 if max(reach + 1, right) - min(reach, left) > LONGEST:
@@ -150,9 +153,8 @@ def rows_with(phrases: Sequence[Words], texts: pl.Series) -> list[np.ndarray]:
     words = {word: number for number, word in enumerate(dict.fromkeys(w for p in phrases for w in p))}
     prefixes = dict.fromkeys(phrase[:length] for phrase in phrases for length in range(len(phrase) + 1))
     nodes = {prefix: number for number, prefix in enumerate(prefixes)}
-    trie = np.zeros(
-        (len(nodes), len(words) + 1), np.int32
-    )  # 0 leads nowhere; the last column is any other word
+    # [nodes, words]: the next node, or 0 for none. The last column stands for any other word.
+    trie = np.zeros((len(nodes), len(words) + 1), np.int32)
     for prefix in islice(nodes, 1, None):
         trie[nodes[prefix[:-1]], words[prefix[-1]]] = nodes[prefix]
     known, wanted = Numbering.of(fingerprints(list(words))), np.array([nodes[phrase] for phrase in phrases])
@@ -176,6 +178,10 @@ def rows_with(phrases: Sequence[Words], texts: pl.Series) -> list[np.ndarray]:
 
     found = in_threads(search, pieces(byte_offsets(texts), *PIECE_BYTES))
     return list(map(np.concatenate, zip(*found, strict=True)))
+
+
+def _singular(words: Words) -> Words:
+    return tuple(word.removesuffix("s") for word in words)
 
 
 def _kind(word: str) -> int:
