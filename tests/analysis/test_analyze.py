@@ -159,10 +159,11 @@ def test_presence_and_votes(reviews):
         assert cells(found)["share"].to_list() == pytest.approx(
             [has["b"].mean(), has["sour"].mean()], abs=1e-6
         )
-    votes = Classifier("nb", "unigram", calibrate=False).fit(texts, has.cast(int).select(pl.all() * 3 + 1))
+    votes = Classifier("best", "unigram", c=1).fit(texts, has.cast(int).select(pl.all() * 3 + 1))
     assert cells(analyze(votes, texts), label="sour")["share"][0] == pytest.approx(
         (votes.predict(texts) == "sour").mean(), abs=1e-6
     )
+    assert "not of the votes" in analyze(votes, texts).html() and not analyze(presence, texts).notes
 
 
 @pytest.mark.parametrize(
@@ -172,7 +173,7 @@ def test_presence_and_votes(reviews):
         ({"time": "dates"}, "--time date"),
         ({"time": "shop"}, "is not a date"),
         ({"time": "date", "period": "minute"}, "limit is 1,000"),
-        ({"time": "date", "period": "fortnight"}, "Use one of: minute"),
+        ({"time": "date", "period": "fortnight"}, "--period=fortnight .* Use one of: minute"),
         ({"period": "day"}, "Name it with --time"),
         ({"truth": {"text": ["unheard of"], "label": ["neutral"]}}, '1 of the 1 texts .* "unheard of"'),
         ({"truth": {"text": ["a"], "label": ["meh"]}}, '"meh", which the model lacks'),

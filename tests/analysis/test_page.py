@@ -41,6 +41,15 @@ def test_nothing_is_clipped_and_names_stay_text(page, clipped, model, reviews, c
     assert ("No estimate" in page.locator(".group").last.inner_text()) == corrected
 
 
+def test_three_labels_share_a_row_and_groups_without_a_mark_are_explained(page, model, reviews):
+    page.set_viewport_size({"width": 1000, "height": 720})
+    page.set_content(analyze(model, reviews, by="shop", truth=reviews.head(20)).html())
+    assert len({column.bounding_box()["y"] for column in page.locator("#phrases h3").all()}) == 1
+    assert "may be chance. A larger sample" in page.locator(".breakdown").inner_text()
+    page.set_content(analyze(model, reviews, by="shop").html())
+    assert "may be chance" not in page.locator(".breakdown").inner_text()
+
+
 @pytest.mark.parametrize("count", [5, 28])
 def test_many_labels_and_groups(page, clipped, count):
     labels = [SCRIPT, UNBROKEN, *(f"disappointment {number}" for number in range(2, count))]

@@ -125,7 +125,9 @@ def analyze(
     by = list(dict.fromkeys(listed(by)))
     flags = AnalysisFlags.for_model(predictor.inputs, by=by, time=time, **reading)
     file, periods = FileRows.read(data, flags), None
-    notes = [f"Left out the rows without a text: {file.blank:,}."] * bool(file.blank)
+    notes = [f"Left out the rows without a text: {file.blank:,}."] if file.blank else []
+    if predictor.link.vote_shares and predictor.exclusive:
+        notes.append("These are shares of the texts, not of the votes: a text counts for its top reaction.")
     groupings = [Groups.of(file.columns[name], file.holder) for name in flags.by]
     if time:
         dates = parse_dates(file.columns[time], f'{file.holder}, column "{time}",', time_format)

@@ -85,7 +85,7 @@ class Periods:
             shortest = 86_400 if (known == known.dt.truncate("1d")).all() else 0  # days without a time
             least = max(span / most, shortest)
             step = next((name for name in STEPS if STEPS[name].seconds >= least), "century")
-        check_choice("period", step, STEPS)
+        check_choice("--period", step, STEPS)
         every, seconds, _ = STEPS[step]
         if span / seconds > MAX_PERIODS:
             raise MoodbagError(
