@@ -15,6 +15,7 @@ from moodbag.text.wordlists import near_negations, negation_ends, negations, opi
 FLIPPED = "NEGATED_"  # before a flipped word. Tokens are in lower case, so no text can spell it.
 CLEAR_RATING = 1.0  # VADER's words nearer to zero, such as "want", are no opinion words
 _PUNCTUATION = ".,:;!?"
+_CLAUSE_MARKS = _PUNCTUATION + "\N{EM DASH}\N{EN DASH}()"  # but no hyphen, which "not-so-good" has
 _PLAIN, _POSITIVE, _NEGATIVE, _END, _NEGATOR = range(5)
 
 
@@ -61,7 +62,7 @@ class Flipper:
         return self
 
     def flip(self, tokens: Tokens) -> Tokens:
-        unlisted = [_END * (word[0] in _PUNCTUATION) for word in tokens.words]
+        unlisted = [_END * (word[0] in _CLAUSE_MARKS) for word in tokens.words]
         kinds = mapped(np.fromiter(map(self._kinds.get, tokens.words, unlisted), np.int32), tokens.ids)
         places = (kinds != _PLAIN).nonzero()[0]
         pairs = (kinds[places[:-1]] == _NEGATOR).nonzero()[0]
