@@ -11,6 +11,7 @@ from functools import lru_cache, partial
 from itertools import accumulate, pairwise
 from math import ceil
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -150,7 +151,8 @@ def _config(folder: Path) -> "transformers.PreTrainedConfig":
 def _model(folder: Path, config: "transformers.PreTrainedConfig", dtype: torch.dtype) -> torch.nn.Module:
     """Transformers gets the tensors, not the folder: there it would also read pickles and adapters, unchecked."""
     files = ModelFiles(str(folder), "or another folder").weights()
-    model, report = transformers.MODEL_MAPPING[type(config)].from_pretrained(
+    architecture: Any = transformers.MODEL_MAPPING[type(config)]
+    model, report = architecture.from_pretrained(
         None,
         config=config,
         state_dict={name: tensor for file in files for name, tensor in load_file(file).items()},
