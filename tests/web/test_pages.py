@@ -123,10 +123,11 @@ def test_why_explains_the_score_shown_in_the_classes_colours(visit, site):
         assert hue(page.locator(".post p mark", has_text=word)) == hue(bar) != ""
 
 
-def test_the_labels_have_the_colours_of_the_analysis(visit, site, sentiment):
+def test_search_has_the_colours_and_the_caution_of_the_analysis(visit, site, sentiment):
     page = visit(site(sentiment), "/posts?q=")
     tracks = page.locator("#bars .track")
     expect(tracks).to_have_count(3)
+    expect(page.locator("#about")).to_contain_text("The model's answers")
     assert list(map(hue, tracks.all())) == list(label_colours(sentiment.predictor_.labels).values())
 
 

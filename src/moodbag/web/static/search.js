@@ -16,7 +16,7 @@ function showFound({ matches, classes, timeline, undated, topic }, { query, colu
   const matching = `${posts(matches)} ${matches === 1 ? "matches" : "match"} “${query}”`;
   const where = value ? ` where ${column} is ${value}` : "";
   $("count").textContent = (query.trim() ? matching : `All ${posts(matches)}`) + where;
-  $("about").textContent = model.exclusive ? "The split between classes." : "The share of posts with each label.";
+  $("about").textContent = "The model's answers, which can be far from the true shares.";
   if (!matches) $("about").textContent = "Try fewer or other words.";
   const bars = (matches ? ranked : []).map(({ label, count }) => {
     const row = bar("div", label, count / matches, hues.get(label));
