@@ -215,6 +215,7 @@ def test_models_that_cannot_use_it_refuse_before_any_download(posts, hub, name):
         ({"features.layers": 3}, "a list such as"),
         ({"features.precision": "int4"}, "not an option"),
         ({"features.encoder": "./models/gone"}, "no folder ./models/gone"),
+        ({"cache_gb": -1}, "must be a number"),
         ({"features.prefix": "a " * 40}, "leaves no room"),
         (
             {"features.encoder": "someone/model"},

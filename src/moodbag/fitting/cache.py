@@ -30,8 +30,7 @@ class DiskCache:
 
     @classmethod
     def of_user(cls, gigabytes: float) -> "DiskCache | None":
-        if not isinstance(gigabytes, int | float) or not gigabytes >= 0:
-            raise MoodbagError(f"cache_gb={gigabytes} must be a number. Use 0 for no cache.")
+        check_limit(gigabytes)
         return cls(cache_folder() / "fits", gigabytes * 1e9) if gigabytes else None
 
     def get(self, key: bytes) -> Any:
@@ -69,6 +68,11 @@ class DiskCache:
             room -= size
             if room < 0:
                 path.unlink(missing_ok=True)
+
+
+def check_limit(gigabytes: object) -> None:
+    if not isinstance(gigabytes, int | float) or not gigabytes >= 0:
+        raise MoodbagError(f"cache_gb={gigabytes} must be a number. Use 0 for no cache.")
 
 
 def provenance(part: object) -> tuple[object, ...]:

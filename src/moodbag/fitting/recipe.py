@@ -15,6 +15,7 @@ from moodbag.features.contextual.block import Training
 from moodbag.features.continued import Continued
 from moodbag.features.featurizer import Featurizer
 from moodbag.features.selection import Selection
+from moodbag.fitting.cache import check_limit
 from moodbag.fitting.fit_cache import digest
 from moodbag.fitting.polarities import mixtures, placed
 from moodbag.fitting.trainer import TrainerConfig, build_callbacks
@@ -108,5 +109,6 @@ class Recipe:
         )
         recipe = recipe.continuing(Predictor.load(config["init"])) if config.get("init") else recipe
         if context := recipe.featurizer.context:
-            context.training = Training(config.get("cache_gb", 0), recipe.trainer.accelerator != "cpu")
+            check_limit(cache_gb := config.get("cache_gb", 0))
+            context.training = Training(cache_gb, recipe.trainer.accelerator != "cpu")
         return recipe
