@@ -26,6 +26,10 @@ def test_serve_takes_it_by_default(moodbag, monkeypatch):
     assert titles == ["Serving sentiment"]
 
 
+def test_evaluate_says_how_to_score_it(moodbag):
+    assert 'Classifier.load("sentiment").score' in moodbag("evaluate", "run=sentiment", status=1)
+
+
 def test_no_output_may_replace_it():
     with pytest.raises(MoodbagError, match="a file of the model"):
         refuse_overwriting(shipped("sentiment") / "model.safetensors", [], "sentiment")

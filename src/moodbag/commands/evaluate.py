@@ -12,6 +12,7 @@ from moodbag.commands.failures import exit_on_user_error
 from moodbag.commands.overrides import command_line, parse, repeatable
 from moodbag.errors import MoodbagError
 from moodbag.migrations import current_data
+from moodbag.paths import READY_MADE
 from moodbag.presets import unknown_key
 from moodbag.runs.folders import EVALUATION_FILES, claim
 
@@ -61,6 +62,11 @@ def _run_folder(value: object) -> Path:
     folder = Path(str(value)).expanduser()
     if (folder / "summary.csv").exists():
         raise MoodbagError(f"{folder} holds a sweep. Name one of the folders in it; summary.csv ranks them.")
+    if value in READY_MADE and not folder.exists():
+        raise MoodbagError(
+            f"{value} is a ready-made model, and has no run to evaluate. To score it on your labels, use "
+            f'Classifier.load("{value}").score(texts, labels) in Python.'
+        )
     if not folder.is_dir():
         raise MoodbagError(f"There is no folder {folder}. Set run= to the folder that training wrote.")
     needed = ("model.safetensors", "config.yaml", "run.json", "metrics.json")
