@@ -46,13 +46,9 @@ def sentence_transformers() -> Fit:
     return fit
 
 
-def setfit(steps: int, bfloat16: bool) -> Fit:
-    import torch
+def setfit(steps: int) -> Fit:
     from datasets import Dataset
     from setfit import SetFitModel, Trainer, TrainingArguments
-
-    if bfloat16:
-        torch.backends.mkldnn.matmul.fp32_precision = "bf16"
 
     def fit(texts: list[str], labels: list[str]) -> Predict:
         model = SetFitModel.from_pretrained(ENCODER, revision=REVISION)

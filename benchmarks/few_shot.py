@@ -1,6 +1,6 @@
 """`features=contextual` beside SetFit, which fine-tunes the same encoder, on few labelled tweets.
 
-    python -m benchmarks.few_shot --data DIR [--rows 64 1000] [--steps 500] [--bfloat16]
+    python -m benchmarks.few_shot --data DIR [--rows 64 1000] [--steps 500]
 
 The sides run as in encoders.py. On a CPU, SetFit needs about a quarter of an hour of one core for each size.
 """
@@ -12,14 +12,10 @@ if __name__ == "__main__":
     arguments = parser("few_shot", __doc__)
     arguments.add_argument("--rows", type=int, nargs="+", default=[64, 1000])
     arguments.add_argument("--steps", type=int, default=500, help="SetFit's max_steps")
-    arguments.add_argument("--bfloat16", action="store_true", help="speed SetFit's products up, on a CPU")
     options, lines = arguments.parse_args(), []
     for rows in options.rows:
         given = options.data.resolve(), rows, options.test_rows
-        ours, peer = (
-            run("moodbag", *given),
-            run("SetFit", *given, steps=options.steps, bfloat16=options.bfloat16),
-        )
+        ours, peer = run("moodbag", *given), run("SetFit", *given, steps=options.steps)
         result = verdict(fit=peer["fit"] < 20 * ours["fit"], accuracy=ours["accuracy"] < peer["accuracy"])
         lines += [line("moodbag", ours), line("SetFit", peer), speeds(ours, peer, result)]
     print(table(HEAD, lines))

@@ -55,7 +55,7 @@ def estimate(doing: str, total: int) -> Iterator[Callable[[int], None]]:
 
     def print_line(done: int) -> None:
         nonlocal next_line
-        if time.monotonic() >= next_line:
+        if done < total and time.monotonic() >= next_line:
             print(describe(done), file=sys.stderr, flush=True)
             next_line = time.monotonic() + LINE_SECONDS
 
