@@ -2,7 +2,8 @@
 
     python -m benchmarks.sentiment --data DIR [--nltk DIR] [--models sentiment sentiment-contextual] [--only speed]
 
-Sets with two classes are judged by the larger of the two probabilities, and VADER by the sign of its compound score.
+Sets with two classes are judged by the larger of the two probabilities, and VADER by whether its compound score is
+above zero.
 With three classes, VADER is neutral within 0.05 of zero, as its authors advise.
 """
 
@@ -90,7 +91,7 @@ def accuracy(sets: Sets, scorers: dict[str, Scorer]) -> str:
         rows.append([name, f"{len(texts):,}", len(set(labels))])
         for model, scorer in scorers.items():
             scores = scorer(list(texts))
-            answers = scores.argmax(1) if "neutral" in labels else 2 * (scores[:, 2] >= scores[:, 0])
+            answers = scores.argmax(1) if "neutral" in labels else 2 * (scores[:, 2] > scores[:, 0])
             figure, target = macro_f1(labels, LABELS[answers]), TARGETS.get((name, model))
             judged = f" (target {target}: {'met' if figure >= target else '**missed**'})" if target else ""
             rows[-1].append(f"{figure:.1f}{judged}")

@@ -17,6 +17,7 @@ from moodbag.paths import shipped
 from moodbag.scoring.calibration import Link
 from moodbag.scoring.predictor import Predictor
 from moodbag.scoring.table import Table
+from scripts.ready_made.counterfactuals import even_out
 from scripts.ready_made.vocabulary import Vocabulary, fit_within
 
 LABELS = ("negative", "neutral", "positive")
@@ -32,8 +33,7 @@ def read_rows(config: Config) -> pl.DataFrame:
         frame = frame.with_columns(
             key=duplicate_keys(frame["text"]), source=pl.lit(name), weight=float(source["weight"])
         )
-        # Keys are hashes, so the first rows in their order are a random sample.
-        frame = frame.unique("key", keep="first").sort("key")[: source["rows"]]
+        frame = frame.unique("key", keep="first").sort("key")
         frames.append(frame.filter(~np.isin(frame["key"], taken)))
         taken = np.concatenate([taken, frame["key"]])
     return pl.concat(frames)
@@ -86,4 +86,7 @@ def fit(corpus: Corpus, vocabulary: Vocabulary, config: Config) -> Predictor:
     )
     trainer.fit(module, TextDataModule.of(train, None))
     shift = np.array([0, config["neutral_shift"], 0], np.float32)
-    return Predictor(Table(featurizer, module.weights()).shifted(shift), Link(exclusive=True), list(LABELS))
+    table = Table(featurizer, module.weights()).shifted(shift)
+    if featurizer.context:
+        even_out(table, corpus.texts, **config["counterfactuals"])
+    return Predictor(table, Link(exclusive=True), list(LABELS))

@@ -15,11 +15,10 @@ overrides:
   features.text.query: false
   text.smile_classes: true # most emoji are too rare to be learned one by one
 
-# `rows` is the size of a fixed sample, and `weight` the cost of each row.
+# `weight` is the cost of each of a source's rows.
 sources:
   tweeteval:
     read: {_target_: scripts.ready_made.sources.labelled_csv, path: "${data}/tweeteval/train.csv"}
-    rows: null
     weight: 1.0
   goemotions:
     read:
@@ -32,15 +31,12 @@ sources:
           [anger, annoyance, disappointment, disapproval, disgust, embarrassment, fear, grief, nervousness, remorse,
           sadness]
         neutral: [neutral]
-    rows: null
     weight: 1.0
   pros_cons:
     read: {_target_: scripts.ready_made.sources.pros_and_cons, path: "${nltk}/pros_cons.zip"}
-    rows: null
     weight: 0.2
   product_reviews:
     read: {_target_: scripts.ready_made.sources.rated_features, path: "${nltk}/product_reviews_2.zip"}
-    rows: null
     weight: 2.0
 
 # No near-duplicate of a text in these files is learned. Each has the column of its texts.

@@ -19,19 +19,16 @@ from moodbag.text.wordlists import opinion_words, rated_words
 
 MID_SENTENCE = re.compile(r"(?<=[a-z,] )[A-Za-z]+")  # elsewhere, a capital says nothing
 OPINION_ODDS = 10  # an opinion word needs so many more capitals: "grateful" is no name, despite the band
-WORD = (
-    rf"(?:NOT_|{FLIPPED})*([a-z]+)(?:'[a-z]+)?"  # with any mark of negation and any ending, as in NOT_we'll
-)
-NO_WORD = (
-    r"(?:NOT_)?(?:URL|PERSON|SMILE|FROWN|\d\d?|[^\w@#]+|[:;=]\S\S?)"  # a placeholder, a small number or signs
-)
+# A word with any mark of negation and any ending, as in NOT_we'll; or else a placeholder, a small number or signs.
+WORD = rf"(?:NOT_|{FLIPPED})*([a-z]+)(?:'[a-z]+)?"
+NO_WORD = r"(?:NOT_)?(?:URL|PERSON|SMILE|FROWN|\d\d?|[^\w@#]+|[:;=]\S\S?)"
 TOKEN = re.compile(f"{WORD}|{NO_WORD}")
 
 
 @dataclass(frozen=True)
 class Vocabulary:
-    words: frozenset[str] = frozenset()
-    names: frozenset[str] = frozenset()  # lexicons list some, such as "trump"
+    words: frozenset[str]
+    names: frozenset[str]  # lexicons list some, such as "trump"
 
     @classmethod
     def of(cls, texts: Iterable[str], ignored: list[str]) -> "Vocabulary":

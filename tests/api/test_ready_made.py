@@ -44,7 +44,7 @@ def test_it_answers_plain_cases(model):
 def test_it_ranks_reviews_that_it_has_not_learned(model):
     texts = reviews("negative", 1000) + reviews("positive", 1000)
     negative, _, positive = model.predict_proba(texts).T
-    assert np.mean((positive > negative) == np.repeat([False, True], 1000)) > 0.65
+    assert np.mean((positive > negative) == np.repeat([False, True], 1000)) > 0.67
 
 
 @pytest.mark.parametrize("name", READY_MADE)
