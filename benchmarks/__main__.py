@@ -31,6 +31,7 @@ SCRIPTS = {
     "encoders": ["--rows", "250", "--test-rows", "100"],
     "few_shot": ["--steps", "5", "--test-rows", "100"],
 }  # when quick
+USUAL = [name for name in (*SUITES, *SCRIPTS) if name != "few_shot"]  # SetFit alone takes half an hour
 HEAD = ["cell", "data", "side", "rows", "time", "peak MB", "accuracy, %", "speed", "target", "result"]
 
 
@@ -134,7 +135,7 @@ def parse() -> argparse.Namespace:
         type=Path,
         help="holds NLTK's zips: WordNet, the tagger, movie_reviews, vader_lexicon; default: DATA/../nltk",
     )
-    add("--only", nargs="+", choices=names, metavar="SUITE_OR_CELL", help="default: all suites")
+    add("--only", nargs="+", choices=names, metavar="SUITE_OR_CELL", help="default: all suites but few_shot")
     add("--repeats", type=int, default=1, help=f"the median is shown; a peer over {SLOW} s runs once")
     add("--tweets", choices=SIZES, default="42k", help="how many the suites features and models run on")
     add(
@@ -183,7 +184,7 @@ def main() -> None:
         if options.quick:
             shrink(data, data := Path(scratch))
         bench = Bench(Folders(data, nltk, tenfold_folder(data)), options.repeats, options.quick)
-        for block in report(bench, options.only or [*SUITES, *SCRIPTS], options.tweets, options.commands):
+        for block in report(bench, options.only or USUAL, options.tweets, options.commands):
             print(block, flush=True)
             written.append(block)
             if options.out:
