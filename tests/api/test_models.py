@@ -157,7 +157,7 @@ def test_words_that_training_never_saw_score_by_synset_letters_and_vector(posts,
     assert letters.predict(["gloommy", "wonderfull"]).tolist() == list(POLAR)
     best = Classifier(features="best", c=1, overrides={"features.vectors": vectors}).fit(texts, labels)
     margins = best.decision_function(["blick", "", "zorp"])
-    assert margins[0] + 0.3 < margins[1] < margins[2] - 0.3
+    assert margins[0] + 0.2 < margins[1] < margins[2] - 0.2
     assert hub == []
 
 

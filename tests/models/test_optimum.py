@@ -154,9 +154,8 @@ def test_the_svm_of_many_classes_is_one_against_all(reviews, matrix_of):
 def test_naive_bayes_has_scikit_learns_log_probabilities(reviews, matrix_of, features, alpha, weighted):
     (texts, y), unseen = three_classes(reviews), [*reviews[0][-20:], ""]
     weights = np.arange(ROWS) % 5 if weighted else None
-    model = Classifier("nb", features, calibrate=False, overrides={"model.alpha": alpha}).fit(
-        texts, y, weights
-    )
+    overrides = {"model.alpha": alpha, "text.negation_flip": False}  # scikit-learn refuses values below zero
+    model = Classifier("nb", features, calibrate=False, overrides=overrides).fit(texts, y, weights)
     peer = MultinomialNB(alpha=alpha).fit(matrix_of(model, texts), y, weights)
     expected = peer.predict_log_proba(matrix_of(model, unseen))
     np.testing.assert_allclose(np.log(model.predict_proba(unseen)), expected, atol=1e-3)

@@ -122,7 +122,9 @@ def test_every_data_option_runs_on_files_in_its_layout(shell, posts, name):
             named["test"],
             *named.get("extra_tests", {}).values(),
         ]
-        for file in filter(None, files):
+        for number, file in enumerate(filter(None, files)):
+            if time := config.get("time"):  # each file follows the one before
+                rows = rows.with_columns(pl.int_range(pl.len()).add(number * len(rows)).alias(time))
             separator = "\t" if file.endswith(".tsv") else ","
             rows.write_csv(Path(named["folder"], file), include_header=not columns, separator=separator)
         arguments = ["data.root=."]

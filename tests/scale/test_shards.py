@@ -47,7 +47,7 @@ def test_shards_multiply_as_the_whole_matrix(matrix, on_disk, tmp_path, monkeypa
     encoded, dense = matrix
     monkeypatch.setattr(store, "LEAST_FILE_BYTES", 300)
     kept = store.ShardStore(0 if on_disk else 1e9, tmp_path)
-    shards = [Shard(rows, BagRows(encoded.take(rows), rows, CPU, kept.keep)) for rows in deal(50, 7, 0)]
+    shards = [Shard(rows, BagRows(encoded.take(rows), rows, CPU, kept)) for rows in deal(50, 7, 0)]
     check(Sharded(shards), dense)
     assert (kept.spilled > 16 * encoded.entries) == on_disk
     assert not list(tmp_path.iterdir())

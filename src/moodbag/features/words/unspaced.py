@@ -46,9 +46,9 @@ class Unspaced(CountedBlock):
         return Numbering.of(self.keys_)
 
     def names(self) -> pl.Series:
-        characters, radix = pl.Series(self.characters_, dtype=pl.String), max(len(self.characters_), 1)
-        digits = (self.keys_ // radix**power % radix for power in reversed(range(self.length)))
-        return pl.select(pl.concat_str(map(characters.gather, digits))).to_series()
+        characters, radix = np.array(self.characters_, object), max(len(self.characters_), 1)
+        digits = self.keys_[:, None] // radix ** np.arange(self.length)[::-1] % radix
+        return pl.Series(list(map("".join, characters[digits].tolist())), dtype=pl.String)
 
     def fit(self, tokens: Tokens) -> Hits:
         self.characters_ = list(filter(is_unspaced, tokens.words))[:MAX_CHARACTERS]
