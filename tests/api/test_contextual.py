@@ -341,6 +341,7 @@ def test_an_interrupted_run_keeps_what_it_encoded_and_says_how_long_it_needs(
 def test_a_data_module_encodes_each_text_once_and_shows_its_progress(
     encoder, posts, encoded, monkeypatch, capsys
 ):
+    monkeypatch.setitem(encoding.PIECE_CHARACTERS, "cpu", (100, 200))
     monkeypatch.setattr("moodbag.progress.QUIET_SECONDS", 0)
     for _ in range(2):
         data = TextDataModule(*posts(30, seed=7), "contextual", overrides={"features.encoder": encoder})
