@@ -1,5 +1,7 @@
 """Corpus + recipe -> Predictor, under Lightning. No Hydra, and no files."""
 
+import pyarrow  # noqa: F401 (else the tokenizer's threads wait while one of them imports it)
+
 from moodbag.fitting.fit_cache import FitCache
 from moodbag.fitting.protocol import Fit, fit, score
 from moodbag.fitting.recipe import Recipe

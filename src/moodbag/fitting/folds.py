@@ -119,14 +119,11 @@ class Folds:
     @cached_property
     def _tokens_key(self) -> bytes:
         """All that the tokens depend on. A featurizer without blocks makes none, and an encoder adds the texts."""
-        featurizer = self.featurizer
-        text = (
-            featurizer.text,
-            *provenance(featurizer.text),
-            bool(featurizer.blocks),
-            bool(featurizer.context),
-        )
-        return digest((self.corpus.texts, self.corpus.queries, *text) if self.cache.keeps else ())
+        if not self.cache.keeps:
+            return b""
+        text, blocks, context = self.featurizer.text, self.featurizer.blocks, self.featurizer.context
+        steps = text, *provenance(text), bool(blocks), bool(context)
+        return digest((self.corpus.texts, self.corpus.queries, *steps))
 
     @cached_property
     def _features_key(self) -> bytes:
