@@ -5,7 +5,7 @@ one order, by time or else with their units shuffled and the classes evenly inte
 stretch of that order. A row that may be on neither side is left out.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -87,6 +87,11 @@ def folds(corpus: Corpus, k: int, seed: int) -> list[Split]:
     if not (splits := [split for split in splits if len(split[1])]):
         raise _refusal(corpus)
     return splits
+
+
+def unit_numbers(corpus: Corpus) -> np.ndarray:
+    """Each row's unit, numbered from 0 and whatever its time."""
+    return np.unique(_units(replace(corpus, times=None), _first_alike(corpus.keys)), return_inverse=True)[1]
 
 
 def subsample(corpus: Corpus, size: int, seed: int) -> np.ndarray:

@@ -37,6 +37,6 @@ class Continued(Featurizer):
     ) -> Encoded:
         refined = self.text.refine(tokens)
         self.nested[-1].fit(refined.words, refined.counts(), len(refined))
-        encoded = self._transform_refined(refined)
+        encoded = self.transform_refined(refined)
         self.documents_ = encoded.flat.frequencies()
         return encoded

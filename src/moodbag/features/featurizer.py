@@ -128,9 +128,10 @@ class Featurizer:
         return replace(tokens, passages=passages(texts, queries, self.text)) if self.context else tokens
 
     def transform(self, tokens: Tokens) -> Encoded:
-        return self._transform_refined(self.text.refine(tokens))
+        return self.transform_refined(self.text.refine(tokens))
 
-    def _transform_refined(self, tokens: Tokens) -> Encoded:
+    def transform_refined(self, tokens: Tokens) -> Encoded:
+        """Of tokens that `text.refine` has already corrected, stemmed and marked."""
         found = [block.hits(tokens) for block in self._counted]
         bags = self._with_dense(tokens, _counts(tokens, found, self._every_column, self.weighting.weigh))
         context = self.context.values(tokens) if self.context else None

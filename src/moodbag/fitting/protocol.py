@@ -23,7 +23,7 @@ from moodbag.fitting.offsets import tuned_offsets
 from moodbag.fitting.processes import ProcessGroup, launched
 from moodbag.fitting.recipe import Recipe
 from moodbag.fitting.runner import Runner
-from moodbag.fitting.scorers import Learned, ScorerFitter
+from moodbag.fitting.scorers import Learned, Member, ScorerFitter
 from moodbag.models.calibrating import can_calibrate, fitted_link
 from moodbag.models.model import MIN_HELD_ROWS
 from moodbag.scoring.calibration import Link
@@ -49,6 +49,7 @@ class Fit:
     path_measure: str  # what those values are: "log_loss", or the metric
     notes: list[str]
     timed_out: bool  # `trainer.max_time` ran out before or during this fit
+    members: list[Member]  # all that fitting the table again needs
 
     @cached_property
     def train(self) -> Scored:
@@ -122,6 +123,7 @@ def fit(
         learned.path_measure,
         notes,
         OUT_OF_TIME in notes,
+        learned.members,
     )
 
 

@@ -1,6 +1,7 @@
 """From learners to one scorer: a table, a blend merged into one table, or two tables in a row."""
 
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -23,6 +24,14 @@ from moodbag.scoring.table import Cascade, Table
 MIN_SHARE = 0.02  # of a blend; a member with less is not refitted
 
 
+class Member(NamedTuple):
+    """A table is the sum of its members' tables, each times its weight."""
+
+    model: BagModule  # not fitted
+    c: float | None
+    weight: float
+
+
 @dataclass(frozen=True, eq=False)
 class Learned:
     scorer: Table | Cascade
@@ -32,6 +41,7 @@ class Learned:
     c: float | None = None
     path: list[tuple[float, float]] = field(default_factory=list)
     path_measure: str = ""
+    members: list[Member] = field(default_factory=list)  # none for two stages
 
 
 @dataclass(frozen=True)
@@ -64,7 +74,7 @@ class ScorerFitter:
         by_log_loss = len(splits) > 1 and has_rare_class(corpus)
         best = (learner.search_by_log_loss if by_log_loss else learner.search_by_metric)() if splits else None
         learned = self._finished(data, learner.refit(best), best.margins if best else None, learner.notes)
-        return _with_c(learned, learner, best)
+        return _with_c(replace(learned, members=[_member(learner, best, 1)]), learner, best)
 
     def _blend(self, blend: Blend, corpus: Corpus, splits: list[Split]) -> Learned:
         data = self._folds(blend, corpus, splits)
@@ -97,6 +107,7 @@ class ScorerFitter:
         ]
         margins = np.tensordot(weights.astype(np.float32), held, 1) if held else None
         learned = self._finished(data, np.asarray(table), margins, notes)
+        learned = replace(learned, members=[_member(*each) for each in kept])
         penalised = [pair for pair in zip(learners, trials, strict=True) if pair[0].candidates[0] is not None]
         return _with_c(learned, *penalised[0]) if len(penalised) == 1 else learned
 
@@ -145,8 +156,12 @@ class ScorerFitter:
         )
 
 
+def _member(learner: Learner, best: Trial | None, weight: float) -> Member:
+    return Member(learner.model, best.c if best else learner.candidates[0], weight)
+
+
 def _with_c(learned: Learned, learner: Learner, best: Trial | None) -> Learned:
-    c = best.c if best else learner.candidates[0]
+    c = _member(learner, best, 1).c
     return replace(learned, c=c, path=learner.path, path_measure=learner.path_measure)
 
 

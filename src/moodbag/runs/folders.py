@@ -33,8 +33,18 @@ RUN_FILES = (
     "test.arff",
     "lexicon.dic",
     "noisy_labels.csv",
+    "effects.csv",
+    "effects.svg",
+    "by.csv",
 )
-EVALUATION_FILES = ("metrics.json", "predictions.csv", "report.html", "top_features.csv", "mistakes.csv")
+EVALUATION_FILES = (
+    "metrics.json",
+    "predictions.csv",
+    "report.html",
+    "top_features.csv",
+    "mistakes.csv",
+    "by.csv",
+)
 SWEEP_FILES = ("summary.csv", "summary.html")
 
 UNFINISHED = ".unfinished"  # lists the names that a job may write, and outlives it only if it is killed

@@ -25,7 +25,7 @@ from moodbag.features.vectors.pieces import Vectors
 from moodbag.features.words import context  # noqa: F401 (registers its parts)
 from moodbag.features.words.bigrams import Bigrams
 from moodbag.features.words.characters import MAX_ALPHABET, Characters
-from moodbag.features.words.unigrams import Resource, Vocabulary
+from moodbag.features.words.unigrams import Resource, Vocabulary, Words
 from moodbag.features.words.unspaced import MAX_CHARACTERS, Unspaced
 from moodbag.scoring.calibration import Curve
 from moodbag.scoring.table import Cascade, Table
@@ -145,6 +145,12 @@ def _vocabulary(block: Vocabulary) -> Rules:
         yield "names_", len(set(block.names_)) == len(block.names_)
     else:
         yield "names_", _are_vocabulary(block.names_)
+    if isinstance(block, Words) and (words := block.words_) is not None:
+        yield "words_", _are_vocabulary(words) and all(words)
+        yield (
+            "documents_",
+            block.documents_ is not None and _are_ids(block.documents_, np.int32, 2**31, len(words)),
+        )
 
 
 @rules.register

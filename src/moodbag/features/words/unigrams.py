@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from moodbag._native.arrays import mapped, offsets_of, owners, spread, spread_offsets
+from moodbag.features.bags import frequencies
 from moodbag.features.blocks import CountedBlock, Hits
 from moodbag.parts import fitted, register
 from moodbag.text.chunks import WordIndex
@@ -91,6 +92,9 @@ class Words(Vocabulary, CountedBlock):
     resources: dict[str, Resource] = field(default_factory=dict)
     keep_words: bool = False
     names_: list[str] = fitted()
+    # Where resources replace words: the words of the training rows, and how many rows have each.
+    words_: list[str] | None = field(default=None, init=False, repr=False, compare=False)
+    documents_: np.ndarray | None = field(default=None, init=False, repr=False, compare=False)
 
     @cached_property
     def _word_index(self) -> WordIndex:
@@ -104,6 +108,9 @@ class Words(Vocabulary, CountedBlock):
             resource.fit()
         names, places, offsets = self._replace(tokens.words)
         self.names_, ids = intern(names)
+        if not self.keep_words:
+            self.words_ = tokens.words
+            self.documents_ = frequencies(tokens.ids, tokens.offsets, len(tokens.words))
         return _spread(tokens, ids[places], offsets)
 
     def hits(self, tokens: Tokens) -> Hits:
