@@ -5,8 +5,9 @@ from dataclasses import replace
 import pytest
 
 from moodbag.evaluation.diagnostics import confusion
+from moodbag.reports.jobs import Job, Result
 from moodbag.reports.report import report
-from moodbag.reports.summary import Job, Result, Summary
+from moodbag.reports.summary import Summary
 
 NAMES = {
     "short": "e",

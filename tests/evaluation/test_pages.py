@@ -10,9 +10,11 @@ from hypothesis import strategies as st
 from moodbag.evaluation.findings import Mistake, Span
 from moodbag.reports.charts import loss_axis, number_axis, percent_axis
 from moodbag.reports.files import predictions
+from moodbag.reports.jobs import Job, Result
 from moodbag.reports.report import EXCERPT, highlighted, report
-from moodbag.reports.summary import Job, Result, Summary
-from moodbag.reports.terminal import show_run, show_sweep
+from moodbag.reports.summary import Summary
+from moodbag.reports.sweep_table import show_sweep
+from moodbag.reports.terminal import show_run
 
 MARKUP = '"><blink onclick="x">é&amp;'
 

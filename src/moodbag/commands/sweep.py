@@ -31,8 +31,9 @@ from moodbag.commands.plans import Plan, uses_plugin
 from moodbag.errors import MoodbagError
 from moodbag.fitting import FitCache
 from moodbag.io.writers import write
-from moodbag.reports.summary import Job, Result, Summary
-from moodbag.reports.terminal import show_sweep
+from moodbag.reports.jobs import Job, Result
+from moodbag.reports.summary import Summary
+from moodbag.reports.sweep_table import show_sweep
 from moodbag.runs import run
 from moodbag.runs.folders import RUN_FILES, claim
 

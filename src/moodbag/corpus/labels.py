@@ -17,6 +17,12 @@ from moodbag.io.nested import parsed
 AMOUNT = re.compile(r"[-+$€£¥ ]*\d[\d,. ]*[$€£¥%]?")
 LIST_MARKS = ",;|#"
 WORD_MARKS = "+/& "  # these also occur within the name of one class
+_SENTIMENTS = {
+    -1: "negative neg - bad unfavorable unfavourable unhappy dissatisfied dislike con cons",
+    0: "neutral neu neut mixed",
+    1: "positive pos + good favorable favourable happy satisfied like pro pros",
+}
+POLARITY = {name: polarity for polarity, names in _SENTIMENTS.items() for name in names.split()}
 
 
 def tidy(label: object) -> str:

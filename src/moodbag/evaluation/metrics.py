@@ -5,14 +5,15 @@ positives, true negatives, false negatives. Its leading axes let a bootstrap sco
 """
 
 import numpy as np
-import torch
-from torchmetrics.functional.classification import multiclass_stat_scores, multilabel_stat_scores
 
 METRICS = ("macro_f1", "accuracy", "macro_recall")
 FIGURES = ("accuracy", "macro_precision", "macro_recall", "macro_f1")
 
 
 def count(truth: np.ndarray, predicted: np.ndarray, exclusive: bool) -> np.ndarray:
+    import torch  # here, so that `moodbag compare` starts without it
+    from torchmetrics.functional.classification import multiclass_stat_scores, multilabel_stat_scores
+
     labels = truth.shape[1]
     if exclusive:
         stat_scores, pair = multiclass_stat_scores, (predicted.argmax(1), truth.argmax(1))

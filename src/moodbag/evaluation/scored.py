@@ -17,6 +17,7 @@ class Scored:
     probabilities: np.ndarray
     exclusive: bool  # one label a row (max_label), or any number (presence)
     vote_shares: bool = False  # the probabilities are expected shares of the votes
+    folds: np.ndarray | None = None  # [rows]: after cross-validation, the fold that held each row out
 
 
 def pooled(corpus: Corpus, held: list[np.ndarray], tests: list[Scored]) -> tuple[np.ndarray, Scored]:
@@ -27,6 +28,13 @@ def pooled(corpus: Corpus, held: list[np.ndarray], tests: list[Scored]) -> tuple
         np.concatenate([getattr(test, name) for test in tests])[order]
         for name in ("truth", "predicted", "probabilities")
     )
+    folds = np.repeat(np.arange(len(held), dtype=np.int32), list(map(len, held)))[order]
     return rows[order], Scored(
-        corpus.take(rows[order]), truth, predicted, probabilities, tests[0].exclusive, tests[0].vote_shares
+        corpus.take(rows[order]),
+        truth,
+        predicted,
+        probabilities,
+        tests[0].exclusive,
+        tests[0].vote_shares,
+        folds,
     )

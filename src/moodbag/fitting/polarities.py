@@ -5,24 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from moodbag.corpus.corpus import Corpus
-from moodbag.corpus.labels import key
+from moodbag.corpus.labels import POLARITY, key
 from moodbag.corpus.tasks import Task
 from moodbag.scoring.predictor import Predictor
 
 _BASE_LABELS = {"negative", "neutral", "positive"}
-_NAMES = {
-    -1: "negative neg - bad unfavorable unfavourable unhappy dissatisfied dislike con cons",
-    0: "neutral neu neut mixed",
-    1: "positive pos + good favorable favourable happy satisfied like pro pros",
-}
-_POLARITY = {name: polarity for polarity, names in _NAMES.items() for name in names.split()}
 _SCALES = ({"-1", "1"}, {"-1", "0", "1"}, {"1", "2", "3", "4", "5"})
 SAMPLE_ROWS = 5_000
 NEARLY = 0.9  # numbers keep their order if it fits the texts this well, beside the best order
 
 
 def look_like_sentiment(labels: Sequence[str]) -> bool:
-    return set(labels) in _SCALES or all(key(label) in _POLARITY for label in labels)
+    return set(labels) in _SCALES or all(key(label) in POLARITY for label in labels)
 
 
 def placed(corpus: Corpus, task: Task, base: Predictor) -> dict[str, float]:
@@ -35,12 +29,10 @@ def placed(corpus: Corpus, task: Task, base: Predictor) -> dict[str, float]:
     if set(map(key, base.labels)) != _BASE_LABELS or set(names) <= _BASE_LABELS:
         return {}
     found = (
-        np.zeros(len(names))
-        if set(names) <= set(_POLARITY)
-        else _by_texts(task.usable(corpus)[0], task, base)
+        np.zeros(len(names)) if set(names) <= set(POLARITY) else _by_texts(task.usable(corpus)[0], task, base)
     )
     return {
-        label: float(_POLARITY.get(name, polarity))
+        label: float(POLARITY.get(name, polarity))
         for label, name, polarity in zip(corpus.labels, names, found, strict=True)
     }
 
@@ -65,7 +57,7 @@ def mixtures(polarities: Sequence[float], base_labels: Sequence[str]) -> np.ndar
 
 
 def _polarities(base_labels: Sequence[str]) -> np.ndarray:
-    return np.array([_POLARITY[key(label)] for label in base_labels])
+    return np.array([POLARITY[key(label)] for label in base_labels])
 
 
 def _spread(values: np.ndarray) -> np.ndarray:

@@ -75,7 +75,7 @@ def cross_validate(
     )
     mistakes.sort(key=lambda mistake: -mistake.confidence)
     tested = Tested({"test": test}, mistakes[: inspection.MISTAKES], [note])
-    return tested, FoldAnswers(rows, test.predicted, test.probabilities)
+    return tested, FoldAnswers(rows, test.predicted, test.probabilities, test.folds)
 
 
 def as_stored(answers: FoldAnswers, predictor: Predictor, task: Task, corpus: Corpus) -> Tested:
@@ -88,5 +88,6 @@ def as_stored(answers: FoldAnswers, predictor: Predictor, task: Task, corpus: Co
         answers.probabilities,
         task.exclusive,
         predictor.link.vote_shares,
+        answers.folds,
     )
     return Tested({"test": test}, inspection.mistakes(None, test), [])

@@ -51,6 +51,7 @@ class FoldAnswers:
     rows: np.ndarray  # positions among the pooled rows that the task can use
     predicted: np.ndarray  # bool [rows, labels]
     probabilities: np.ndarray
+    folds: np.ndarray | None = None  # the fold that held each row out; format 1 does not say
 
 
 @dataclass(frozen=True, eq=False)
