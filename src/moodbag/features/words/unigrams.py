@@ -92,7 +92,7 @@ class Words(Vocabulary, CountedBlock):
     resources: dict[str, Resource] = field(default_factory=dict)
     keep_words: bool = False
     names_: list[str] = fitted()
-    # Where resources replace words: the words of the training rows, and how many rows have each.
+    # With resources, whose features stand for words: the words of the training rows, and how many rows have each.
     words_: list[str] | None = field(default=None, init=False, repr=False, compare=False)
     documents_: np.ndarray | None = field(default=None, init=False, repr=False, compare=False)
 
@@ -108,9 +108,8 @@ class Words(Vocabulary, CountedBlock):
             resource.fit()
         names, places, offsets = self._replace(tokens.words)
         self.names_, ids = intern(names)
-        if not self.keep_words:
-            self.words_ = tokens.words
-            self.documents_ = frequencies(tokens.ids, tokens.offsets, len(tokens.words))
+        self.words_ = tokens.words
+        self.documents_ = frequencies(tokens.ids, tokens.offsets, len(tokens.words))
         return _spread(tokens, ids[places], offsets)
 
     def hits(self, tokens: Tokens) -> Hits:
