@@ -22,10 +22,13 @@ def owners(offsets: np.ndarray) -> np.ndarray:
 def gather(offsets: np.ndarray, runs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The positions of the items of these runs, laid end to end, and the offsets of that layout."""
     starts = offsets[:-1].take(runs)
-    lengths = offsets[1:].take(runs) - starts
+    return ranges(starts, offsets[1:].take(runs) - starts)
+
+
+def ranges(starts: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The ranges of these lengths from these starts, laid end to end, and the offsets of that layout."""
     taken = offsets_of(lengths)
-    starts -= taken[:-1]
-    positions = starts.repeat(lengths)
+    positions = (starts - taken[:-1]).repeat(lengths)
     positions += np.arange(taken[-1])
     return positions, taken
 

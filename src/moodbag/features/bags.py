@@ -1,12 +1,13 @@
 """A sparse matrix as bags of feature ids."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from moodbag._native.arrays import gathered, mapped, offsets_of, renumbering
+from moodbag._native.threads import in_threads
 from moodbag.features import loops
 from moodbag.parts import register
 
@@ -48,6 +49,11 @@ class Bags:
         ends = np.zeros(offsets.shape[1], np.int64)
         loops.count(ids, offsets, slots, found, counts, ends)
         return cls(found[: ends[-1]], counts[: ends[-1]], ends, width)
+
+    @classmethod
+    def of_runs(cls, make: Callable[[slice], "Bags"], runs: list[slice], room: int) -> "Bags":
+        """`stacked`, of the bags that `make` gives each run of rows, in threads."""
+        return make(runs[0]) if len(runs) == 1 else cls.stacked(in_threads(make, runs), room)
 
     @classmethod
     def stacked(cls, parts: Iterable["Bags"], room: int) -> "Bags":

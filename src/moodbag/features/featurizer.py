@@ -207,7 +207,4 @@ def _counts(
             mapped(column, hit_ids[ends[rows.start] : ends[rows.stop]], ids[filled : (filled := runs[-1])])
         return weigh(Bags.counted(ids, offsets, columns[1]), lengths[rows])
 
-    parts = pieces(tokens.offsets, *PIECE_TOKENS)
-    if len(parts) == 1:
-        return count(parts[0])
-    return Bags.stacked(in_threads(count, parts), sum(len(hits.ids) for hits in found))
+    return Bags.of_runs(count, pieces(tokens.offsets, *PIECE_TOKENS), sum(len(hits.ids) for hits in found))

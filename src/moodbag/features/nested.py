@@ -2,19 +2,23 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass, replace
-from itertools import chain
+from functools import cached_property
+from itertools import chain, compress
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from moodbag._native.arrays import gather, offsets_of, owners
 from moodbag._native.numbering import distinct
+from moodbag._native.threads import pieces
 from moodbag.errors import MoodbagError
 from moodbag.features.bags import Bags
-from moodbag.features.blocks import Block, Hits
+from moodbag.features.blocks import PIECE_TOKENS, Block, Hits
 from moodbag.features.encoded import Nested
 from moodbag.features.words.unigrams import Resource, Vocabulary, look_up, meanings
 from moodbag.parts import fitted, register
+from moodbag.text.chunks import Lines, WordIndex
 from moodbag.text.negation import are_flipped, in_scope
 from moodbag.text.tokens import Tokens, intern
 
@@ -24,9 +28,14 @@ OPPOSITE = -0.5  # what a flipped word has of the plain word's parts
 def word_bags(tokens: Tokens, wanted: np.ndarray | None = None) -> Bags:
     """Documents x words: (1 + log count) / sqrt(words in the document), of the wanted tokens or all."""
     ids = tokens.ids if wanted is None else np.where(wanted, tokens.ids, -1)
-    bags = Bags.counted(ids, tokens.offsets, len(tokens.words))
-    lengths = np.sqrt(tokens.lengths, dtype=np.float32).repeat(bags.lengths)
-    return replace(bags, values=(1 + np.log(bags.values)) / lengths)
+    roots = np.sqrt(tokens.lengths, dtype=np.float32)
+
+    def count(rows: slice) -> Bags:
+        offsets = tokens.offsets[rows.start : rows.stop + 1]
+        bags = Bags.counted(ids[offsets[0] : offsets[-1]], offsets - offsets[0], len(tokens.words))
+        return replace(bags, values=(1 + np.log(bags.values)) / roots[rows].repeat(bags.lengths))
+
+    return Bags.of_runs(count, pieces(tokens.offsets, *PIECE_TOKENS), len(ids))
 
 
 def opposed(parts: Bags, words: list[str]) -> Bags:
@@ -98,6 +107,8 @@ class Categories(Vocabulary, NestedBlock):
     def fit(self, words: list[str], frequencies: np.ndarray, documents: int) -> Bags:
         for resource in self.resources.values():
             resource.fit()
+        for name in ("_index", "_listed"):
+            vars(self).pop(name, None)
         offsets, names = self._meanings(words)
         self.names_, ids = intern(names)
         return Bags.counted(ids, offsets, self.width)
@@ -107,7 +118,18 @@ class Categories(Vocabulary, NestedBlock):
         ids = look_up(self._index, names)
         return Bags.counted(ids, offsets, self.width)
 
+    @cached_property
+    def _listed(self) -> WordIndex | None:
+        """The words that the resources list, if each has the optional attribute `listed`."""
+        lists: list[Any] = [getattr(resource, "listed", None) for resource in self.resources.values()]
+        return None if None in lists else WordIndex(list(chain.from_iterable(lists)))
+
     def _meanings(self, words: list[str]) -> tuple[np.ndarray, list[str]]:
-        found = meanings(self.resources, [word.removeprefix("#") or word for word in words])
-        lengths = np.fromiter(map(len, found), np.int64, len(found))
-        return offsets_of(lengths), list(chain.from_iterable(filter(None, found)))
+        """Each word's offset into the feature names, and the names. Words that no resource lists are skipped."""
+        lines, asked = Lines.of(words), np.ones(len(words), bool)
+        if self._listed:
+            asked = (self._listed.find(lines.fingerprints()) >= 0) | ~lines.are_alphanumeric()
+        bare = [word.removeprefix("#") or word for word in compress(words, asked.tobytes())]
+        found, lengths = meanings(self.resources, bare), np.zeros(len(words), np.int64)
+        lengths[asked] = np.fromiter(map(len, found), np.int64, len(found))
+        return offsets_of(lengths), list(chain.from_iterable(found))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise
 from typing import Any
 
@@ -25,6 +26,7 @@ from moodbag._native.numbering import SEED, Numbering, mixed
 
 LINE_END = ord("\n")
 _SPACE = ord(" ")
+_IS_OTHER = bytes(not (bytes([byte]).isalnum() or byte == LINE_END) for byte in range(256))
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +39,9 @@ class Lines:
     @classmethod
     def of(cls, strings: list[str]) -> "Lines":
         data = np.frombuffer("\n".join([*strings, ""]).encode(), np.uint8)
-        return cls(data, np.append(0, (data == LINE_END).nonzero()[0] + 1))
+        offsets = np.zeros(1 + np.count_nonzero(ends := data == LINE_END), np.int64)
+        np.add(ends.nonzero()[0], 1, out=offsets[1:])
+        return cls(data, offsets)
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -55,6 +59,35 @@ class Lines:
         strings.pop()
         return strings
 
+    def fingerprints(self) -> np.ndarray:
+        """They hold in this process only."""
+        _fingerprint(self.data, self.offsets, SEED, keys := np.empty(len(self), np.int64))
+        return keys
+
+    def are_alphanumeric(self) -> np.ndarray:
+        """A mask of the lines that hold only ASCII letters and digits."""
+        others = np.frombuffer(self.data.tobytes().translate(_IS_OTHER), bool).nonzero()[0]
+        mask = np.ones(len(self), bool)
+        mask[self.offsets[1:].searchsorted(others, "right")] = False
+        return mask
+
+    def start_with(self, *prefixes: str) -> np.ndarray:
+        """A mask of the lines that start with any of these."""
+        return self._have(_affixes(prefixes), False)
+
+    def end_with(self, *suffixes: str) -> np.ndarray:
+        return self._have(_affixes(suffixes), True)
+
+    def _have(self, affixes: "Lines", at_end: bool) -> np.ndarray:
+        found = np.zeros(len(self), np.uint8)
+        _find_affixes(self.data, self.offsets, affixes.data, affixes.offsets, at_end, found)
+        return found.view(bool)
+
+
+@cache
+def _affixes(strings: tuple[str, ...]) -> Lines:
+    return Lines.of(list(strings))
+
 
 class WordIndex:
     """Finds fingerprints among those of some distinct words."""
@@ -68,10 +101,7 @@ class WordIndex:
 
 
 def fingerprints(words: list[str]) -> np.ndarray:
-    """They hold in this process only."""
-    lines = Lines.of(words)
-    _fingerprint(lines.data, lines.offsets, SEED, keys := np.empty(len(lines), np.int64))
-    return keys
+    return Lines.of(words).fingerprints()
 
 
 def split(
@@ -122,6 +152,19 @@ def _fingerprint(data: Bytes, offsets: Longs, seed: int, keys: LongsOut) -> None
         for place in range(offsets[line], end, 8):
             code = _absorb(code, _word(data, place), min(8, end - place))
         keys[line] = code >> at(1)
+
+
+@kernel
+def _find_affixes(
+    data: Bytes, offsets: Longs, affixes: Bytes, affix_offsets: Longs, at_end: bool, found: BytesOut
+) -> None:
+    for affix in range(len(affix_offsets) - 1):
+        first, length = affix_offsets[affix], affix_offsets[affix + 1] - affix_offsets[affix] - 1
+        for line in range(len(found)):
+            start, same = max(offsets[line + 1] - 1 - length, 0) if at_end else offsets[line], 0
+            while same < length and data[at(start + same)] == affixes[at(first + same)]:  # or a line ends
+                same += 1
+            found[line] |= same == length
 
 
 @kernel

@@ -1,14 +1,15 @@
 """Negators, the words in their scope, and the opinion words that they flip."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import repeat
+from dataclasses import dataclass
+from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
 
 from moodbag._native.arrays import mapped
+from moodbag._native.compiled import BytesOut, Ints, IntsOut, Longs, at, kernel
 from moodbag.parts import fitted, register
+from moodbag.text.chunks import Lines, WordIndex
 from moodbag.text.tokens import Tokens
 from moodbag.text.wordlists import near_negations, negation_ends, negations, opinion_words, rated_words
 
@@ -16,7 +17,7 @@ FLIPPED = "NEGATED_"  # before a flipped word. Tokens are in lower case, so no t
 CLEAR_RATING = 1.0  # VADER's words nearer to zero, such as "want", are no opinion words
 _PUNCTUATION = ".,:;!?"
 _CLAUSE_MARKS = _PUNCTUATION + "\N{EM DASH}\N{EN DASH}()"  # but no hyphen, which "not-so-good" has
-_PLAIN, _POSITIVE, _NEGATIVE, _END, _NEGATOR = range(5)
+_PLAIN, _POSITIVE, _NEGATIVE, _END, _NEGATOR, _FLIPPED = range(-1, 5)
 
 
 def is_not(word: str) -> bool:
@@ -26,13 +27,28 @@ def is_not(word: str) -> bool:
 
 def in_scope(tokens: Tokens) -> np.ndarray:
     """True for the tokens after a negator, up to the next punctuation mark or "but", other than flipped words."""
-    negators = negations()
-    kinds = [(w in negators or w[-3:] == "n't") - (w[0] in _PUNCTUATION or w == "but") for w in tokens.words]
-    kind = mapped(np.array(kinds, np.int32), tokens.ids)
-    opens, closes = kind > 0, kind < 0
-    last = np.maximum.accumulate(np.where(opens | closes, np.arange(len(opens)), -1))
-    unflipped = ~are_flipped(tokens.words).take(tokens.ids)
-    return (last >= tokens.offsets[tokens.documents]) & opens[last] & ~opens & unflipped
+    listed, lines = _but_and_negators().find(tokens.keys), tokens.lines
+    kinds = np.full(len(lines), _PLAIN, np.int32)
+    kinds[lines.start_with(FLIPPED)] = _FLIPPED
+    kinds[(listed == 0) | lines.start_with(*_PUNCTUATION)] = _END
+    kinds[(listed > 0) | lines.end_with("n't")] = _NEGATOR
+    _mark_scopes(tokens.ids, tokens.offsets, kinds, inside := np.empty(len(tokens.ids), np.uint8))
+    return inside.view(bool)
+
+
+@cache
+def _but_and_negators() -> WordIndex:
+    return WordIndex(["but", *negations()])
+
+
+@kernel
+def _mark_scopes(ids: Ints, offsets: Longs, kinds: Ints, inside: BytesOut) -> None:
+    for row in range(len(offsets) - 1):
+        is_open = False
+        for place in range(offsets[row], offsets[row + 1]):
+            kind = kinds[at(ids[at(place)])]
+            is_open = (is_open | (kind == _NEGATOR)) & (kind != _END)
+            inside[at(place)] = is_open & (kind == _PLAIN)
 
 
 @register("flipper")
@@ -51,9 +67,11 @@ class Flipper:
     negators_: list[str] = fitted()
 
     @cached_property
-    def _kinds(self) -> dict[str, int]:
+    def _listed(self) -> tuple[WordIndex, np.ndarray]:
+        """The words of all lists, and the kind of each. A later list overrules an earlier one."""
         lists = (self.positive_, self.negative_, self.ends_, self.negators_)
-        return {word: kind for kind, words in enumerate(lists, _POSITIVE) for word in words}
+        kinds = {word: kind for kind, words in enumerate(lists, _POSITIVE) for word in words}
+        return WordIndex(list(kinds)), np.fromiter(kinds.values(), np.int32)
 
     def fit(self) -> Self:
         good, bad = map(frozenset.union, opinion_words(), rated_words(CLEAR_RATING))
@@ -62,23 +80,36 @@ class Flipper:
         return self
 
     def flip(self, tokens: Tokens) -> Tokens:
-        unlisted = [_END * (word[0] in _CLAUSE_MARKS) for word in tokens.words]
-        kinds = mapped(np.fromiter(map(self._kinds.get, tokens.words, unlisted), np.int32), tokens.ids)
-        places = (kinds != _PLAIN).nonzero()[0]
-        pairs = (kinds[places[:-1]] == _NEGATOR).nonzero()[0]
-        negators, targets = places[pairs], places[pairs + 1]
-        ends = tokens.offsets[tokens.offsets.searchsorted(negators, "right")]  # of their documents
-        flips = (kinds[targets] < _END) & (targets - negators <= self.reach) & (targets < ends)
-        if not flips.any():
+        index, listed_kinds = self._listed
+        kinds = mapped(listed_kinds, index.find(tokens.keys))
+        kinds[(kinds == _PLAIN) & tokens.lines.start_with(*_CLAUSE_MARKS)] = _END
+        ids, is_flipped = tokens.ids.copy(), np.zeros(len(kinds), np.uint8)
+        _flip(ids, tokens.offsets, kinds, self.reach, is_flipped)
+        if not len(flipped := is_flipped.nonzero()[0]):
             return tokens
-        negators, targets = negators[flips], targets[flips]
-        ids, wanted = tokens.ids.copy(), np.ones(len(kinds), bool)
-        flipped, among = np.unique(ids[targets], return_inverse=True)
-        ids[targets] = len(tokens.words) + among
-        wanted[negators[kinds[targets] == _NEGATIVE]] = False
-        words = tokens.words + [FLIPPED + tokens.words[word] for word in flipped.tolist()]
-        return replace(tokens, words=words, ids=ids).keep(wanted)
+        words = tokens.words + [""] * len(kinds)
+        for word in flipped.tolist():
+            words[len(kinds) + word] = FLIPPED + words[word]
+        return tokens.replaced(words, ids)
+
+
+@kernel
+def _flip(ids: IntsOut, offsets: Longs, kinds: Ints, reach: int, is_flipped: BytesOut) -> None:
+    """A flipped word's id rises by the number of words, and a negator that cancels gets the id -1."""
+    for row in range(len(offsets) - 1):
+        for negator in range(offsets[row], offsets[row + 1]):
+            if ids[at(negator)] >= len(kinds) or kinds[at(ids[at(negator)])] != _NEGATOR:
+                continue
+            for place in range(negator + 1, min(negator + 1 + reach, offsets[row + 1])):
+                word = ids[at(place)]
+                kind = kinds[at(word)]
+                if kind in (_POSITIVE, _NEGATIVE):
+                    ids[at(place)], is_flipped[at(word)] = len(kinds) + word, 1
+                if kind == _NEGATIVE:
+                    ids[at(negator)] = -1
+                if kind != _PLAIN:
+                    break
 
 
 def are_flipped(words: list[str]) -> np.ndarray:
-    return np.fromiter(map(str.startswith, words, repeat(FLIPPED)), bool, len(words))
+    return Lines.of(words).start_with(FLIPPED)

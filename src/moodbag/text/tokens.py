@@ -9,9 +9,10 @@ from itertools import compress, count
 import numpy as np
 import polars as pl
 
-from moodbag._native.arrays import gathered, mapped, offsets_of, owners, renumbering
+from moodbag._native.arrays import gathered, mapped, owners, renumbering
+from moodbag._native.compiled import BytesOut, IntsOut, LongsOut, at, kernel
 from moodbag._native.numbering import distinct, first_appearances
-from moodbag.text.chunks import fingerprints
+from moodbag.text.chunks import Lines, fingerprints
 
 
 def intern(strings: list[str]) -> tuple[list[str], np.ndarray]:
@@ -44,9 +45,14 @@ class Tokens:
         return self.offsets[1:] - self.offsets[:-1]
 
     @cached_property
+    def lines(self) -> Lines:
+        """The words as bytes, for tests on all of them at once."""
+        return Lines.of(self.words)
+
+    @cached_property
     def keys(self) -> np.ndarray:
         """The fingerprint of each word."""
-        return fingerprints(self.words)
+        return self.lines.fingerprints()
 
     def counts(self) -> np.ndarray:
         return np.bincount(self.ids, minlength=len(self.words))
@@ -58,13 +64,16 @@ class Tokens:
     def take(self, rows: np.ndarray) -> "Tokens":
         """These documents, knowing nothing of the words of the others."""
         passages = None if self.passages is None else self.passages.gather(rows)
-        return replace(self._subset(*gathered(self.ids, self.offsets, rows)), passages=passages)
+        return Tokens(*_compacted(self.words, *gathered(self.ids, self.offsets, rows)), passages=passages)
 
     def keep(self, wanted: np.ndarray) -> "Tokens":
         """Only the tokens where `wanted` is true."""
-        places = None if self.places is None else self.places[wanted]
-        kept = self._subset(self.ids.compress(wanted), offsets_of(wanted)[self.offsets])
-        return replace(kept, places=places, passages=self.passages)
+        return self.replaced(self.words, np.where(wanted, self.ids, -1))
+
+    def replaced(self, words: list[str], ids: np.ndarray) -> "Tokens":
+        """With `words[ids[t]]` for token t. The id -1 drops the token. The ids are overwritten."""
+        places = None if self.places is None else self.places[ids >= 0]
+        return Tokens(*_compacted(words, ids, self.offsets.copy()), places, self.passages)
 
     def rewrite(self, words: list[str]) -> "Tokens":
         """With `words[i]` for each `self.words[i]`. An empty string drops the token."""
@@ -79,7 +88,23 @@ class Tokens:
         words = [forms[pair % len(forms)].format(self.words[pair // len(forms)]) for pair in pairs.tolist()]
         return replace(self, ids=ids).rewrite(words)
 
-    def _subset(self, ids: np.ndarray, offsets: np.ndarray) -> "Tokens":
-        used = np.zeros(len(self.words), bool)
-        used[ids] = True
-        return Tokens(list(compress(self.words, used.tolist())), mapped(renumbering(used), ids, ids), offsets)
+
+def _compacted(
+    words: list[str], ids: np.ndarray, offsets: np.ndarray
+) -> tuple[list[str], np.ndarray, np.ndarray]:
+    """Without the id -1, and without the words that do not occur. Both arrays are overwritten."""
+    _close_gaps(ids, offsets, used := np.zeros(len(words), np.uint8))
+    ids = ids[: offsets[-1]]
+    return list(compress(words, used.tobytes())), mapped(renumbering(used), ids, ids), offsets
+
+
+@kernel
+def _close_gaps(ids: IntsOut, offsets: LongsOut, used: BytesOut) -> None:
+    filled = start = 0
+    for row in range(1, len(offsets)):
+        for place in range(start, offsets[row]):
+            word = ids[at(place)]
+            if word >= 0:
+                ids[at(filled)], used[at(word)] = word, 1
+                filled += 1
+        start, offsets[row] = offsets[row], filled

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import repeat
+from itertools import chain, repeat
 from typing import Self
 
 import numpy as np
@@ -59,6 +59,10 @@ class Opinion:
     def _features(self) -> dict[str, tuple[str, ...]]:
         return _entries(self.sides, [SIDES[:1], SIDES[1:]])
 
+    @property
+    def listed(self) -> list[str]:
+        return list(chain.from_iterable(self.lists_))
+
     def fit(self) -> Self:
         sources = zip((self.positive_words, self.negative_words), opinion_words(), strict=True)
         good, bad = (read_words(path) if path else shipped for path, shipped in sources)
@@ -82,6 +86,10 @@ class Ratings:
     def _features(self) -> dict[str, tuple[str, ...]]:
         return _entries(_sides(self.lists_), [RATINGS[:1], RATINGS[1:2], RATINGS[::2], RATINGS[1::2]])
 
+    @property
+    def listed(self) -> list[str]:
+        return list(chain.from_iterable(self.lists_))
+
     def fit(self) -> Self:
         self.lists_ = [
             sorted(words) for least in (CLEAR_RATING, STRONG_RATING) for words in rated_words(least)
@@ -96,6 +104,8 @@ class Ratings:
 @dataclass
 class Faces(Rule):
     """Smiles and frowns count as opinion words, so that an emoji unseen in training still has a weight."""
+
+    listed = ()
 
     def lookup(self, words: list[str]) -> list[tuple[str, ...]]:
         return [

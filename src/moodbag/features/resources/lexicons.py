@@ -78,12 +78,16 @@ class Liwc:
             self.table_, self.prefixes_ = _empath(), WordTable.of({})
         return self
 
+    @property
+    def listed(self) -> list[str] | None:
+        return None if self.prefixes_.words else self.table_.words
+
     def lookup(self, words: list[str]) -> list[tuple[str, ...]]:
-        listed = self.table_.lookup(words)
+        whole = self.table_.lookup(words)
         if not self.prefixes_.words:
-            return listed
+            return whole
         matched = self.prefixes_.lookup_prefixes(words)
-        return [own or wildcard for own, wildcard in zip(listed, matched, strict=True)]
+        return [own or wildcard for own, wildcard in zip(whole, matched, strict=True)]
 
     @property
     def description(self) -> str:

@@ -6,9 +6,11 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from moodbag._native.arrays import mapped, ranges, renumbering
 from moodbag._native.compiled import Ints, Longs, LongsOut, at, kernel
 from moodbag._native.numbering import Numbering, distinct
 from moodbag.errors import MoodbagError
+from moodbag.features import bags
 from moodbag.features.bags import Bags
 from moodbag.features.nested import NestedBlock, opposed
 from moodbag.parts import fitted, register
@@ -72,9 +74,9 @@ class Characters(NestedBlock):
         self.alphabet_ = np.sort(common).astype(np.int32)
         keys, offsets = self._grams(points)
         keys, ids = distinct(keys)
-        grams = Bags.counted(ids, offsets, len(keys))
-        shared = grams.frequencies() > 1
-        grams, self.keys_ = grams.keep(shared), keys[shared]
+        shared = bags.frequencies(ids, offsets, len(keys)) > 1
+        self.keys_ = keys[shared]
+        grams = Bags.counted(mapped(renumbering(shared), ids, ids), offsets, self.width)
         # An upper bound on document frequency: a document counts once for each of its words with the n-gram.
         having = np.bincount(grams.ids, frequencies.repeat(grams.lengths), self.width).clip(max=documents)
         self.idf_ = (1 + np.log((1 + documents) / (1 + having))).astype(np.float32)
@@ -93,9 +95,9 @@ class Characters(NestedBlock):
     def _grams(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The keys of all n-grams of the padded words, and each word's offset into the keys."""
         digits = self._letters.find(points.astype(np.int64)) + 1
-        starts = np.append((points == SPACE).nonzero()[0][::2], len(points))
+        starts = (points == SPACE).nonzero()[0]
         keys, offsets = (
-            np.empty(len(points) * (self.longest - self.shortest + 1), np.int64),
+            np.empty((len(points) + len(starts)) * (self.longest - self.shortest + 1), np.int64),
             np.zeros_like(starts),
         )
         _cut_grams(digits, starts, len(self.alphabet_) + 1, self.shortest, self.longest, keys, offsets)
@@ -109,9 +111,9 @@ def _cut_grams(
     """Write the key of every n-gram. The digit 0 marks a character outside the alphabet, which ends n-grams."""
     count = 0
     for word in range(1, len(starts)):
-        for first in range(starts[word - 1], starts[word]):
+        for first in range(starts[word - 1], starts[word] + 1):
             key = 0
-            for last in range(first, min(first + longest, starts[word])):
+            for last in range(first, min(first + longest, starts[word] + 1)):
                 if not digits[at(last)]:
                     break
                 key = key * radix + digits[at(last)]
@@ -122,5 +124,12 @@ def _cut_grams(
 
 
 def _code_points(words: list[str]) -> np.ndarray:
-    padded = "".join([f" {word.removeprefix(FLIPPED)[:LONGEST_WORD]} " for word in words])
-    return np.frombuffer(padded.encode("utf-32-le"), "<u4").astype(np.int32)
+    """The words between spaces, of which neighbours share one."""
+    text = " ".join(["", *words, ""]).replace(" " + FLIPPED, " ")
+    points = np.frombuffer(text.encode("utf-32-le"), "<i4")
+    spaces = (points == SPACE).nonzero()[0]
+    excess = spaces[1:] - spaces[:-1] - 1 - LONGEST_WORD
+    long = (excess > 0).nonzero()[0]
+    return (
+        np.delete(points, ranges(spaces[long] + 1 + LONGEST_WORD, excess[long])[0]) if len(long) else points
+    )

@@ -13,14 +13,15 @@ from moodbag.text.tokens import Tokens
 from moodbag.text.tweets import QUERY_TERM
 
 FAR = 10**9
+_PLACES = ("just before", "just after", "before", "after")
 
 
 class InContext(Words):
     """A second feature for some tokens: the word, marked with its context, such as `NOT_good`."""
 
     @abstractmethod
-    def marks(self, tokens: Tokens) -> tuple[np.ndarray, list[str]]:
-        """Each token's index into the templates, or -1 for no feature; and the templates, such as "NOT_{}"."""
+    def marks(self, tokens: Tokens) -> tuple[np.ndarray, np.ndarray, list[str]]:
+        """The positions of these tokens, each one's index into the templates, and the templates, such as "NOT_{}"."""
 
     def fit(self, tokens: Tokens) -> Hits:
         marked, positions = self._marked(tokens)
@@ -34,17 +35,17 @@ class InContext(Words):
 
     def _marked(self, tokens: Tokens) -> tuple[Tokens, np.ndarray]:
         """The marked tokens alone, as one document, and their positions in `tokens`."""
-        marks, forms = self.marks(tokens)
-        positions = (marks >= 0).nonzero()[0]
+        positions, marks, forms = self.marks(tokens)
         some = Tokens(tokens.words, tokens.ids[positions], np.array([0, len(positions)]))
-        return some.mark(marks[positions], forms), positions
+        return some.mark(marks, forms), positions
 
 
 @register("negated")
 @dataclass
 class Negated(InContext):
-    def marks(self, tokens: Tokens) -> tuple[np.ndarray, list[str]]:
-        return in_scope(tokens).astype(np.int32) - 1, ["NOT_{}"]
+    def marks(self, tokens: Tokens) -> tuple[np.ndarray, np.ndarray, list[str]]:
+        positions = in_scope(tokens).nonzero()[0]
+        return positions, np.zeros(len(positions), np.int32), ["NOT_{}"]
 
 
 @register("around_query")
@@ -58,20 +59,22 @@ class AroundQuery(InContext):
     close: int = 2
     near: int = 6
 
-    def marks(self, tokens: Tokens) -> tuple[np.ndarray, list[str]]:
+    def marks(self, tokens: Tokens) -> tuple[np.ndarray, np.ndarray, list[str]]:
         distances = query_distances(tokens)
         reach = np.abs(distances)
-        marks = np.where((reach > 0) & (reach <= self.near), 2 * (reach > self.close) + (distances > 0), -1)
-        return marks, [
-            f"{{}} {place} {QUERY_TERM}" for place in ("just before", "just after", "before", "after")
-        ]
+        positions = ((reach > 0) & (reach <= self.near)).nonzero()[0]
+        marks = 2 * (reach[positions] > self.close) + (distances[positions] > 0)
+        return positions, marks, [f"{{}} {place} {QUERY_TERM}" for place in _PLACES]
 
 
 def query_distances(tokens: Tokens) -> np.ndarray:
-    """How many tokens after (+) or before (-) the nearest query each token stands; FAR if there is none."""
-    queries = np.array([QUERY_TERM in word for word in tokens.words], bool)  # also with a tag or NOT_
+    """How many tokens after (+) or before (-) the nearest query each token stands; FAR if its text has none.
+
+    It is empty if no text has a query.
+    """
+    queries = tokens.lines.start_with(QUERY_TERM, f"NOT_{QUERY_TERM}")  # a tag may follow
     if not queries.any():
-        return np.full(len(tokens.ids), FAR)
+        return np.empty(0, np.int64)
     places, is_query = np.arange(len(tokens.ids)), queries.take(tokens.ids)
     last = np.maximum.accumulate(np.where(is_query, places, -1))
     following = np.minimum.accumulate(np.where(is_query, places, len(places))[::-1])[::-1]

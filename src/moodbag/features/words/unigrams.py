@@ -19,6 +19,8 @@ from moodbag.text.tokens import Tokens, intern
 
 
 class Resource(Protocol):
+    """It may also have `listed`: words among which are all that it knows of those made of ASCII letters and digits."""
+
     @property
     def description(self) -> str:
         """A line for the run's log and report, or nothing."""
@@ -120,7 +122,7 @@ class Words(Vocabulary, CountedBlock):
         return _spread(tokens, ids[ids >= 0], offsets_of(ids >= 0)[offsets])
 
     def keep(self, wanted: np.ndarray) -> None:
-        self.names_ = list(compress(self.names_, wanted.tolist()))
+        self.names_ = list(compress(self.names_, wanted.tobytes()))
         for name in ("_index", "_word_index"):
             vars(self).pop(name, None)
 
