@@ -16,6 +16,7 @@ from moodbag.errors import MoodbagError, check_choice
 from moodbag.estimator import Estimator, not_fitted, with_synonyms
 from moodbag.io.fields import strip_texts
 from moodbag.io.strings import as_strings, as_texts
+from moodbag.scoring.compression import TOLERANCE
 from moodbag.scoring.explanation import Explanation
 from moodbag.scoring.predictor import Predictor
 
@@ -155,6 +156,11 @@ class Classifier(Estimator):
                 check_choice("label", label, self.predictor_.labels)
             label = self.predictor_.labels[self._columns[matches.index(True)]]
         return self.predictor_.explain(self._texts([text])[0], as_strings([query], "query")[0], label)
+
+    def compress(self, tolerance: float = TOLERANCE) -> Self:
+        """Drop the least useful features and round the weights, so that `save` writes about a tenth as much."""
+        self._check_fitted()
+        return self._adopt(self.predictor_.compressed(tolerance))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         self._check_fitted()

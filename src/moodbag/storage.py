@@ -1,6 +1,7 @@
 """The model file: safetensors arrays, and JSON that names each part through the registry. No code, no pickle."""
 
 import json
+import lzma
 import os
 import zlib
 from collections.abc import Mapping, Sequence
@@ -19,12 +20,15 @@ from moodbag.replacing import replacing
 
 FORMAT_VERSION = 2
 _LONG_LIST = 64  # longer lists of strings go in an array, as the JSON header may hold only 100 MB
+_SPARSE = 1 / 3  # a matrix in which a smaller share is not zero is stored as those cells and their places
+_PACKED = "packed"
 
 
-def dumps(part: object) -> bytes:
-    """The bytes of a model file that holds `part`."""
+def dumps(part: object, packed: bool = False) -> bytes:
+    """The bytes of a model file that holds `part`. A `packed` one is smaller, and slower to write and read."""
     arrays: dict[str, np.ndarray] = {}
     model = _dump(part, arrays)
+    arrays = {_PACKED: _pack(arrays)} if packed else arrays
     header = {"format_version": FORMAT_VERSION, "checksum": _checksum(model, arrays), "model": model}
     return save(arrays, {"moodbag": json.dumps(header)})
 
@@ -49,10 +53,10 @@ def loads(data: bytes, name: object = "The stored model") -> Any:
             )
         if header["checksum"] != _checksum(header["model"], arrays):
             raise damaged()
-        part = _restore(header["model"], arrays)
+        part = _restore(header["model"], _unpack(arrays[_PACKED]) if _PACKED in arrays else arrays)
     except MoodbagError:
         raise
-    except (SafetensorError, ValueError, LookupError, TypeError, RecursionError) as error:
+    except (SafetensorError, lzma.LZMAError, ValueError, LookupError, TypeError, RecursionError) as error:
         raise damaged() from error
     try:
         if hasattr(part, "check_loaded"):
@@ -62,9 +66,9 @@ def loads(data: bytes, name: object = "The stored model") -> Any:
     return part
 
 
-def write(part: object, path: Path) -> None:
+def write(part: object, path: Path, packed: bool = False) -> None:
     """All or nothing: the file appears under its name only when it is whole."""
-    data = dumps(part)
+    data = dumps(part, packed)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with replacing(path, durable=True) as file:
@@ -89,6 +93,23 @@ def _checksum(model: Any, arrays: dict[str, np.ndarray]) -> int:
     return total
 
 
+def _pack(arrays: dict[str, np.ndarray]) -> np.ndarray:
+    """One LZMA stream. Like bytes compress best together, so each array's first bytes come first, and so on."""
+    planes = {
+        f"{name} {array.dtype.str}": np.ascontiguousarray(array[..., None].view(np.uint8).T)
+        for name, array in arrays.items()
+    }
+    return np.frombuffer(lzma.compress(save(planes)), np.uint8)
+
+
+def _unpack(packed: np.ndarray) -> dict[str, np.ndarray]:
+    arrays = {}
+    for key, planes in load(lzma.decompress(packed.data)).items():
+        name, dtype = key.split()
+        arrays[name] = np.ascontiguousarray(planes.T).view(dtype)[..., 0]
+    return arrays
+
+
 def _dump(value: Any, arrays: dict[str, np.ndarray]) -> Any:
     def stored(array: np.ndarray) -> str:
         if array.dtype.kind not in "biuf":
@@ -103,6 +124,9 @@ def _dump(value: Any, arrays: dict[str, np.ndarray]) -> Any:
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if isinstance(value, np.ndarray):
+        if value.ndim == 2 and value.dtype.kind == "f" and np.count_nonzero(value) < _SPARSE * value.size:
+            places = np.flatnonzero(value != 0).astype(np.min_scalar_type(value.size))
+            return {"sparse": stored(value.take(places)), "places": stored(places), "shape": value.shape}
         return {"array": stored(value)}
     if isinstance(value, Sequence) and not isinstance(value, bytes):
         if len(value) > _LONG_LIST and set(map(type, value)) == {str}:
@@ -126,6 +150,10 @@ def _restore(value: Any, arrays: dict[str, np.ndarray]) -> Any:
         return value
     if "array" in value:
         return arrays[value["array"]]
+    if "sparse" in value:
+        matrix = np.zeros(value["shape"], arrays[value["sparse"]].dtype)
+        matrix.reshape(-1)[arrays[value["places"]]] = arrays[value["sparse"]]
+        return matrix
     if "strings" in value:
         return json.loads(arrays[value["strings"]].tobytes())
     if "items" in value:

@@ -149,15 +149,26 @@ def test_a_part_names_no_import_path(tmp_path, monkeypatch):
         storage.read(tmp_path / "m")
 
 
-@pytest.mark.parametrize(
-    "value",
-    [np.array(2.5), np.arange(6).reshape(2, 3).T, np.empty((0, 3)), ["é"] * 100, {"array": 1, 2: None}],
-)
-def test_a_parts_values_come_back(tmp_path, value):
-    storage.write(Holder(value), tmp_path / "m")
+ARRAYS = [
+    np.array(2.5),
+    np.arange(6).reshape(2, 3).T,
+    np.empty((0, 3)),
+    np.eye(4, 64)[::-1].T,
+    np.ones(2, bool),
+]
+
+
+@pytest.mark.parametrize("packed", [False, True])
+@pytest.mark.parametrize("value", [*ARRAYS, ["é"] * 100, {"array": 1, 2: None}])
+def test_a_parts_values_come_back(tmp_path, value, packed):
+    storage.write(Holder(value), tmp_path / "m", packed)
     found = storage.read(tmp_path / "m").value
     np.testing.assert_equal(found, value)
-    assert np.shape(found) == np.shape(value)
+    assert np.shape(found) == np.shape(value) and np.asarray(found).dtype == np.asarray(value).dtype
+
+
+def test_a_table_of_mostly_zeros_takes_little_room():
+    assert len(storage.dumps(np.eye(500, dtype=np.float32))) < 5000
 
 
 @pytest.mark.parametrize("value", [{"a set"}, np.array(["text"]), np.array([None]), b"bytes", {(1, 2): 3}])

@@ -60,3 +60,13 @@ def test_redirected_streams_and_the_files_of_a_folder_count_as_inputs(tmp_path):
         for out, read in [(stream.fileno(), file), (file, stream.fileno()), (file, tmp_path)]:
             with pytest.raises(MoodbagError, match="also the input"):
                 refuse_overwriting(out, [read])
+
+
+def test_compress_writes_a_model_of_its_own(moodbag, files):
+    before = contents()
+    for out in ("run", "run/model.safetensors"):
+        assert "never changed" in moodbag("compress", "run", "--out", out, status=1)
+    assert "between 0 and 1" in moodbag("compress", "run", "--out", "small", "--tolerance", "5", status=1)
+    assert contents() == before
+    assert "Wrote small" in moodbag("compress", "run", "--out", "small")
+    assert moodbag("predict", "small", "posts.jsonl") == moodbag("predict", "run", "posts.jsonl")

@@ -28,6 +28,7 @@ COMMANDS = {
     "predict": Command("label the rows of a file, or the lines of standard input"),
     "analyze": Command("sum up a file: shares by group and over time, and the phrases behind them"),
     "explain": Command("show each word's share of a text's score"),
+    "compress": Command("write a copy of a model that is about a tenth the size"),
     "people": Command("compare a run with people, on a blind sheet"),
     "serve": Command("serve a model as a web page and a JSON API", "web"),
     "label": Command("label posts in the browser", "web"),

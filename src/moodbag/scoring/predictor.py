@@ -1,7 +1,7 @@
 """A trained model: it scores, explains, saves and loads, and imports nothing that training needs."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ from moodbag.features.topics.proportions import Topics
 from moodbag.io.fields import strip_texts
 from moodbag.parts import register
 from moodbag.paths import READY_MADE, model_path
-from moodbag.scoring import explanation, soundness
+from moodbag.scoring import compression, explanation, soundness
 from moodbag.scoring.calibration import Link
 from moodbag.scoring.explanation import Explanation, TopFeature
 from moodbag.scoring.table import Cascade, Table
@@ -41,6 +41,7 @@ class Predictor:
     link: Link
     labels: list[str]
     inputs: dict[str, Any] = field(default_factory=dict)  # how the interfaces read texts for this model
+    packed: bool = False  # whether its file is compressed
 
     @property
     def exclusive(self) -> bool:
@@ -97,9 +98,18 @@ class Predictor:
         bags = table.featurizer.encode(texts, queries).flattened()
         return bags.offsets, bags.ids, bags.values, table.featurizer.names().to_list()
 
+    def compressed(self, tolerance: float = compression.TOLERANCE) -> "Predictor":
+        """Nearly the same model, with a file about a tenth the size."""
+        compression.check_tolerance("tolerance", tolerance)
+        *second, first = (
+            compression.compressed(table, tolerance, self.exclusive) for table in self._tables()
+        )
+        scorer = first if isinstance(self.scorer, Table) else Cascade(first, second[0], self.scorer.neutral)
+        return replace(self, scorer=scorer, inputs=dict(self.inputs), packed=True)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """To a file, or into an existing folder."""
-        storage.write(self, model_file(path))
+        storage.write(self, model_file(path), self.packed)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Predictor":

@@ -1,0 +1,136 @@
+"""A table that is small on disk: without its least useful features, and with weights of a few bits.
+
+It needs no texts. A feature's power is the sum of its squared values over the training rows, which the stored
+document frequencies give. Times a squared weight, that is what the feature adds to a label's squared margins.
+"""
+
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+
+from moodbag import storage
+from moodbag.errors import MoodbagError
+from moodbag.features.blocks import Block, CountedBlock
+from moodbag.features.featurizer import Featurizer
+from moodbag.features.nested import NestedBlock
+from moodbag.features.vectors.pieces import Vectors
+from moodbag.features.words.characters import Characters
+from moodbag.features.words.unigrams import Words
+from moodbag.scoring.table import Table
+
+T = TypeVar("T")
+
+TOLERANCE = 0.01  # chosen on held-out training rows of four sets
+FEW_FEATURES = 1000  # a block with no more is not worth pruning
+IDF_STEPS = 64  # at least, up to the largest IDF
+# Pruning shrinks the norm that a text's values are divided by, and so the kept values grow. On held-out rows,
+# half of that growth (on a log scale) makes up for the lost features. The weights take back the other half.
+REGROWTH = 0.25
+
+
+def check_tolerance(name: str, tolerance: object) -> None:
+    if isinstance(tolerance, bool) or not isinstance(tolerance, int | float) or not 0 < tolerance < 1:
+        raise MoodbagError(f"{name}={tolerance} must be a number between 0 and 1, such as {TOLERANCE}.")
+
+
+def compressed(table: Table, tolerance: float, exclusive: bool) -> Table:
+    """The features that are dropped together gave at most the share `tolerance` of the squared margins."""
+    old, weighting = table.featurizer, replace(table.featurizer.weighting)
+    blocks, counted = dict(old.blocks), old.of_kind(CountedBlock)  # type: ignore[type-abstract]
+    name_of = {id(block): name for name, block in blocks.items()}
+    widths = [block.width for block in counted]
+    others = old.columns[len(counted) :]
+    *parts, bias = np.split(table.weights, np.cumsum([sum(widths), *(block.width for block in others)]))
+
+    idf = old.weighting.idf_
+    powers = old.documents_[: sum(widths)] * (1.0 if idf is None else idf.astype(np.float64) ** 2)
+    kept = _worth_keeping(parts[0], powers, tolerance, exclusive)
+    kept |= np.repeat([width <= FEW_FEATURES for width in widths], widths).astype(bool)
+    parts[0] = _rounded(parts[0], powers, kept, tolerance, exclusive, weighting.unit_length)
+    for block, mine in zip(counted, np.split(kept, np.cumsum(widths)), strict=False):
+        blocks[name_of[id(block)]] = pruned = _copy(block)
+        pruned.keep(mine)
+    weighting.idf_ = None if idf is None else _coarse(idf[kept])
+    documents = np.concatenate([old.documents_[: len(kept)][kept], old.documents_[len(kept) :]])
+
+    for place, block in enumerate(others, 1):
+        if isinstance(block, NestedBlock) and block.width > FEW_FEATURES:
+            powers = _nested_powers(block, old)
+            blocks[name_of[id(block)]], parts[place] = _nested(
+                block, parts[place], powers, tolerance, exclusive
+            )
+    featurizer = replace(old, blocks=blocks, weighting=weighting)
+    featurizer.documents_ = documents
+    return Table(featurizer, np.vstack([*parts, bias]))
+
+
+def _nested(
+    block: NestedBlock, weights: np.ndarray, powers: np.ndarray, tolerance: float, exclusive: bool
+) -> tuple[Block, np.ndarray]:
+    block, kept = _copy(block), np.ones(block.width, bool)
+    if isinstance(block, Characters):
+        kept = _worth_keeping(weights, powers, tolerance, exclusive)
+        block.keys_, block.idf_ = block.keys_[kept], _coarse(block.idf_[kept])
+    if isinstance(block, Vectors):  # the tokenizer can cut the training words again
+        block.words_, block.word_pieces_ = [], block.word_pieces_[:0]
+        block.word_offsets_ = block.word_offsets_[:1]
+    return block, _rounded(weights, powers, kept, tolerance, exclusive, normalised=True)
+
+
+def _nested_powers(block: NestedBlock, featurizer: Featurizer) -> np.ndarray:
+    """From the parts of the words that are features themselves. Without those, all features count alike."""
+    first = next(iter(featurizer.columns))
+    if type(first) is not Words or first.resources:
+        return np.ones(block.width)
+    parts = block.parts(first.names_)
+    documents = featurizer.documents_[: first.width].repeat(parts.lengths)
+    return np.bincount(parts.ids, documents * parts.values**2, block.width)
+
+
+def _squares(weights: np.ndarray, exclusive: bool) -> np.ndarray:
+    """Among exclusive classes, what a feature adds to all alike does not count."""
+    return np.square(weights - weights.mean(1, keepdims=True) if exclusive else weights)
+
+
+def _worth_keeping(weights: np.ndarray, powers: np.ndarray, tolerance: float, exclusive: bool) -> np.ndarray:
+    """A mask of the features. Each label has an equal say, so that a rare one keeps its few words."""
+    squares = _squares(weights, exclusive)
+    totals = powers.astype(np.float32) @ squares
+    worth = powers * (squares @ (1 / np.where(totals > 0, totals, np.inf)))
+    rising, kept = worth.argsort(kind="stable"), np.ones(len(worth), bool)
+    kept[rising[worth[rising].cumsum() < tolerance * worth.sum()]] = False
+    return kept
+
+
+def _rounded(
+    weights: np.ndarray,
+    powers: np.ndarray,
+    kept: np.ndarray,
+    tolerance: float,
+    exclusive: bool,
+    normalised: bool,
+) -> np.ndarray:
+    """The kept rows, in steps whose error (step^2 / 12) is at most a third of the tolerance for each label."""
+    if len(weights) <= FEW_FEATURES or not powers[kept].any():
+        return weights[kept]
+    share, weights, powers = powers[kept].sum() / powers.sum(), weights[kept], powers[kept]
+    if normalised:
+        weights *= share**REGROWTH
+    mean_squares = (powers / powers.sum()).astype(np.float32) @ _squares(weights, exclusive)
+    return _snapped(weights, np.sqrt(4 * tolerance * mean_squares))
+
+
+def _coarse(idf: np.ndarray) -> np.ndarray:
+    return idf if len(idf) <= FEW_FEATURES else _snapped(idf, idf.max() / IDF_STEPS)
+
+
+def _snapped(values: np.ndarray, step: np.ndarray) -> np.ndarray:
+    """Multiples of the power of two at or below `step`. Most of their bits are zero, so they pack well."""
+    step = np.exp2(np.floor(np.log2(np.maximum(step, 1e-20)))).astype(np.float32)
+    return np.round(values / step) * step + np.float32(0)  # without the sign of -0.0
+
+
+def _copy(part: T) -> T:
+    """Its fields alone, without the indexes that it has built from them."""
+    return storage.loads(storage.dumps(part))
