@@ -11,9 +11,9 @@ from sklearn.svm import LinearSVC
 from moodbag import Classifier, MoodbagError, fitting, presets, storage
 from moodbag.corpus.columns import corpus_from
 from moodbag.corpus.splits import held_out_splits
-from moodbag.fitting import folds
-from moodbag.fitting.cache import DiskCache
 from moodbag.fitting.offsets import tuned_offsets
+from moodbag.preparing import features
+from moodbag.preparing.cache import DiskCache
 
 DOWNLOADS = {"best", "contextual"}  # feature sets
 SMALL = {"features.topics": 3, "features.iterations": 5}
@@ -135,7 +135,7 @@ def test_a_job_is_the_same_alone_in_a_sweep_and_with_a_warm_cache(
     """The earlier jobs differ from it in one group, so that they share as much with it as they can."""
     alone, disk = outcome(job, None), DiskCache(tmp_path_factory.mktemp("fits"), 1e9)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(folds, "WORTH_A_FILE", 0)
+        patch.setattr(features, "WORTH_A_FILE", 0)
         sweep = fitting.FitCache(disk=disk)
         for other in earlier:
             outcome(job | {varied: other[varied]}, sweep)

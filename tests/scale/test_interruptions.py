@@ -12,9 +12,9 @@ from lightning.pytorch.callbacks import Timer
 from moodbag.commands.train import main
 from moodbag.features.featurizer import Featurizer
 from moodbag.fitting import cache
-from moodbag.fitting import folds as datasets
 from moodbag.models.two_stage import TwoStage
 from moodbag.nn.module import BagModule
+from moodbag.preparing import features
 
 
 @pytest.fixture
@@ -114,7 +114,7 @@ def test_a_killed_run_goes_on_to_the_same_model(train, folder, data, tmp_path, c
 def fits(monkeypatch):
     """The features fitted so far, with every fit worth caching."""
     made, fit = [], Featurizer.fit
-    monkeypatch.setattr(datasets, "WORTH_A_FILE", 0)
+    monkeypatch.setattr(features, "WORTH_A_FILE", 0)
     monkeypatch.setattr(Featurizer, "fit", lambda self, *args: made.append(self) or fit(self, *args))
     return made
 

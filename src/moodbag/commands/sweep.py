@@ -35,6 +35,7 @@ from moodbag.reports.jobs import Job, Result
 from moodbag.reports.summary import Summary
 from moodbag.reports.sweep_table import show_sweep
 from moodbag.runs import run
+from moodbag.runs.data import RunData, data_key, load
 from moodbag.runs.folders import RUN_FILES, claim
 
 THREAD_LIMITS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS")
@@ -182,14 +183,14 @@ class _Shared:
 
     def __init__(self) -> None:
         self.cache = FitCache()
-        self._loaded: dict[str, run.RunData] = {}
+        self._loaded: dict[str, RunData] = {}
 
-    def data(self, config: dict[str, Any]) -> run.RunData:
-        key = run.data_key(config)
+    def data(self, config: dict[str, Any]) -> RunData:
+        key = data_key(config)
         if key not in self._loaded:
             if len(self._loaded) == DATA_KEPT:
                 del self._loaded[next(iter(self._loaded))]
-            self._loaded[key] = run.load(config)
+            self._loaded[key] = load(config)
         return self._loaded[key]
 
 

@@ -128,15 +128,14 @@ def _run(program: jobs.Program, cfg: DictConfig, folder: Path) -> None:
     preload("moodbag.runs.run")
     from moodbag.reports.terminal import show_run
     from moodbag.runs import run
+    from moodbag.runs.data import load
 
     absolute = folder.absolute()  # hydra.job.chdir may change the working directory
 
     def train(job: DictConfig) -> float:
         with exit_on_user_error():
             config, choices = jobs.start_in(absolute, job), jobs.job_choices(job)
-            findings = run.train(
-                config, run.load(config), absolute, program.command(job), choices, progress=True
-            )
+            findings = run.train(config, load(config), absolute, program.command(job), choices, progress=True)
         show_run(findings)
         print(f"Model and report: {folder / 'report.html'}")
         return findings.figures.get(f"val/{findings.metric}", math.nan)

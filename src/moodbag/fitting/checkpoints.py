@@ -11,7 +11,7 @@ from lightning.pytorch import LightningModule, Trainer
 from lightning.pytorch.callbacks import Checkpoint, Timer
 
 from moodbag.errors import MoodbagError
-from moodbag.fitting.cache import DiskCache
+from moodbag.preparing.cache import DiskCache
 
 
 class CachedCheckpoint(Checkpoint):

@@ -1,8 +1,6 @@
 """A corpus under one featurizer: fitted on each fold's rows alone, and on all."""
 
-import time
 from collections.abc import Callable
-from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -12,11 +10,8 @@ import torch
 from moodbag.corpus.corpus import Corpus
 from moodbag.corpus.splits import Split
 from moodbag.errors import MoodbagError
-from moodbag.features.encoded import Encoded
 from moodbag.features.featurizer import Featurizer
 from moodbag.features.selection import Selection
-from moodbag.fitting.cache import provenance
-from moodbag.fitting.fit_cache import FitCache, digest
 from moodbag.fitting.processes import ProcessGroup
 from moodbag.fitting.recipe import Recipe
 from moodbag.fitting.sharding import Featurized, Sharder
@@ -25,10 +20,8 @@ from moodbag.matrices.shards import Sharded
 from moodbag.matrices.store import ShardStore
 from moodbag.nn.datasets import BagDataset
 from moodbag.paths import cache_folder
-from moodbag.text.tokens import Tokens
-
-MAX_WEIGHTS = 100_000_000  # a fit takes up to 160 bytes for each
-WORTH_A_FILE = 1.0  # seconds; features that take less are not cached
+from moodbag.preparing.features import Alignment, FeatureFitter
+from moodbag.preparing.fit_cache import FitCache, digest
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +52,16 @@ class Folds:
         self.device: torch.device = self.processes.fabric.device if self.processes.fabric else config.device
         store = ShardStore(config.memory_gb * 1e9, cache_folder())
         self._sharder = Sharder(self.corpus, self._sizes, self.device, self.processes, store)
+        self._features = FeatureFitter(
+            self.corpus,
+            self.truth,
+            self.featurizer,
+            self.selection,
+            self.recipe.seed,
+            self.cache,
+            str(self.device),
+            self.sampled,
+        )
 
     @cached_property
     def folds(self) -> list[Fold]:
@@ -85,23 +88,10 @@ class Folds:
         return self._dataset(featurized, None)
 
     @cached_property
-    def alignment(self) -> list[tuple[np.ndarray, np.ndarray]]:
+    def alignment(self) -> Alignment:
         """For each block, the ids of the same features in the first fold and in `everything`."""
-
-        def align() -> list[tuple[np.ndarray, np.ndarray]]:
-            pairs = []
-            featurizers = (self.folds[0].train.featurizer, self.everything.featurizer)
-            if featurizers[0] is featurizers[1]:
-                return [(ids := np.arange(block.width), ids) for block in featurizers[0].columns]
-            for blocks in zip(*(featurizer.columns for featurizer in featurizers), strict=True):
-                old, new = (block.names().hash().to_frame("name").with_row_index("id") for block in blocks)
-                shared = old.join(new, on="name", maintain_order="left")
-                pairs.append((shared["id"].to_numpy(), shared["id_right"].to_numpy()))
-            return pairs
-
-        return self.cache.get(
-            self._key(self.splits[0][0], "alignment"), align, lambda pairs: sum(len(ids) for ids, _ in pairs)
-        )
+        fold = self.folds[0]
+        return self._features.alignment(fold.rows, fold.train.featurizer, self.everything.featurizer)
 
     def notes(self) -> list[str]:
         sampled = (
@@ -116,48 +106,8 @@ class Folds:
         corpus = self.corpus
         return digest((*self._key(), corpus.votes, corpus.weights) if self.cache.disk else ())
 
-    @cached_property
-    def _tokens_key(self) -> bytes:
-        """All that the tokens depend on. A featurizer without blocks makes none, and an encoder adds the texts."""
-        if not self.cache.keeps:
-            return b""
-        text, blocks, context = self.featurizer.text, self.featurizer.blocks, self.featurizer.context
-        steps = text, *provenance(text), bool(blocks), bool(context)
-        return digest((self.corpus.texts, self.corpus.queries, *steps))
-
-    @cached_property
-    def _features_key(self) -> bytes:
-        """All else that fitted features depend on, but for the rows. `min_df=auto` looks at the number of labels."""
-        if not self.cache.keeps:
-            return b""
-        supervision = (
-            self.truth if self.selection else self.truth.shape,
-            self.selection,
-            *provenance(self.selection),
-        )
-        place = self.device, self.sampled and self.recipe.trainer.sample_mb
-        return digest((self.featurizer, *provenance(self.featurizer), *supervision, self.recipe.seed, *place))
-
     def _key(self, *rows: object) -> tuple[object, ...]:
-        return self._tokens_key, self._features_key, *rows
-
-    @cached_property
-    def _all_tokens(self) -> Tokens:
-        return self.cache.get(
-            (self._tokens_key,), lambda: self._tokenized(self.corpus), lambda tokens: len(tokens.ids)
-        )
-
-    def _tokenized(self, corpus: Corpus) -> Tokens:
-        return self.featurizer.tokenize(corpus.texts, corpus.queries)
-
-    def _tokens(self, rows: np.ndarray | None) -> Tokens:
-        if rows is None:
-            return self._all_tokens
-        return (
-            self._tokenized(replace(self.corpus, columns=None).take(rows))
-            if self.sampled
-            else self._all_tokens.take(rows)
-        )
+        return self._features.key(self.sampled and self.recipe.trainer.sample_mb, *rows)
 
     @cached_property
     def _fold_features(self) -> list[Featurized]:
@@ -167,33 +117,15 @@ class Folds:
         corpus = self.corpus if rows is None else replace(self.corpus, columns=None).take(rows)
         return BagDataset(corpus, self.recipe.task, featurized.featurizer, featurized.matrix)
 
-    def _fitted(self, rows: np.ndarray | None) -> tuple[Featurizer, Encoded]:
-        """A featurizer fitted on these rows, and their bags: from the disk cache, if it has them."""
-        disk, started = self.cache.disk, time.monotonic()
-        key = digest(self._key(rows)) if disk else b""
-        if disk and (found := disk.get(key)):
-            return found[0], found[1]
-        featurizer, truth = deepcopy(self.featurizer), self.truth if rows is None else self.truth[rows]
-        encoded = featurizer.fit(self._tokens(rows), truth, self.selection, self.recipe.seed)
-        if encoded.width * truth.shape[1] > MAX_WEIGHTS:
-            raise MoodbagError(
-                f"{encoded.width:,} features for {truth.shape[1]:,} labels are more than {MAX_WEIGHTS:,} "
-                "weights. Use fewer, with features.min_df=5 or selection=chi2."
-            )
-        size = 8 * (encoded.entries + encoded.width)
-        if disk and time.monotonic() - started >= WORTH_A_FILE and size < disk.limit / 50:
-            disk.put(key, [featurizer, encoded])
-        return featurizer, encoded
-
     def _training(self, rows: np.ndarray | None) -> Featurized:
         def make() -> Featurized:
             if not self.sampled and self.processes.size == 1:
-                featurizer, encoded = self._fitted(rows)
+                featurizer, encoded = self._features.fitted(rows)
                 return Featurized(featurizer, Matrix(encoded, self.device))
             wanted = np.arange(len(self.corpus)) if rows is None else rows
             sample = self._sample(wanted) if self.sampled else wanted
             return self._sharder.dataset(
-                partial(self._fitted, sample if self.sampled else rows), sample, wanted
+                partial(self._features.fitted, sample if self.sampled else rows), sample, wanted
             )
 
         return self._shared(self._key(rows), make)
@@ -208,7 +140,7 @@ class Folds:
         def make() -> Featurized:
             if self._sizes[held_rows].sum() > self.recipe.trainer.sample_mb * 1e6:
                 return self._sharder.held_out(train.featurizer, held_rows)
-            encoded = train.featurizer.transform(self._tokens(held_rows))
+            encoded = self._features.held_out(train.featurizer, rows, held_rows)
             return Featurized(train.featurizer, Matrix(encoded, self.device))
 
         return self._shared(self._key(rows, held_rows), make)

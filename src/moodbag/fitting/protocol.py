@@ -1,7 +1,7 @@
 """The one fit protocol: held-out margins choose c and the calibration, then the model is refitted on all rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
@@ -12,13 +12,11 @@ from lightning.pytorch.loggers import Logger
 
 from moodbag._native.threads import own_threads
 from moodbag.corpus.corpus import Corpus
-from moodbag.corpus.splits import Split, held_out_splits
+from moodbag.corpus.splits import Split
 from moodbag.corpus.tasks import Task
 from moodbag.evaluation.metrics import figures
 from moodbag.evaluation.scored import Scored
-from moodbag.fitting.cache import provenance
 from moodbag.fitting.curves import progress_line
-from moodbag.fitting.fit_cache import FitCache
 from moodbag.fitting.offsets import tuned_offsets
 from moodbag.fitting.processes import ProcessGroup, launched
 from moodbag.fitting.recipe import Recipe
@@ -26,6 +24,9 @@ from moodbag.fitting.runner import Runner
 from moodbag.fitting.scorers import Learned, Member, ScorerFitter
 from moodbag.models.calibrating import can_calibrate, fitted_link
 from moodbag.models.model import MIN_HELD_ROWS
+from moodbag.preparing.cache import provenance
+from moodbag.preparing.fit_cache import FitCache
+from moodbag.preparing.holding_out import with_held_out
 from moodbag.scoring.calibration import Link
 from moodbag.scoring.predictor import Predictor
 from moodbag.scoring.table import Table
@@ -84,12 +85,8 @@ def fit(
     task.check_classes(corpus)
     if scale := sorted(recipe.polarities, key=recipe.polarities.__getitem__):
         notes.append(f"For init, the labels run from negative to positive in this order: {', '.join(scale)}.")
-    splits: list[Split] = []
-    if val is not None and len(val):
-        size, corpus = len(corpus), corpus.join(task.usable(val)[0])
-        splits = [(np.arange(size), np.arange(size, len(corpus)))]
-    elif validate or recipe.calibrate or model.tunes:
-        splits = _held_out_splits(corpus, recipe.seed, cache)
+    needed = validate or recipe.calibrate or model.tunes
+    corpus, splits = with_held_out(corpus, val, task, recipe.seed, cache, needed)
     held_rows = np.concatenate([np.empty(0, int), *(held for _, held in splits)])
     with progress_line(progress) as show:
         learn = partial(_learn, recipe, replace(corpus, columns=None), splits, validate)
@@ -125,12 +122,6 @@ def fit(
         OUT_OF_TIME in notes,
         learned.members,
     )
-
-
-def _held_out_splits(corpus: Corpus, seed: int, cache: FitCache) -> list[Split]:
-    inputs = [getattr(corpus, each.name) for each in fields(corpus) if each.name != "columns"]
-    make = partial(held_out_splits, corpus, seed)
-    return cache.get((*inputs, seed), make, lambda splits: len(splits) * len(corpus))
 
 
 def _learn(

@@ -15,14 +15,14 @@ from moodbag.features.contextual.block import Training
 from moodbag.features.continued import Continued
 from moodbag.features.featurizer import Featurizer
 from moodbag.features.selection import Selection
-from moodbag.fitting.cache import check_limit
-from moodbag.fitting.fit_cache import digest
 from moodbag.fitting.polarities import mixtures, placed
 from moodbag.fitting.trainer import TrainerConfig, build_callbacks
 from moodbag.models.blend import Blend
 from moodbag.models.model import Model
 from moodbag.nn.linear import LinearModule
 from moodbag.parts import build
+from moodbag.preparing.cache import check_limit
+from moodbag.preparing.fit_cache import digest
 from moodbag.scoring.predictor import Predictor
 from moodbag.scoring.table import Table
 from moodbag.solvers.settings import SolverSettings

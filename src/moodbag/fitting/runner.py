@@ -25,12 +25,12 @@ from lightning.pytorch.utilities.exceptions import MisconfigurationException
 from moodbag.errors import MoodbagError
 from moodbag.fitting.checkpoints import CachedCheckpoint
 from moodbag.fitting.curves import SolveLogger
-from moodbag.fitting.fit_cache import FitCache, digest
 from moodbag.fitting.processes import ProcessGroup, quietly
 from moodbag.fitting.trainer import TrainerConfig, build_callbacks
 from moodbag.nn import BagModule, TextDataModule
 from moodbag.nn.datasets import ALL_ROWS
 from moodbag.nn.module import monitors_training_loss
+from moodbag.preparing.fit_cache import FitCache, digest
 
 
 @dataclass(eq=False)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -10,61 +10,23 @@ from typing import Any
 import yaml
 from lightning.pytorch.loggers import Logger
 
-from moodbag import fitting, parts
+from moodbag import fitting
 from moodbag.corpus.arff import write_matrix
 from moodbag.corpus.corpus import Corpus
-from moodbag.corpus.partition import Splits
-from moodbag.corpus.source import Source
 from moodbag.evaluation.findings import Findings
 from moodbag.evaluation.metrics import majority_rule
 from moodbag.evaluation.scored import Scored
-from moodbag.fitting.cache import DiskCache
 from moodbag.io.writers import write
 from moodbag.models.two_stage import TwoStage
+from moodbag.preparing.cache import DiskCache
 from moodbag.reports.files import write_findings
 from moodbag.runs import caveats, induction, inspection, noise
 from moodbag.runs.cross_validation import cross_validate, pool
-from moodbag.runs.lineage import Lineage
-from moodbag.runs.record import FORMAT, FoldAnswers, RunRecord, StoredSplit, fingerprints
+from moodbag.runs.data import RunData
+from moodbag.runs.record import FORMAT, FoldAnswers, RunRecord, StoredSplit
 from moodbag.runs.testing import Tested, score_tests
 from moodbag.runs.tracking import Tracker
 from moodbag.scoring.predictor import Predictor
-
-
-@dataclass(frozen=True)
-class RunData:
-    """A run's rows, which the jobs of a sweep share if their `data_key` is equal."""
-
-    source: Source
-    splits: Splits
-    fingerprints: dict[str, str]  # of each file's rows
-    base: Lineage  # what the init model has learned from
-    _illustrations: dict[str, inspection.Illustrations] = field(default_factory=dict)
-
-    def illustrations(self, config: dict[str, Any], task: str | None) -> inspection.Illustrations:
-        """Examples of features, which a sweep's runs share if they differ only in how they weigh them."""
-        key = repr([task, *(config[name] for name in ("task", "text", "features"))])
-        return self._illustrations.setdefault(key, {})
-
-
-def data_key(config: dict[str, Any]) -> str:
-    """All of the config that `load` reads."""
-    return repr(
-        [config["data"], config["seed"], config["init"], bool(config["cv"]), _shows_training_rows(config)]
-    )
-
-
-def _shows_training_rows(config: dict[str, Any]) -> bool:
-    """Whether a file of the run quotes training rows, with all their columns."""
-    return bool(config["cv"] or config["noisy_labels"])
-
-
-def load(config: dict[str, Any]) -> RunData:
-    source, base = parts.build(config["data"]), Lineage.of(config["init"])
-    files, notes = source.files(_shows_training_rows(config))
-    marked = {name: base.mark(corpus) for name, corpus in files.items()}
-    splits = source.split(marked, config["seed"], needs_test=not config["cv"])
-    return RunData(source, replace(splits, notes=notes + splits.notes), fingerprints(files), base)
 
 
 def train(
