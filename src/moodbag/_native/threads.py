@@ -67,14 +67,14 @@ def own_threads(count: int | None = None) -> Iterator[None]:
         torch.set_num_threads(before[0])
 
 
-def in_threads(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """`map`, never far ahead of its consumer. The work itself starts no further threads."""
+def in_threads(work: Callable[[T], R], items: Iterable[T], ahead: int = 2) -> Iterator[R]:
+    """`map`, at most `ahead` items a thread ahead of its consumer. The work itself starts no further threads."""
     items, count = list(items), thread_count()
     if count == 1 or len(items) < 2 or not main_thread().is_alive():  # pools close with the main thread
         yield from map(work, items)
         return
     pool, waiting = _pool(count - 1, os.getpid()), iter(items)
-    pending = deque((item, pool.submit(work, item)) for item in islice(waiting, 2 * count))
+    pending = deque((item, pool.submit(work, item)) for item in islice(waiting, ahead * count))
     try:
         while pending:
             # Rather than wait, the caller takes a task that no thread has begun.

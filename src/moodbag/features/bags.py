@@ -44,10 +44,10 @@ class Bags:
             np.ascontiguousarray(np.atleast_2d(offsets), np.int64),
         )
         longest = int((offsets[:, 1:] - offsets[:, :-1]).sum(0).max(initial=0))
-        slots = np.full(1 << max(12, (4 * min(longest, width)).bit_length()), -1, np.int64)
+        slots = np.full(1 << max(12, min(4 * longest, width).bit_length()), -1, np.int32)
         found, counts = np.empty(len(ids) + 1, np.int32), np.empty(len(ids) + 1, np.float32)
         ends = np.zeros(offsets.shape[1], np.int64)
-        loops.count(ids, offsets, slots, found, counts, ends)
+        loops.count(ids, offsets, width, slots, found, counts, ends)
         return cls(found[: ends[-1]], counts[: ends[-1]], ends, width)
 
     @classmethod

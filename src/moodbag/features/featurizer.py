@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -15,7 +15,7 @@ from moodbag.features.bags import Bags, frequencies
 from moodbag.features.blocks import PIECE_TOKENS, Block, CountedBlock, DenseBlock, Hits
 from moodbag.features.contextual.block import Contextual
 from moodbag.features.contextual.passages import passages
-from moodbag.features.encoded import Encoded
+from moodbag.features.encoded import Encoded, Nested
 from moodbag.features.nested import NestedBlock, word_bags
 from moodbag.features.selection import Selection
 from moodbag.features.weighting import Weighting
@@ -26,6 +26,7 @@ from moodbag.text.tokens import Tokens
 B = TypeVar("B", bound=Block)
 # For each counted block, the column of each feature or -1; and how many columns there are.
 _Columns = tuple[list[np.ndarray], int]
+_Fitted = tuple[Hits, np.ndarray]  # a counted block's hits, and how many rows have each of its features
 
 
 @register("featurizer")
@@ -105,18 +106,14 @@ class Featurizer:
         """Learn everything from these rows, and return their bags. Targets are bool [rows, labels]."""
         spellings = (word for block in self.blocks.values() for word in block.spellings())
         tokens = self.text.fit(tokens, spellings).refine(tokens)
-        bags, having = self._fit_counted(tokens, targets, selection)
+        counted, parts = self._fit_vocabularies(tokens)
+        bags, having = self._fit_counted(tokens, counted, targets, selection)
         for dense in self._dense:
             dense.fit(tokens, seed)
         bags = self._with_dense(tokens, bags)
         self.documents_ = bags.frequencies() if self._dense else having
         context = self.context.fit(tokens) if self.context else None
-        if not self.nested:
-            return Encoded(bags, context=context)
-        words = word_bags(tokens)
-        known = tokens.words, words.frequencies(), len(tokens)
-        nested = in_threads(lambda block: block.encode(tokens, words, block.fit(*known)), self.nested)
-        return Encoded(bags, list(nested), context)
+        return Encoded(bags, self._nested(tokens, parts), context)
 
     def encode(self, texts: pl.Series, queries: pl.Series | None = None) -> Encoded:
         return self.transform(self.tokenize(texts, queries))
@@ -135,11 +132,9 @@ class Featurizer:
         found = [block.hits(tokens) for block in self._counted]
         bags = self._with_dense(tokens, _counts(tokens, found, self._every_column, self.weighting.weigh))
         context = self.context.values(tokens) if self.context else None
-        if not self.nested:
-            return Encoded(bags, context=context)
-        words = word_bags(tokens)
-        nested = [block.encode(tokens, words, block.parts(tokens.words)) for block in self.nested]
-        return Encoded(bags, nested, context)
+        return Encoded(
+            bags, self._nested(tokens, [block.parts(tokens.words) for block in self.nested]), context
+        )
 
     def trace(self, tokens: Tokens, flat: bool = False) -> tuple[Tokens, Hits]:
         """The refined tokens, and a hit for each token under each feature, with ids as in the bags."""
@@ -160,16 +155,23 @@ class Featurizer:
         ends = offsets_of([block.width for block in self._counted])
         return np.split(renumbering(wanted), ends[1:-1])[: len(ends) - 1], int(np.count_nonzero(wanted))
 
-    def _fit_counted(
-        self, tokens: Tokens, targets: np.ndarray, selection: Selection | None
-    ) -> tuple[Bags, np.ndarray]:
-        """The weighted bags, and how many rows have each of their features."""
+    def _fit_vocabularies(self, tokens: Tokens) -> tuple[list[_Fitted], list[Bags]]:
+        """What the counted blocks find, and the parts of the nested ones. All are fitted side by side."""
+        having = frequencies(tokens.ids, tokens.offsets, len(tokens.words)) if self.nested else None
 
-        def fit(block: CountedBlock) -> tuple[Hits, np.ndarray]:
+        def fit(block: Any) -> Any:
+            if isinstance(block, NestedBlock):
+                return block.fit(tokens.words, having, len(tokens))
             hits = block.fit(tokens)
             return hits, frequencies(hits.ids, hits.offsets(tokens), block.width)
 
-        fits = list(in_threads(fit, self._counted))
+        found = list(in_threads(fit, [*self._counted, *self.nested], ahead=len(self.blocks)))
+        return found[: len(self._counted)], found[len(self._counted) :]
+
+    def _fit_counted(
+        self, tokens: Tokens, fits: list[_Fitted], targets: np.ndarray, selection: Selection | None
+    ) -> tuple[Bags, np.ndarray]:
+        """The weighted bags, and how many rows have each of their features."""
         found = [hits for hits, _ in fits]
         having = np.concatenate([np.empty(0, np.int32), *(counts for _, counts in fits)])
         many = len(tokens) * max(1, targets.shape[1] / 10) >= self.many_rows
@@ -185,6 +187,12 @@ class Featurizer:
         vars(self).pop("_every_column", None)
         return _counts(tokens, found, columns, self.weighting.fit(having, len(tokens)).weigh), having
 
+    def _nested(self, tokens: Tokens, parts: list[Bags]) -> list[Nested]:
+        if not parts:
+            return []
+        words = word_bags(tokens)
+        return [block.encode(tokens, words, mine) for block, mine in zip(self.nested, parts, strict=True)]
+
     def _with_dense(self, tokens: Tokens, bags: Bags) -> Bags:
         for block in self._dense:
             bags = bags.beside(Bags.dense(block.values(tokens)))
@@ -197,12 +205,14 @@ def _counts(
     columns: _Columns,
     weigh: Callable[[Bags, np.ndarray], Bags] = lambda counts, _: counts,
 ) -> Bags:
-    blocks, lengths = [(hits.ids, hits.offsets(tokens)) for hits in found], tokens.lengths
+    pairs = zip(found, columns[0], strict=True)
+    blocks = [(hits.ids, hits.offsets(tokens), column) for hits, column in pairs if len(hits.ids)]
+    lengths = tokens.lengths
 
     def count(rows: slice) -> Bags:
-        ids = np.empty(sum(ends[rows.stop] - ends[rows.start] for _, ends in blocks), np.int32)
+        ids = np.empty(sum(ends[rows.stop] - ends[rows.start] for _, ends, _ in blocks), np.int32)
         offsets, filled = np.empty((len(blocks), rows.stop - rows.start + 1), np.int64), 0
-        for (hit_ids, ends), column, runs in zip(blocks, columns[0], offsets, strict=True):
+        for (hit_ids, ends, column), runs in zip(blocks, offsets, strict=True):
             np.add(ends[rows.start : rows.stop + 1], filled - ends[rows.start], out=runs)
             mapped(column, hit_ids[ends[rows.start] : ends[rows.stop]], ids[filled : (filled := runs[-1])])
         return weigh(Bags.counted(ids, offsets, columns[1]), lengths[rows])

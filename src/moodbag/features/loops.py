@@ -20,17 +20,24 @@ from moodbag._native.compiled import (
 
 @kernel
 def count(
-    ids: Ints, offsets: LongRows, slots: LongsOut, found: IntsOut, counts: FloatsOut, ends: LongsOut
+    ids: Ints,
+    offsets: LongRows,
+    width: int,
+    slots: IntsOut,
+    found: IntsOut,
+    counts: FloatsOut,
+    ends: LongsOut,
 ) -> None:
     """`slots` is a hash table of places in `found`. Those before the row's start count as free."""
     filled, mask = 0, len(slots) - 1
+    factor = 1 << 15 if width <= len(slots) else 0x9E3779B1  # with a slot for each id, none need collide
     for row in range(len(ends) - 1):
         first = filled
         for run in range(len(offsets)):
             for place in range(offsets[run, row], offsets[run, row + 1]):
                 feature = ids[at(place)]
                 known = feature >= 0
-                slot = feature * 0x9E3779B1 >> 15 & mask
+                slot = feature * factor >> 15 & mask
                 while (slots[at(slot)] >= first) & known and found[at(slots[at(slot)])] != feature:
                     slot = (slot + 1) & mask
                 if (slots[at(slot)] >= first) & known:

@@ -13,6 +13,7 @@ from moodbag._native.compiled import (
     Bytes,
     BytesOut,
     Ints,
+    IntsOut,
     Longs,
     LongsOut,
     at,
@@ -116,14 +117,17 @@ def split(
     for data, offsets in batches:
         texts, known = data[offsets[0] : offsets[-1]], len(numbering)
         most = np.count_nonzero(texts <= _SPACE) + len(offsets)
-        keys, starts, ends = (
+        keys, spans, ends = (
             np.empty(most, np.int64),
-            np.empty(most, np.int64),
+            np.empty(2 * most, np.int32),
             np.zeros(len(offsets), np.int64),
         )
-        ids = numbering.add(keys[: _cut(data, offsets, SEED, keys, starts, ends)])
-        new, sizes = np.empty(len(texts) + len(offsets), np.uint8), np.empty(len(numbering) - known, np.int64)
-        written.append(new[: _copy_new(data, offsets, starts, ids, ends, known, new, sizes)].copy())
+        ids = numbering.add(keys[: _cut(texts, offsets - offsets[0], SEED, keys, spans, ends)])
+        new, sizes = (
+            np.empty(len(texts) + len(offsets) + 8, np.uint8),
+            np.empty(len(numbering) - known, np.int64),
+        )
+        written.append(new[: _copy_new(texts, spans, ids, known, new, sizes)].copy())
         found.append((ids, ends))
         lengths.append(sizes)
     return Lines(np.concatenate(written), offsets_of(np.concatenate(lengths))), found
@@ -168,7 +172,7 @@ def _find_affixes(
 
 
 @kernel
-def _cut(data: Bytes, offsets: Longs, seed: int, keys: LongsOut, starts: LongsOut, ends: LongsOut) -> int:
+def _cut(data: Bytes, offsets: Longs, seed: int, keys: LongsOut, spans: IntsOut, ends: LongsOut) -> int:
     count = 0
     for text in range(len(offsets) - 1):
         place, end = offsets[text], offsets[text + 1]
@@ -181,7 +185,7 @@ def _cut(data: Bytes, offsets: Longs, seed: int, keys: LongsOut, starts: LongsOu
                 length = min(wide(trailing_zeros(gaps)) >> 3, end - place)
                 code, place = _absorb(code, word, length), place + length
             if place > start:
-                keys[at(count)], starts[at(count)] = code >> at(1), start
+                keys[at(count)], spans[at(2 * count)], spans[at(2 * count + 1)] = code >> at(1), start, place
                 count += 1
             place += 1
         ends[text + 1] = count
@@ -189,24 +193,20 @@ def _cut(data: Bytes, offsets: Longs, seed: int, keys: LongsOut, starts: LongsOu
 
 
 @kernel
-def _copy_new(
-    data: Bytes,
-    offsets: Longs,
-    starts: Longs,
-    ids: Ints,
-    ends: Longs,
-    known: int,
-    out: BytesOut,
-    sizes: LongsOut,
-) -> int:
+def _copy_new(data: Bytes, spans: Ints, ids: Ints, known: int, out: BytesOut, sizes: LongsOut) -> int:
+    """Write each chunk with an id from `known` on, where it first appears. `out` has eight bytes to spare."""
     count = filled = 0
-    for text in range(len(ends) - 1):
-        for index in range(ends[text], ends[text + 1]):
-            if ids[at(index)] == known + count:
-                place = starts[at(index)]
-                while place < offsets[text + 1] and data[at(place)] > _SPACE:
-                    out[at(filled)] = data[at(place)]
-                    filled, place = filled + 1, place + 1
-                out[at(filled)], sizes[at(count)] = LINE_END, place + 1 - starts[at(index)]
-                filled, count = filled + 1, count + 1
+    for index in range(len(ids)):  # first note where they are, without a branch that could not be predicted
+        if count < len(sizes):
+            sizes[at(count)] = index
+        count += ids[index] == known + count
+    for count in range(len(sizes)):
+        start, end = wide(spans[at(2 * sizes[count])]), wide(spans[at(2 * sizes[count] + 1)])
+        for place in range(start, end, 8):
+            word = _word(data, place)
+            for byte in range(8):
+                out[at(filled + place - start + byte)] = word >> at(8 * byte)
+        sizes[count] = end - start + 1
+        filled += end - start + 1
+        out[at(filled - 1)] = LINE_END
     return filled

@@ -78,14 +78,15 @@ class Tokens:
     def rewrite(self, words: list[str]) -> "Tokens":
         """With `words[i]` for each `self.words[i]`. An empty string drops the token."""
         ids = distinct(fingerprints(words))[1]
-        merged = list(compress(words, first_appearances(ids).tolist()))
+        merged = list(compress(words, first_appearances(ids).tobytes()))
         tokens = replace(self, words=merged, ids=mapped(ids, self.ids))
         return tokens.keep(tokens.ids != merged.index("")) if "" in merged else tokens
 
     def mark(self, marks: np.ndarray, forms: Sequence[str]) -> "Tokens":
         """With token t written as `forms[marks[t]].format(word)`."""
         pairs, ids = distinct(self.ids * np.int64(len(forms)) + marks)
-        words = [forms[pair % len(forms)].format(self.words[pair // len(forms)]) for pair in pairs.tolist()]
+        bare, marked = (part.tolist() for part in np.divmod(pairs, len(forms)))
+        words = list(map(str.format, map(forms.__getitem__, marked), map(self.words.__getitem__, bare)))
         return replace(self, ids=ids).rewrite(words)
 
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, repeat
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 import polars as pl
@@ -17,6 +17,8 @@ from moodbag.text.tokens import Tokens
 from moodbag.text.tweets import FROWN, SMILE
 from moodbag.text.wordlists import opinion_words, rated_words, read_words
 
+T = TypeVar("T")
+
 SIDES = ("positive word", "negative word")
 RATINGS = ("rated positive", "rated negative", "rated very positive", "rated very negative")
 STRONG_RATING = 2.3
@@ -26,18 +28,18 @@ FLIPPED_NEGATIVE_COUNT = 3
 _SMILE, _FROWN = re.compile(SMILE).fullmatch, re.compile(FROWN).fullmatch
 
 
-def _sides(lists: list[list[str]]) -> dict[str, int]:
-    """Each word's list. The lists are positive and negative in turn, and a flipped word is in its list's twin."""
-    plain = {word: side for side, words in enumerate(lists) for word in words}
-    return plain | {FLIPPED + word: side ^ 1 for word, side in plain.items()}
+def _by_word(lists: list[list[str]], plain: list[T], flipped: list[T]) -> dict[str, T]:
+    """What each list gives its words, as they are and flipped. A later list overrules an earlier one."""
+    found: dict[str, T] = {}
+    for words, own, opposite in zip(lists, plain, flipped, strict=True):
+        found |= dict.fromkeys(words, own) | dict.fromkeys(map(FLIPPED.__add__, words), opposite)
+    return found
 
 
-def _entries(sides: dict[str, int], names: list[tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
-    """Each word's features, given those of each list."""
-    return {
-        word: names[side] * (FLIPPED_NEGATIVE_COUNT if side % 2 == 0 and word.startswith(FLIPPED) else 1)
-        for word, side in sides.items()
-    }
+def _entries(lists: list[list[str]], names: list[tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
+    """Each word's features, given those of each list. The lists are positive and negative in turn."""
+    flipped = [names[side ^ 1] * (FLIPPED_NEGATIVE_COUNT if side % 2 else 1) for side in range(len(names))]
+    return _by_word(lists, names, flipped)
 
 
 @register("opinion")
@@ -53,11 +55,11 @@ class Opinion:
 
     @cached_property
     def sides(self) -> dict[str, int]:
-        return _sides(self.lists_)
+        return _by_word(self.lists_, [0, 1], [1, 0])
 
     @cached_property
     def _features(self) -> dict[str, tuple[str, ...]]:
-        return _entries(self.sides, [SIDES[:1], SIDES[1:]])
+        return _entries(self.lists_, [SIDES[:1], SIDES[1:]])
 
     @property
     def listed(self) -> list[str]:
@@ -84,7 +86,7 @@ class Ratings:
 
     @cached_property
     def _features(self) -> dict[str, tuple[str, ...]]:
-        return _entries(_sides(self.lists_), [RATINGS[:1], RATINGS[1:2], RATINGS[::2], RATINGS[1::2]])
+        return _entries(self.lists_, [RATINGS[:1], RATINGS[1:2], RATINGS[::2], RATINGS[1::2]])
 
     @property
     def listed(self) -> list[str]:
@@ -109,7 +111,8 @@ class Faces(Rule):
 
     def lookup(self, words: list[str]) -> list[tuple[str, ...]]:
         return [
-            () if w.isalnum() else SIDES[:1] if _SMILE(w) else SIDES[1:] if _FROWN(w) else () for w in words
+            () if w[:1].isalnum() else SIDES[:1] if _SMILE(w) else SIDES[1:] if _FROWN(w) else ()
+            for w in words
         ]
 
 

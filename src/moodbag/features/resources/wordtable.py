@@ -26,29 +26,27 @@ class WordTable:
         return cls(list(names), np.array(rows, dtype=np.int32), list(entries))
 
     @cached_property
-    def _row_of(self) -> dict[str, int]:
-        return dict(zip(self.words, self.rows.tolist(), strict=True))
+    def _names_of(self) -> dict[str, tuple[str, ...]]:
+        names = [tuple(entry.split("\t")) for entry in self.entries]
+        return dict(zip(self.words, map(names.__getitem__, self.rows.tolist()), strict=True))
 
     def lookup(self, words: list[str]) -> list[tuple[str, ...]]:
         """Each word's feature names, or none. An unlisted possessive (`dog's`) is looked up as its noun."""
-        row_of = self._row_of
-        return self._names(row_of.get(word if word in row_of else word.removesuffix("'s")) for word in words)
+        get = self._names_of.get
+        return [get(word) or get(word.removesuffix("'s"), ()) for word in words]
 
     def lookup_prefixes(self, words: list[str]) -> list[tuple[str, ...]]:
         """The names of the longest listed word that each word starts with, or none."""
-        return self._names(map(self._row_of_prefix, words))
+        return list(map(self._names_of_prefix, words))
 
     @cached_property
     def _beginnings(self) -> set[str]:
         return {word[:end] for word in self.words for end in range(1, len(word) + 1)}
 
-    def _row_of_prefix(self, word: str) -> int | None:
-        row = None
+    def _names_of_prefix(self, word: str) -> tuple[str, ...]:
+        names: tuple[str, ...] = ()
         for end in range(1, len(word) + 1):
             if word[:end] not in self._beginnings:
                 break
-            row = self._row_of.get(word[:end], row)
-        return row
-
-    def _names(self, rows: Iterable[int | None]) -> list[tuple[str, ...]]:
-        return [() if row is None else tuple(self.entries[row].split("\t")) for row in rows]
+            names = self._names_of.get(word[:end], names)
+        return names

@@ -65,7 +65,7 @@ class Bigrams(CountedBlock):
         first, second = np.divmod(self.pairs_[wanted], max(len(self.words_), 1))
         used = np.zeros(len(self.words_), bool)
         used[first] = used[second] = True
-        self.words_, places = list(compress(self.words_, used.tolist())), renumbering(used).astype(np.int64)
+        self.words_, places = list(compress(self.words_, used.tobytes())), renumbering(used).astype(np.int64)
         self.pairs_ = places[first] * len(self.words_) + places[second]
         for name in ("_index", "_numbering"):
             vars(self).pop(name, None)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import filterfalse
 
 import numpy as np
 import polars as pl
@@ -51,7 +52,7 @@ class Unspaced(CountedBlock):
         return pl.Series(list(map("".join, characters[digits].tolist())), dtype=pl.String)
 
     def fit(self, tokens: Tokens) -> Hits:
-        self.characters_ = list(filter(is_unspaced, tokens.words))[:MAX_CHARACTERS]
+        self.characters_ = list(filter(is_unspaced, filterfalse(str.isascii, tokens.words)))[:MAX_CHARACTERS]
         for name in ("_index", "_numbering"):
             vars(self).pop(name, None)
         positions, keys = self._runs(tokens)
