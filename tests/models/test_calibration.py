@@ -158,3 +158,37 @@ def test_two_dozen_rows_give_sure_answers_only_where_they_support_them(model, re
     assert Classifier(model).fit(marked[:24], y[:24]).predict_proba(marked[24:]).max(1).mean() > 0.9
     noise = np.random.default_rng(0).permutation(y[:24])
     assert Classifier(model).fit(texts[:24], noise).predict_proba(texts[24:]).max(1).mean() < 0.4
+
+
+def intents(labels, rows, seed):
+    """Logits under which a row's few candidates hold about as much as all other labels; and labels drawn from them."""
+    random = np.random.default_rng(seed)
+    logits = random.normal(size=(rows, labels)).astype(np.float32)
+    logits[np.arange(rows)[:, None], random.integers(labels, size=(rows, 3))] += np.log(labels) - 1
+    return logits, (logits + random.gumbel(size=logits.shape)).argmax(1)[:, None] == np.arange(labels)
+
+
+def test_among_a_thousand_labels_a_blend_finds_the_weights_and_the_loss():
+    logits, truth = intents(1000, 2000, 0)
+    found, loss = blend_weights([logits / 4], truth, exclusive=True)
+    assert found == pytest.approx([4], rel=0.03)
+    assert loss == pytest.approx(-np.log(softmax(logits, 1)[truth]).mean(), rel=0.01)
+    noise = np.random.default_rng(1).normal(size=logits.shape)
+    assert blend_weights([logits + noise, -noise], truth, True)[0] == pytest.approx([1, 1], abs=0.06)
+
+
+def test_among_a_thousand_labels_that_may_all_apply_a_blend_finds_the_weight_and_the_loss():
+    logits = intents(1000, 1000, 0)[0] - 7
+    truth = np.random.default_rng(1).random(logits.shape) < expit(logits)
+    found, loss = blend_weights([logits / 4], truth, exclusive=False)
+    assert found == pytest.approx([4], rel=0.03)
+    assert loss == pytest.approx(np.logaddexp(0, np.where(truth, -logits, logits)).mean(), rel=0.02)
+
+
+def test_a_thousand_labels_are_calibrated(monkeypatch):
+    (held, held_truth), (logits, truth) = intents(1000, 2000, 0), intents(1000, 2000, 1)
+    link = Link(True).fit(held * 20, held_truth)
+    probabilities = link(logits * 20)
+    assert -np.log(probabilities[truth]).mean() < -np.log(softmax(logits, 1)[truth]).mean() + 0.02
+    monkeypatch.setattr("moodbag.scoring.batches.BATCH_CELLS", 7000)
+    np.testing.assert_allclose(link(logits[:100] * 20), probabilities[:100])

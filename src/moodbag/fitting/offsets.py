@@ -7,6 +7,7 @@ rows does not get an offset from their luck.
 import numpy as np
 
 from moodbag.evaluation.metrics import averages, per_label
+from moodbag.scoring.batches import in_batches
 from moodbag.scoring.calibration import blend_weights
 
 STRENGTHS = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
@@ -19,27 +20,35 @@ def tuned_offsets(
     margins: np.ndarray, truth: np.ndarray, probabilities: np.ndarray, exclusive: bool, metric: str
 ) -> np.ndarray:
     """What to add to each label's margin before deciding."""
-    expected = TRUST * truth + (1 - TRUST) * probabilities
     if exclusive:
-        return _class_offsets(margins, truth, expected, metric)
-    thresholds = np.array([_threshold(m, e, metric) for m, e in zip(margins.T, expected.T, strict=True)])
+        return _class_offsets(margins, truth, probabilities, metric)
+    by_label = zip(margins.T, truth.T, probabilities.T, strict=True)
+    thresholds = np.array([_threshold(m, _expected(t, p), metric) for m, t, p in by_label])
     # Rows that all have a label, or all lack it, say nothing of where to cut.
     return np.where(truth.any(0) & ~truth.all(0), -thresholds, 0)
+
+
+def _expected(truth: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    return TRUST * truth + (1 - TRUST) * probabilities
 
 
 def _counts(hits: np.ndarray, predicted: np.ndarray, present: np.ndarray | float, rows: int) -> np.ndarray:
     return np.stack([hits, predicted - hits, rows - predicted - present + hits, present - hits], -1)
 
 
-def _class_offsets(margins: np.ndarray, truth: np.ndarray, expected: np.ndarray, metric: str) -> np.ndarray:
+def _class_offsets(
+    margins: np.ndarray, truth: np.ndarray, probabilities: np.ndarray, metric: str
+) -> np.ndarray:
     """-strength * log P(class), on the scale of the margins. At full strength, classes count as equally common."""
     (scale,), _ = blend_weights([margins], truth, exclusive=True)
-    present = expected.sum(0)
+    present = _expected(truth.sum(0), probabilities.sum(0))
     rarity = np.log(present.mean() / present) / max(scale, 1e-6)
 
     def figure(strength: float) -> float:
-        chosen = (margins + strength * rarity).argmax(1)
-        hits = np.bincount(chosen, expected[np.arange(len(chosen)), chosen], len(present))
+        offsets = (strength * rarity).astype(margins.dtype)
+        chosen = in_batches(lambda rows: (margins[rows] + offsets).argmax(1), *margins.shape)
+        cells = np.arange(len(chosen)), chosen
+        hits = np.bincount(chosen, _expected(truth[cells], probabilities[cells]), len(present))
         counts = _counts(hits, np.bincount(chosen, minlength=len(present)), present, len(chosen))
         return float(averages(counts, exclusive=True)[metric]) - CLEAR_GAIN * (strength > 0)
 

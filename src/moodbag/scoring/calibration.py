@@ -11,10 +11,12 @@ from typing import Self
 import numpy as np
 
 from moodbag.parts import register
+from moodbag.scoring.batches import BATCH_CELLS, in_batches
+from moodbag.scoring.likelihood import SHORTLIST, maximum_likelihood, row_max, shortlist
 
 MAX_PIECES = 10
 ROWS_A_PIECE = 150
-MAX_CELLS = 200_000  # rows times labels; more adds time and no precision
+MAX_CELLS = 200_000  # rows times shortlisted labels; more adds time and no precision
 MAX_INTERCEPT_CELLS = 50_000  # rows times labels squared; from more rows, a model learns a sound bias
 MIN_SLOPE = 1e-3
 INTERCEPT_PRECISION = 2.0  # of the intercepts' Gaussian prior, in log odds
@@ -70,6 +72,9 @@ class Link:
         return margins.argmax(1)[:, None] == np.arange(margins.shape[1]) if self.exclusive else margins > 0
 
     def __call__(self, margins: np.ndarray) -> np.ndarray:
+        return in_batches(lambda rows: self._probabilities(margins[rows]), *margins.shape)
+
+    def _probabilities(self, margins: np.ndarray) -> np.ndarray:
         logits = margins.astype(np.float64) - (0 if self.offsets is None else self.offsets)
         if not self.exclusive:
             if self.curves:
@@ -90,42 +95,43 @@ class Link:
     def fit(self, margins: np.ndarray, truth: np.ndarray, weights: np.ndarray | None = None) -> Self:
         """`truth` is [rows, labels]: bool, or each label's share."""
         rows = _sample(len(margins), margins.shape[1] if self.exclusive else 2)
-        margins, truth = margins[rows].astype(np.float64), truth[rows]
+        margins, truth = margins[rows], truth[rows]
         weights = np.ones(len(margins)) if weights is None else weights[rows] / (weights.mean() or 1)
         if self.exclusive:
+            margins = margins.astype(np.float64)
             self.intercepts = _fit_intercepts(margins, truth, weights)
             self.curves = [_fit_softmax(_gaps(margins, self.intercepts), truth, weights)]
             if margins.shape[1] > 2:
                 self.top = _fit_top(self(margins), truth, weights)
         else:
-            self.curves = [_fit_sigmoid(m, t, weights) for m, t in zip(margins.T, truth.T, strict=True)]
+            by_label = zip(margins.T, truth.T, strict=True)
+            self.curves = [_fit_sigmoid(m.astype(np.float64), t, weights) for m, t in by_label]
         return self
 
 
 def blend_weights(members: list[np.ndarray], truth: np.ndarray, exclusive: bool) -> tuple[np.ndarray, float]:
     """The weights above zero that make the sum of these margins the best logits, and their mean log loss."""
     rows = _sample(*truth.shape)
-    design, truth = np.stack([margins[rows] for margins in members], -1).astype(np.float64), truth[rows]
-    units = np.array([_unit(member) for member in design.T])
-    if not exclusive:
+    members, truth = [margins[rows] for margins in members], truth[rows]
+    units = np.array([_unit(margins) for margins in members])
+    listed, counts = shortlist(sum(m / (m.std() or 1) for m in members), truth)  # type: ignore[arg-type]
+    design, truth = np.stack([margins[listed] for margins in members], -1) / units, truth[listed]
+    weights, floor = np.ones(len(truth)), np.full(len(units), MIN_SLOPE)
+    if exclusive:
+        found, loss = maximum_likelihood(design, truth, weights, floor, counts=counts)
+    else:  # each cell is a choice between no and yes
         design = np.stack([np.zeros_like(design), design], -2).reshape(-1, 2, len(members))
-        truth = np.stack([~truth, truth], -1).reshape(-1, 2)
-    found, loss = _maximum_likelihood(
-        design / units, truth, np.ones(len(truth)), np.full(len(units), MIN_SLOPE)
-    )
-    return found / units, loss / len(truth)
-
-
-def row_max(values: np.ndarray) -> np.ndarray:
-    """`values.max(1, keepdims=True)`, which NumPy does slowly on short rows."""
-    return np.ascontiguousarray(values.T).max(0)[:, None]
+        weights, truth = np.tile(counts, len(truth)), np.stack([~truth, truth], -1).reshape(-1, 2)
+        found, loss = maximum_likelihood(design, truth, weights, floor)
+    return found / units, loss / weights.sum()
 
 
 def _sample(rows: int, columns: int) -> np.ndarray | slice:
     """At random, since every nth row may be of one class."""
-    if rows * columns <= MAX_CELLS:
-        return slice(None)
-    return np.sort(np.random.default_rng(0).choice(rows, MAX_CELLS // columns, replace=False))
+    most = min(MAX_CELLS // min(columns, SHORTLIST), 2 * BATCH_CELLS // columns)
+    return (
+        slice(None) if rows <= most else np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
+    )
 
 
 def _unit(margins: np.ndarray) -> float:
@@ -159,7 +165,7 @@ def _fit_intercepts(margins: np.ndarray, truth: np.ndarray, weights: np.ndarray)
     design = np.dstack([margins / unit, np.broadcast_to(np.eye(labels), (rows, labels, labels))])
     floor = np.append(MIN_SLOPE, np.full(labels, -np.inf))  # the slope a, then a * b
     (shrunk, loss), (free, lower_loss) = (
-        _maximum_likelihood(design, truth, weights, floor, precision * np.isinf(floor))
+        maximum_likelihood(design, truth, weights, floor, precision * np.isinf(floor))
         for precision in (INTERCEPT_PRECISION, 1e-3)
     )
     found = free if _is_worth(loss - lower_loss, labels - 1, rows) else shrunk
@@ -167,14 +173,15 @@ def _fit_intercepts(margins: np.ndarray, truth: np.ndarray, weights: np.ndarray)
 
 
 def _fit_softmax(gaps: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> Curve:
+    listed, counts = shortlist(gaps, truth)
+    gaps, truth = gaps[listed], truth[listed]
     runners_up = np.partition(gaps, -2, axis=1)[:, -2]
     curve = Curve.over(
         np.concatenate([runners_up, gaps[gaps < 0][:: gaps.shape[1]]]), _piece_count(len(gaps))
     )
     unit = _unit(gaps)
-    curve.slopes = (
-        _maximum_likelihood(curve.pieces(gaps) / unit, truth, weights, curve.slopes * MIN_SLOPE)[0] / unit
-    )
+    design, floor = curve.pieces(gaps) / unit, curve.slopes * MIN_SLOPE
+    curve.slopes = maximum_likelihood(design, truth, weights, floor, counts=counts)[0] / unit
     return curve
 
 
@@ -186,7 +193,7 @@ def _fit_sigmoid(margins: np.ndarray, truth: np.ndarray, weights: np.ndarray) ->
     design = np.zeros((len(margins), 2, len(curve.slopes) + 1))
     design[:, 1, 0], design[:, 1, 1:] = 1, curve.pieces(margins) / unit
     floor = np.append(-np.inf, curve.slopes * MIN_SLOPE)
-    found, _ = _maximum_likelihood(design, np.column_stack([1.0 - truth, truth]), weights, floor)
+    found, _ = maximum_likelihood(design, np.column_stack([1.0 - truth, truth]), weights, floor)
     return Curve(curve.edges, found[1:] / unit, float(found[0]))
 
 
@@ -206,46 +213,3 @@ def _fit_top(probabilities: np.ndarray, truth: np.ndarray, weights: np.ndarray) 
 def _is_worth(gain: float, parameters: int, rows: int) -> bool:
     """Schwarz's criterion (BIC): whether this gain in log likelihood pays for so many more parameters."""
     return bool(gain > parameters * np.log(rows) / 2)
-
-
-def _maximum_likelihood(
-    design: np.ndarray,
-    truth: np.ndarray,
-    weights: np.ndarray,
-    floor: np.ndarray,
-    precision: np.ndarray | float = 0,
-) -> tuple[np.ndarray, float]:
-    """The theta >= floor that best explains the truth as softmax(design theta), by projected Newton steps.
-
-    With a `precision`, theta has a Gaussian prior around zero.
-    """
-    # Platt's smoothing: held-out rows that are all right do not prove certainty.
-    truth = (truth * len(truth) + 1 / truth.shape[1]) / (len(truth) + 1)
-    flat = design.reshape(-1, len(floor))
-
-    def assess(theta: np.ndarray) -> tuple[float, np.ndarray]:
-        logits = (flat @ theta).reshape(truth.shape)
-        logits -= row_max(logits)
-        logits -= np.log(np.exp(logits) @ np.ones(truth.shape[1]))[:, None]
-        return float((precision * theta) @ theta / 2 - (weights @ (truth * logits)).sum()), np.exp(logits)
-
-    theta = np.maximum(floor, 0)
-    loss, p = assess(theta)
-    for _ in range(50):
-        gradient = (weights[:, None] * (p - truth)).ravel() @ flat + precision * theta
-        means = np.einsum("rk,rkp->rp", p, design)
-        hessian = (flat.T * (weights[:, None] * p).ravel()) @ flat - (means.T * weights) @ means
-        hessian += np.eye(len(theta)) * (precision + 1e-6)
-        free = (theta > floor) | (gradient < 0)
-        step = np.zeros(len(theta))
-        step[free] = np.linalg.solve(hessian[free][:, free], gradient[free])
-        if step @ gradient < 1e-3:
-            break
-        for size in 0.5 ** np.arange(30):
-            trial = np.maximum(theta - size * step, floor)
-            if (found := assess(trial))[0] < loss:
-                theta, (loss, p) = trial, found
-                break
-        else:
-            break
-    return theta, loss

@@ -10,6 +10,7 @@ import polars as pl
 from moodbag._native.threads import cut, in_threads, pieces
 from moodbag.features.featurizer import Featurizer
 from moodbag.parts import register
+from moodbag.scoring.batches import in_batches
 from moodbag.text.tokenizer import byte_offsets
 
 # Of text. Larger pieces share more of the work on words; a lone one divides its own steps among threads.
@@ -32,12 +33,18 @@ class Table:
         return self.featurizer.names(brief=True)
 
     def margins(self, texts: pl.Series, queries: pl.Series | None = None) -> np.ndarray:
+        def batch(rows: slice) -> np.ndarray:
+            return self._margins(texts[rows], None if queries is None else queries[rows])
+
+        if len(texts) < 100:
+            return self.featurizer.encode(texts, queries).scores(self.weights)
+        return in_batches(batch, len(texts), self.outputs)
+
+    def _margins(self, texts: pl.Series, queries: pl.Series | None) -> np.ndarray:
         def score(rows: slice) -> np.ndarray:
             encoded = self.featurizer.encode(texts[rows], None if queries is None else queries[rows])
             return encoded.scores(self.weights)
 
-        if len(texts) < 100:
-            return self.featurizer.encode(texts, queries).scores(self.weights)
         offsets = byte_offsets(texts)
         if self.featurizer.context:  # the encoder divides its own work among threads
             return np.concatenate([score(rows) for rows in cut(offsets, 1 + offsets[-1] // PIECE_BYTES[1])])
