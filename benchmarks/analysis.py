@@ -28,7 +28,7 @@ def intervals(run: str, data: Path, draws: int) -> None:
     import numpy as np
 
     from moodbag.analysis.breakdown import Shares
-    from moodbag.analysis.groups import Groups
+    from moodbag.analysis.groups import groups_of
     from moodbag.analysis.reading import AnalysisFlags, FileRows
     from moodbag.analysis.truth import Truth
     from moodbag.scoring.predictor import Predictor
@@ -37,7 +37,7 @@ def intervals(run: str, data: Path, draws: int) -> None:
     file = FileRows.read(
         data / "app_reviews/reviews.csv", AnalysisFlags(text="review", by=["bank", "rating"])
     )
-    answered, banks = file.answered(predictor), Groups.of(file.columns["bank"], file.holder)
+    answered, banks = file.answered(predictor), groups_of(file.columns["bank"], file.holder)
     marks = file.columns["rating"].replace(STARS).to_numpy()[:, None] == np.array(predictor.labels)
     generator = np.random.default_rng(0)
     samples = [generator.choice(len(marks), LABELS, replace=False) for _ in range(draws)]

@@ -23,6 +23,7 @@ init: null  # a saved model, a run or sentiment, to continue from; its features 
 cv: null  # a number of folds: test figures are then out of fold, over all rows
 arff: false  # also write the feature matrices for Weka
 lexicon: false  # also write lexicon.dic, induced from the training rows, for features.liwc
+effects: false  # also write effects.csv: each word's and category's effect on each label, with an interval; or a number of refits
 noisy_labels: null  # list the training rows that out-of-fold predictions contradict, or drop them too
 cache_gb: 4  # of features and checkpoints on disk; 0 keeps none
 out: null  # the run's or sweep's folder; by default a fresh one under runs/

@@ -24,6 +24,7 @@ weight: null # a column of row weights
 time: null # a column; later rows are held out
 time_format: null # of the day, such as %d/%m/%Y
 group: null # a column; rows of one group stay on one side
+by: null # a column; the test figures are also given for each of its values
 filter: null # rows to keep: {lang: en, stars: ">=2"}
 
 markers: null # labels from the text, as in emoticons.yaml

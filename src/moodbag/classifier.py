@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Mapping
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -16,10 +17,13 @@ from moodbag.errors import MoodbagError, check_choice
 from moodbag.estimator import Estimator, not_fitted, with_synonyms
 from moodbag.io.fields import strip_texts
 from moodbag.io.strings import as_strings, as_texts
+from moodbag.scoring import notebook
 from moodbag.scoring.compression import TOLERANCE
 from moodbag.scoring.explanation import Explanation
 from moodbag.scoring.predictor import Predictor
+from moodbag.scoring.top_features import TopFeature
 
+_LABELS_SHOWN = 30
 _GROUPS = ("model", "features", "task", "text", "selection", "solver", "trainer")
 # A fit changes the process's logging, warning and thread settings, and puts them back: two at once would not.
 _FITTING = threading.RLock()
@@ -151,16 +155,32 @@ class Classifier(Estimator):
         self._check_fitted()
         if not isinstance(text, str):
             raise MoodbagError(f"explain takes one text, not a {type(text).__name__}. Call it for each.")
-        if label is not None:
-            if not any(matches := self._matches(label)):
-                check_choice("label", label, self.predictor_.labels)
-            label = self.predictor_.labels[self._columns[matches.index(True)]]
+        label = None if label is None else self._name(label)
         return self.predictor_.explain(self._texts([text])[0], as_strings([query], "query")[0], label)
 
     def compress(self, tolerance: float = TOLERANCE) -> Self:
         """Drop the least useful features and round the weights, so that `save` writes about a tenth as much."""
         self._check_fitted()
         return self._adopt(self.predictor_.compressed(tolerance))
+
+    def top_features(self, label: Any, n: int = 10) -> list[TopFeature]:
+        """The `n` words, pairs and other features that raise the score of `label` most, the strongest first."""
+        self._check_fitted()
+        if not isinstance(n, Integral) or n < 0:
+            raise MoodbagError(f"n={n!r} must be a whole number from 0, as in top_features({label!r}, 10).")
+        return self.predictor_.top_features(int(n), [self._name(label)])
+
+    def _repr_html_(self) -> str:
+        """For a notebook: the parameters and, once fitted, each label's top features."""
+        if not hasattr(self, "predictor_"):
+            return notebook.model(repr(self), {}, "Not fitted.")
+        labels = [self.predictor_.labels[column] for column in self._columns[:_LABELS_SHOWN]]
+        found = self.predictor_.top_features(10, labels)
+        top = {label: [feature for feature in found if feature.label == label] for label in labels}
+        which = (
+            f"{len(top)} of {len(self.classes_):,} labels" if len(top) < len(self.classes_) else "each label"
+        )
+        return notebook.model(repr(self), top, f"What raises the score most, for {which}.")
 
     def save(self, path: str | os.PathLike[str]) -> None:
         self._check_fitted()
@@ -195,6 +215,12 @@ class Classifier(Estimator):
                 'none or several. Use model="sigmoid", "svm" or "best", which give any number. Or pass '
                 'task="max_label" to leave out the rows without a label and take one label from each of the rest.'
             )
+
+    def _name(self, label: Any) -> str:
+        """What the predictor calls this class."""
+        if not any(matches := self._matches(label)):
+            check_choice("label", label, self.predictor_.labels)
+        return self.predictor_.labels[self._columns[matches.index(True)]]
 
     def _matches(self, label: Any) -> list[bool]:
         """For each class, whether it is this label. A run's classes are strings, and 1 stands for its "1"."""

@@ -43,6 +43,7 @@ def current_state(part: str, state: dict[str, Any]) -> dict[str, Any]:
 
 def current_data(data: dict[str, Any]) -> dict[str, Any]:
     """A stored config's `data`, with the keys that it lacks set so that its labels are read as they were."""
+    data = {"by": None} | data
     if "label_lists" in data or "label_separator" not in data:
         return data
     added = {"label_lists": "sets", "separator": None, "records": None}

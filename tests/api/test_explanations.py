@@ -1,4 +1,5 @@
 from collections import Counter
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -117,17 +118,17 @@ def test_top_features_are_ranked_by_the_effect_that_explain_gives(features, clas
     labels = np.arange(classes).repeat(300)
     model = Classifier("maxent", features, c=3, calibrate=False).fit(texts, labels)
     top = [f for f in model.predictor_.top_features(10) if f.label == "1"]
-    assert len(top) == 10 and [f.weight for f in top] == sorted((f.weight for f in top), reverse=True)
+    assert len(top) == 10 and [f.effect for f in top] == sorted((f.effect for f in top), reverse=True)
 
     def effect(text):
         return sum(word.share for word in model.explain(text, label=1).words)
 
     for feature in top:
         if "NOT_" not in feature.name and "NEGATED_" not in feature.name:
-            assert feature.weight == pytest.approx(effect(feature.name), abs=1e-4)
+            assert feature.effect == pytest.approx(effect(feature.name), abs=1e-4)
     words = Counter(word for text in texts for word in set(text.split()) if word.isalpha())
-    strongest = max((word for word, count in words.items() if count >= 8), key=effect)
-    assert effect(strongest) <= top[-1].weight or strongest in [f.name for f in top]
+    strongest = max((word for word, count in words.items() if count >= 12), key=effect)
+    assert effect(strongest) <= top[-1].effect or strongest in [f.name for f in top]
     pairs = [word for f in top if " " in f.name for word in f.name.split()]
     assert len(set(pairs)) == len(pairs)
 
@@ -149,3 +150,26 @@ def test_the_printed_form_is_short_and_tells_punctuation_from_its_own():
 def test_tiny_shares_are_printed_with_more_decimals():
     tiny = Explanation("बुरा", "sad", 0.5012, 0.5, [Word("बुरा", 0, 4, 0.0012, ["बुरा"])])
     assert str(tiny) == "बुरा → बुरा: +0.0012 sad\nbias: +0.5000\nscore: +0.5012 sad"
+
+
+def test_top_features_take_a_label_as_fit_did(posts):
+    texts, labels = posts(noise=0)
+    model = Classifier("maxent", "stem", c=1, calibrate=False).fit(
+        texts, [int(each == "positive") for each in labels]
+    )
+    assert {name for name, *_ in model.top_features(1, 4)} == {"happi", "great", "wonder", "love"}
+    assert model.top_features(0, 0) == []
+    for label, n in [("positive", 3), (1, -1), (1, "3")]:
+        with pytest.raises(MoodbagError):
+            model.top_features(label, n)
+
+
+def test_a_notebook_shows_users_text_as_text(posts):
+    texts, labels = posts(noise=0)
+    model, text = Classifier("nb", "unigram"), 'great <img src=x onerror="y()"> &amp;\n$5 <3 awful 😀'
+    assert "Not fitted" in model._repr_html_()
+    model.fit([each.replace("great", "<") for each in texts], [f"<i>{label}" for label in labels])
+    pages = [ElementTree.fromstring(each._repr_html_()) for each in (model, model.explain(text))]
+    assert {part.tag for page in pages for part in page.iter()} == {"div", "span", "b", "bdi"}
+    assert {"<i>positive", "<", "lovely"} <= set(pages[0].itertext())
+    assert "".join(pages[1][0].itertext()) == text

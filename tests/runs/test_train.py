@@ -31,6 +31,9 @@ def test_the_run_folder(shell):
     assert {path.name for path in run.iterdir()} == set(RUN_FILES) - {
         "lexicon.dic",
         "noisy_labels.csv",
+        "effects.csv",
+        "effects.svg",
+        "by.csv",
         "csv_logs",
         "mlruns",
     }

@@ -13,7 +13,7 @@ import polars as pl
 
 from moodbag.analysis.breakdown import Breakdown
 from moodbag.analysis.dating import parse_dates
-from moodbag.analysis.groups import Groups, Periods
+from moodbag.analysis.groups import Periods, groups_of
 from moodbag.analysis.page import render_page, statements
 from moodbag.analysis.quoting import Phrase, phrases_of
 from moodbag.analysis.reading import AnalysisFlags, FileRows, is_path
@@ -128,7 +128,7 @@ def analyze(
     notes = [f"Left out the rows without a text: {file.blank:,}."] if file.blank else []
     if predictor.link.vote_shares and predictor.exclusive:
         notes.append("These are shares of the texts, not of the votes: a text counts for its top reaction.")
-    groupings = [Groups.of(file.columns[name], file.holder) for name in flags.by]
+    groupings = [groups_of(file.columns[name], file.holder) for name in flags.by]
     if time:
         dates = parse_dates(file.columns[time], f'{file.holder}, column "{time}",', time_format)
         most = int(np.clip(len(dates) // ROWS_A_PERIOD, *PERIODS))

@@ -8,8 +8,9 @@ import polars as pl
 from moodbag.analysis import differences
 from moodbag.analysis.answered import Answered
 from moodbag.analysis.differences import Difference
-from moodbag.analysis.groups import Groups, Periods
+from moodbag.analysis.groups import Periods
 from moodbag.analysis.truth import Truth
+from moodbag.corpus.groups import Groups
 from moodbag.evaluation.shares import Estimate, Tally, true_shares
 
 COURSES = 12  # the largest groups, whose course over time is drawn and tested

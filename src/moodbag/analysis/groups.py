@@ -1,16 +1,14 @@
 """Rows divided into groups by a column, or into periods by their dates."""
 
-from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
 
-from moodbag.corpus import labels
+from moodbag.corpus.groups import Groups
 from moodbag.errors import MoodbagError, check_choice
 
-EMPTY = "(empty)"
 MAX_GROUPS = 5_000
 MAX_PERIODS = 1_000
 
@@ -36,35 +34,13 @@ STEPS = {
 }
 
 
-@dataclass(frozen=True, eq=False)
-class Groups:
-    """The values of a column, the commonest first. As with labels, case and stray spaces make no new value."""
-
-    by: str
-    names: list[str]
-    codes: np.ndarray  # [rows]: each row's place in `names`
-
-    @classmethod
-    def of(cls, cells: pl.Series, holder: str) -> Self:
-        by, cells = cells.name, cells.fill_null("").alias("cell")
-        if (count := cells.n_unique()) > MAX_GROUPS:
-            raise MoodbagError(
-                f'{holder}, column "{by}", has {count:,} different values, and the limit is {MAX_GROUPS:,} groups. '
-                "Group by another column; dates go in --time."
-            )
-        found = dict(cells.value_counts().rows())
-        keys = {cell: _key(cell) for cell in found}
-        spellings, sizes = Counter[str](), Counter[str]()
-        for cell, size in found.items():
-            spellings[labels.tidy(cell) or EMPTY] += size
-            sizes[keys[cell]] += size
-        places = {key: place for place, key in enumerate(sorted(sizes, key=lambda key: (-sizes[key], key)))}
-        codes = cells.replace_strict({cell: places[key] for cell, key in keys.items()}, return_dtype=pl.Int32)
-        return cls(by, list(map(labels.spellings(spellings).__getitem__, places)), codes.to_numpy())
-
-    def rows_with(self, value: str) -> np.ndarray:
-        """bool [rows]"""
-        return np.array([_key(name) == _key(value) for name in self.names])[self.codes]
+def groups_of(cells: pl.Series, holder: str) -> Groups:
+    if (count := cells.fill_null("").n_unique()) > MAX_GROUPS:
+        raise MoodbagError(
+            f'{holder}, column "{cells.name}", has {count:,} different values, and the limit is {MAX_GROUPS:,} '
+            "groups. Group by another column; dates go in --time."
+        )
+    return Groups.of(cells)
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +76,3 @@ class Periods:
     @property
     def names(self) -> list[str]:
         return self.starts.dt.to_string(STEPS[self.step].format).to_list()
-
-
-def _key(cell: str) -> str:
-    return labels.key(cell) or EMPTY

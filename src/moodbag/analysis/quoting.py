@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from moodbag.analysis.answered import Answered
-from moodbag.analysis.groups import Groups
 from moodbag.analysis.phrases import Candidates, Words, rows_with
+from moodbag.corpus.groups import Groups
 from moodbag.text.markup import blank_tags, decode_entities
 from moodbag.text.tokenizer import locate
 

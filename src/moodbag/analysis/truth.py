@@ -9,10 +9,11 @@ import polars as pl
 
 from moodbag._native.numbering import Numbering
 from moodbag.analysis.answered import Answered
-from moodbag.analysis.groups import Groups, Periods
+from moodbag.analysis.groups import Periods
 from moodbag.analysis.reading import AnalysisFlags, FileRows, chunks_of, is_path
 from moodbag.corpus import labels
 from moodbag.corpus.duplicates import duplicate_keys
+from moodbag.corpus.groups import Groups
 from moodbag.errors import MoodbagError
 from moodbag.io.batches import Flags
 from moodbag.io.chunk import Chunk

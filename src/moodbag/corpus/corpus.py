@@ -37,13 +37,16 @@ class Corpus:
     """Rows of text with one label, several labels or vote counts. A given label counts as one vote."""
 
     texts: pl.Series  # String, no nulls
-    labels: tuple[str, ...]  # sorted, so that the order of a file's rows and columns decides nothing
+    labels: tuple[
+        str, ...
+    ]  # sorted, numbers by value, so that a file's order of rows and columns decides nothing
     votes: np.ndarray  # float32 [rows, labels]
     kind: Kind
     queries: pl.Series | None = None  # String; null where a row has none
     weights: np.ndarray | None = None  # float32 [rows]
     times: np.ndarray | None = None  # [rows], larger is later
     groups: pl.Series | None = None  # String; rows of one group stay on one side of a split
+    by: pl.Series | None = None  # String, named as its column: the test figures are also given for each value
     seen: np.ndarray | None = None  # bool [rows]: the `init` model knows it or its group: never held out
     columns: pl.DataFrame | None = None  # the rows as the file has them, for predictions.csv
     counted: bool = True  # False where the votes are shares from 0 to 1, which do not say how many voted
@@ -104,10 +107,12 @@ class Corpus:
         return replace(self, **{name: value[rows] for name, value in self._per_row().items()})
 
     def join(self, other: "Corpus") -> "Corpus":
-        """These rows, then the other's, with the fields that both have."""
+        """These rows, then the other's, with the fields that both have. Rows without a group get none."""
         if self.labels != other.labels:
             raise MoodbagError(f"Cannot join rows labelled {self.labels} with rows labelled {other.labels}.")
         theirs = other._per_row()
+        if self.groups is not None and other.groups is None:
+            theirs["groups"] = self.groups.clear(len(other))
         joined: dict[str, Any] = {}
         for name, mine in self._per_row().items():
             if name not in theirs:

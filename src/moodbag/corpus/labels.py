@@ -4,7 +4,7 @@ import ast
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import chain
 from typing import Any
 
@@ -15,6 +15,7 @@ from moodbag.io import limits
 from moodbag.io.nested import parsed
 
 AMOUNT = re.compile(r"[-+$€£¥ ]*\d[\d,. ]*[$€£¥%]?")
+NUMBER = re.compile(r"[-+]?(\d{1,15}(\.\d+)?|\.\d+)")
 LIST_MARKS = ",;|#"
 WORD_MARKS = "+/& "  # these also occur within the name of one class
 _SENTIMENTS = {
@@ -35,6 +36,18 @@ def key(label: object) -> str:
     """Equal for the spellings of one label."""
     folded = unicodedata.normalize("NFKC", tidy(label)).casefold()
     return re.sub(r"(?<=\w)\.$", "", folded)
+
+
+def as_numbers(labels: Iterable[str]) -> list[float] | None:
+    """Their values, if all labels are numbers."""
+    labels = list(labels)
+    return list(map(float, labels)) if all(map(NUMBER.fullmatch, labels)) else None
+
+
+def in_order(labels: Iterable[str]) -> list[str]:
+    """Sorted; by value, if all are numbers."""
+    names = sorted(labels)
+    return sorted(names, key=float) if as_numbers(names) else names
 
 
 def in_cell(cell: str, separator: str | None, where: str) -> tuple[list[str], bool]:

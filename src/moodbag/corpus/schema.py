@@ -37,6 +37,7 @@ class Schema(LabelFields):
     time: str | None = None
     time_format: str | None = None
     group: str | None = None
+    by: str | None = None
     filter: dict[str, Any] | None = None
     markers: dict[str, list[str] | None] | None = None
     unmarked: str | None = None
@@ -182,8 +183,8 @@ class Schema(LabelFields):
 
         named = [("filter", str(name)) for name in self._filters()]
         # Only the training rows are split, so other files may lack times, and their groups are not read.
-        for key, name in (("weight", self.weight), ("time", self.time), ("group", self.group)):
-            if name and (training or (key != "group" and has(str(name)))):
+        for key in ("weight", "time", "group", "by"):
+            if (name := getattr(self, key)) and (training or (key != "group" and has(str(name)))):
                 named.append((key, str(name)))
         if not self.markers or (not training and has(self.label_columns()[0])):
             named += [("label", name) for name in self.label_columns()]
@@ -223,6 +224,8 @@ class Schema(LabelFields):
             )
         if (role := f"group:{self.group}") in rows.cells.columns:
             extras["groups"] = value_keys(rows.cells[role]).replace("", None)
+        if (role := f"by:{self.by}") in rows.cells.columns:
+            extras["by"] = rows.cells[role].alias(str(self.by))
         return extras
 
 

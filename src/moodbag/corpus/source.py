@@ -63,9 +63,8 @@ class Source(Schema):
     def _files(self, shows_training_rows: bool) -> tuple[dict[str, Corpus], list[str]]:
         if (train_paths := self._paths("train")) is None:
             raise MoodbagError("No training file is named. Add data.train=posts.csv.")
-        train, notes = self._schema(train_paths).corpus(
-            train_paths, whole=shows_training_rows or self._paths("test") is None
-        )
+        whole, schema = shows_training_rows or self._paths("test") is None, self._schema(train_paths)
+        train, notes = (schema if whole else replace(schema, by=None)).corpus(train_paths, whole=whole)
         check_can_train(train, train_paths)
         train = _with_extra_labels(train, listed(self.extra_labels))
         others = {name: self._paths(name) for name in ("val", "test")}
@@ -76,6 +75,8 @@ class Source(Schema):
         for name, paths in others.items():
             if paths is not None:
                 corpus, said = self._read_part("val" if name == "val" else "test", paths, train.labels)
+                if self.by and corpus.by is None and name == "test":
+                    raise MoodbagError(self.lacks_by(corpus, paths))
                 files[name] = _with_fields_of(train, corpus)
                 notes += said
         return files, notes
@@ -114,6 +115,14 @@ class Source(Schema):
     def read(self, paths: Any, labels: tuple[str, ...]) -> tuple[Corpus, list[str]]:
         """Another labelled file, with the same options and a model's labels."""
         return self._schema(paths).corpus(paths, tuple(labels))
+
+    def lacks_by(self, corpus: Corpus, paths: Any) -> str:
+        """What to say of a test file without the column that `by` names."""
+        names = [] if corpus.columns is None else corpus.columns.columns
+        return (
+            f'{", ".join(listed(paths))} has no column "{self.by}". It has: {", ".join(names)[:300]}. '
+            "For test figures by a column, name one with data.by."
+        )
 
     def for_part(self, part: str) -> "Source":
         """With the options that this part's file has for itself."""
@@ -193,15 +202,17 @@ def _with_extra_labels(corpus: Corpus, extra: list[str]) -> Corpus:
     named = {labels.key(label): label for label in (*map(labels.tidy, extra), *corpus.labels) if label}
     if len(named) == len(corpus.labels):
         return corpus
-    names = tuple(sorted(named.values()))
+    names = tuple(labels.in_order(named.values()))
     limits.check_labels(len(corpus), len(names), "data.extra_labels")
     return corpus.with_labels(names)
 
 
 def _with_fields_of(train: Corpus, other: Corpus) -> Corpus:
-    """So that joining the two loses neither queries nor weights."""
+    """So that joining the two loses neither queries, weights nor the column `by`."""
     if train.queries is not None and other.queries is None:
         other = replace(other, queries=train.queries.clear(len(other)))
+    if train.by is not None and other.by is None:
+        other = replace(other, by=train.by.clear(len(other)))
     if train.weights is not None and other.weights is None:
         other = replace(other, weights=np.ones(len(other), np.float32))
     return other

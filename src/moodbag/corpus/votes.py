@@ -201,7 +201,7 @@ def _spellings(lists: list[list[str]], sizes: list[int]) -> list[str]:
     tally = Counter[str]()
     for names, size in zip(lists, sizes, strict=True):
         tally.update(dict.fromkeys(names, size))
-    return sorted(labels.spellings(tally).values())
+    return labels.in_order(labels.spellings(tally).values())
 
 
 def _mentions(lists: list[list[str]], known: tuple[str, ...]) -> np.ndarray:

@@ -5,9 +5,11 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
-from moodbag.evaluation import diagnostics, metrics, uncertainty
+from moodbag.evaluation import diagnostics, metrics, ordinal, uncertainty
 from moodbag.evaluation.scored import Scored
+from moodbag.evaluation.subgroups import Subgroup, subgroups
 from moodbag.scoring.explanation import quoted, strongest
 
 
@@ -65,6 +67,7 @@ class Findings:
     notes: list[str]
     mistakes: list[Mistake] = field(default_factory=list)
     features: list[Feature] = field(default_factory=list)
+    effects: pl.DataFrame | None = None  # what effects.csv holds, if it was asked for
     topics: list[list[str]] = field(default_factory=list)
     path: list[tuple[float, float]] = field(default_factory=list)  # (c, its value on the held-out rows)
     path_measure: str = "log_loss"  # what those values are: log_loss, or a metric's name
@@ -94,6 +97,10 @@ class Findings:
             part: metrics.figures(scored.truth, scored.predicted, scored.exclusive)
             for part, scored in self.scored.items()
         } | {"constant": metrics.best_constant(self.test.truth, self.test.exclusive)}
+        for part, errors in self._errors.items():
+            found[part][ordinal.MAE] = float(errors.mean())
+        if self._errors:
+            found["constant"][ordinal.MAE] = ordinal.least_constant_error(self.test)
         return {f"{part}/{name}": value for part in self.parts for name, value in found[part].items()}
 
     @cached_property
@@ -106,7 +113,30 @@ class Findings:
             for name, bounds in uncertainty.intervals(
                 scored.truth, scored.predicted, scored.exclusive
             ).items()
+        } | {
+            f"{part}/{ordinal.MAE}": ordinal.interval(errors)
+            for part, errors in self._errors.items()
+            if part != "train"
         }
+
+    @cached_property
+    def _errors(self) -> dict[str, np.ndarray]:
+        """Where the labels are numbers: each part's absolute errors."""
+        found = {part: ordinal.errors(scored) for part, scored in self.scored.items()}
+        return {part: errors for part, errors in found.items() if errors is not None}
+
+    @property
+    def figure_names(self) -> list[str]:
+        return [*metrics.FIGURES, *[ordinal.MAE] * bool(self._errors)]
+
+    @property
+    def by(self) -> str | None:
+        """The column whose values have test figures of their own."""
+        return None if self.test.corpus.by is None else self.test.corpus.by.name
+
+    @cached_property
+    def subgroups(self) -> list[Subgroup]:
+        return subgroups(self.test, self.scored["baseline"])
 
     @cached_property
     def gaps(self) -> dict[str, float]:
@@ -114,7 +144,7 @@ class Findings:
         if "train" not in self.scored:
             return {}
         return {
-            name: self.figures[f"train/{name}"] - self.figures[f"test/{name}"] for name in metrics.FIGURES
+            name: self.figures[f"train/{name}"] - self.figures[f"test/{name}"] for name in self.figure_names
         }
 
     @cached_property

@@ -145,7 +145,7 @@ class Fields(Layout):
                 if text.within:
                     return {"records": ".".join(filter(None, [self.records, text.within]))}
                 options["text"] = _spaced(text.name)
-        for key in sorted(lacking.keys() & {"query", "time", "group", "weight"}):
+        for key in sorted(lacking.keys() & {"query", "time", "group", "weight", "by"}):
             dates = [profile for profile in profiles if key == "time" and profile.kind == "date"]
             if found := _spelled_alike(profiles, lacking[key]) or dates:
                 options[key] = _spaced(found[0].name)

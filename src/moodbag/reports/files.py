@@ -1,4 +1,4 @@
-"""A model's findings as files: predictions, mistakes, top features, the report and the metrics."""
+"""A model's findings as files: predictions, mistakes, top features, effects, the report and the metrics."""
 
 import json
 from pathlib import Path
@@ -11,6 +11,8 @@ from moodbag.evaluation.findings import Findings
 from moodbag.evaluation.scored import Scored
 from moodbag.io.writers import write
 from moodbag.replacing import replacing
+from moodbag.reports.forest import forest
+from moodbag.reports.pages import render
 from moodbag.reports.report import report
 
 
@@ -33,9 +35,26 @@ def write_findings(run: Findings, folder: Path) -> None:
     features = [(f.label, f.name, f.weight, f.documents, ", ".join(f.words), f.example) for f in run.features]
     columns = ["label", "feature", "weight", "documents", "words", "example"]
     write(pl.DataFrame(features, columns, orient="row"), folder / "top_features.csv")
+    if run.effects is not None:
+        write(run.effects, folder / "effects.csv")
+    if plot := forest(run):
+        (folder / "effects.svg").write_text(render("effects.html", forest=plot).lstrip(), encoding="utf-8")
+    if run.subgroups:
+        write(_subgroups(run), folder / "by.csv")
     (folder / "report.html").write_text(report(run), encoding="utf-8")
     with replacing(folder / "metrics.json") as stream:
         stream.write(f"{json.dumps(run.figures, indent=2)}\n".encode())
+
+
+def _subgroups(run: Findings) -> pl.DataFrame:
+    rows = []
+    for each in run.subgroups:
+        row: dict[str, object] = {"column": run.by, "value": each.value, "rows": each.rows}
+        for name, value in each.figures.items():
+            low, high = each.intervals.get(name, (None, None))
+            row |= {name: value, f"{name}_low": low, f"{name}_high": high}
+        rows.append(row | {"baseline_accuracy": each.baseline})
+    return pl.DataFrame(rows, infer_schema_length=None)
 
 
 def predictions(scored: Scored) -> pl.DataFrame:

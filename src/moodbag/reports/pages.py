@@ -4,6 +4,7 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from moodbag.evaluation.ordinal import MAE
 from moodbag.reports.charts import COLOURS
 
 FIGURE_NAMES = {
@@ -12,6 +13,7 @@ FIGURE_NAMES = {
     "macro_recall": "macro recall",
     "macro_f1": "macro F1",
 }
+HEADINGS = FIGURE_NAMES | {MAE: "mean abs. error"}
 BASELINE = "the majority rule, which gives every test row the commonest answer in training"
 CONSTANT = "for each figure, the most that one answer given to every test row can score"
 
@@ -26,6 +28,19 @@ def points(difference: float) -> str:
 
 def between(interval: tuple[float, float]) -> str:
     return "–".join(map(percent, interval))
+
+
+def figure(value: float, name: str) -> str:
+    """In percent, but for the mean absolute error, which is in the labels' own unit."""
+    return f"{value:.3f}" if name == MAE else percent(value)
+
+
+def gap(difference: float, name: str) -> str:
+    return f"{difference:+z.3f}" if name == MAE else points(difference)
+
+
+def bounds(interval: tuple[float, float], name: str) -> str:
+    return "–".join(figure(end, name) for end in interval)
 
 
 def p_value(p: float) -> str:
@@ -45,11 +60,14 @@ def _templates() -> Environment:
         "percent": percent,
         "points": points,
         "between": between,
+        "figure": figure,
+        "gap": gap,
+        "bounds": bounds,
         "p_value": p_value,
         "commas": "{:,}".format,
     }
     templates.globals |= {"FIGURE_NAMES": FIGURE_NAMES, "BASELINE": BASELINE, "CONSTANT": CONSTANT}
-    templates.globals["COLOURS"] = COLOURS
+    templates.globals |= {"COLOURS": COLOURS, "HEADINGS": HEADINGS}
     return templates
 
 

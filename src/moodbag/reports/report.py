@@ -7,6 +7,7 @@ from moodbag.evaluation import diagnostics
 from moodbag.evaluation.findings import Feature, Findings, Mistake
 from moodbag.evaluation.scored import Scored
 from moodbag.reports.charts import Chart, Point, loss_axis, number_axis, percent_axis
+from moodbag.reports.forest import forest
 from moodbag.reports.heatmap import Cell, Heatmap, headings
 from moodbag.reports.pages import FIGURE_NAMES, render
 from moodbag.scoring.explanation import quoted
@@ -43,6 +44,7 @@ def report(findings: Findings) -> str:
         calibration=_calibration_chart(calibration, test.vote_shares),
         coverage=_coverage_chart(test),
         path=_path_chart(findings),
+        forest=forest(findings),
         features={label: top for label, top in features.items() if top},
         mistakes=[(mistake, highlighted(mistake, scale)) for mistake in mistakes],
         scale=scale,

@@ -3,31 +3,37 @@
 import io
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
+import polars as pl
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from moodbag.evaluation.diagnostics import commonest
+from moodbag.evaluation.diagnostics import LABELS_SHOWN, commonest
 from moodbag.evaluation.findings import Findings
-from moodbag.reports.pages import BASELINE, CONSTANT, FIGURE_NAMES, between, percent, points
+from moodbag.evaluation.metrics import FIGURES
+from moodbag.evaluation.significance import SIGNIFICANT
+from moodbag.reports.pages import BASELINE, CONSTANT, HEADINGS, bounds, figure, gap, percent
+from moodbag.scoring.explanation import quoted
+from moodbag.scoring.terms import MIN_DOCUMENTS
 
 CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 ROOMY = 110  # columns; a narrower terminal gets each interval under its figure
 
 
 def show_run(run: Findings) -> None:
-    totals = new_table("%", "rows", *FIGURE_NAMES.values())
+    names = run.figure_names
+    totals = new_table("%", "rows", *(HEADINGS[name] for name in names))
     for part, rows in run.parts.items():
-        figures = [percent(run.figures[f"{part}/{name}"]) for name in FIGURE_NAMES]
+        figures = [figure(run.figures[f"{part}/{name}"], name) for name in names]
         add_row(totals, [part, f"{rows:,}", *figures], "bold" if part == "test" else "")
         if part == "test":
-            intervals = [between(run.intervals[f"test/{name}"]) for name in FIGURE_NAMES]
+            intervals = [bounds(run.intervals[f"test/{name}"], name) for name in names]
             add_row(totals, ["  95% interval", "", *intervals], "dim")
     if run.gaps:
-        add_row(totals, ["train-test gap", "", *(points(run.gaps[name]) for name in FIGURE_NAMES)])
+        add_row(totals, ["train-test gap", "", *(gap(run.gaps[name], name) for name in names)])
 
     classes = new_table("class", "test rows", "predicted", "precision", "recall", "F1")
     for row in (run.classes[column] for column in commonest(run.test.truth)):
@@ -42,7 +48,36 @@ def show_run(run: Findings) -> None:
     console().print(totals)
     say([f"baseline: {BASELINE}. constant: {CONSTANT}."], "dim")
     console().print(classes)
+    if run.subgroups:
+        console().print(_subgroups(run))
+    if run.effects is not None:
+        say(_effects(run, run.effects))
     say([f"Warning: {warning}" for warning in run.warnings], "yellow")
+
+
+def _subgroups(run: Findings) -> Table:
+    names = [run.metric, *run.figure_names[len(FIGURES) :]]
+    headings = [heading for name in names for heading in (HEADINGS[name], "95% interval")]
+    table = new_table(str(run.by), "test rows", *headings)
+    for each in run.subgroups[:LABELS_SHOWN]:
+        cells = [each.value, f"{each.rows:,}"]
+        for name in names:
+            interval = bounds(each.intervals[name], name) if each.intervals else "too few rows"
+            cells += [figure(each.figures[name], name), interval]
+        add_row(table, cells)
+    if len(run.subgroups) > table.row_count:
+        add_row(table, ["more in by.csv"], "dim")
+    return table
+
+
+def _effects(run: Findings, effects: pl.DataFrame) -> Iterator[str]:
+    if effects.is_empty():
+        yield f"effects.csv is empty: no word or category occurs in {MIN_DOCUMENTS} training texts."
+        return
+    yield f"What goes with each label, at a false discovery rate of {SIGNIFICANT:.0%}. effects.csv has all effects."
+    found = effects.filter(pl.col("q") < SIGNIFICANT, pl.col("effect") > 0)
+    for label in (run.test.corpus.labels[column] for column in commonest(run.test.truth)):
+        yield f"  {label}: {', '.join(map(quoted, found.filter(label=label)['term'].head(8))) or 'nothing'}"
 
 
 def console() -> Console:

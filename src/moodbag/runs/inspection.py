@@ -8,8 +8,8 @@ import numpy as np
 from moodbag.evaluation.diagnostics import commonest, confidence, surest_mistakes
 from moodbag.evaluation.findings import Feature, Mistake, Span
 from moodbag.evaluation.scored import Scored
-from moodbag.scoring.explanation import TopFeature
 from moodbag.scoring.predictor import Predictor
+from moodbag.scoring.top_features import TopFeature
 
 MISTAKES = 20
 FEATURES = 25
@@ -55,7 +55,7 @@ def top_features(predictor: Predictor, train: Scored, known: Illustrations) -> l
         text, words = known.get((feature.label, feature.name), ("", []))
         features.append(
             Feature(
-                feature.label, feature.name, feature.weight, feature.documents, words, excerpt(text, words)
+                feature.label, feature.name, feature.effect, feature.documents, words, excerpt(text, words)
             )
         )
     return features

@@ -49,8 +49,11 @@ class FinishedRun:
             if self.record.format == 1:
                 return self._from_predictions(command)
             raise
+        labels = tuple(self.predictor.labels)
+        if sorted(labels) == sorted(files["train"].labels):  # 0.1.0 put 10 before 2
+            files = {name: corpus.with_labels(labels) for name, corpus in files.items()}
         if self.record.format == 1:
-            if files["train"].labels != tuple(self.predictor.labels):
+            if files["train"].labels != labels:
                 return self._from_predictions(command)
             stored = recover_split(self.folder, self.record, self.config, self.source, self.task, files)
         else:
@@ -86,6 +89,8 @@ class FinishedRun:
     def score_file(self, command: str) -> Findings:
         """The file named by `data.test`. It needs none of the run's own data."""
         corpus, notes = self.source.for_part("test").read(self.source.test, tuple(self.predictor.labels))
+        if self.source.by and corpus.by is None:
+            notes.append(self.source.lacks_by(corpus, self.source.test))
         learned = Lineage.of(self.folder).keys
         if not len(learned):
             notes.append("The run did not record its training texts, so rows that repeat them go unnoticed.")

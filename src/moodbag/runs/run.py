@@ -20,7 +20,7 @@ from moodbag.io.writers import write
 from moodbag.models.two_stage import TwoStage
 from moodbag.preparing.cache import DiskCache
 from moodbag.reports.files import write_findings
-from moodbag.runs import caveats, induction, inspection, noise
+from moodbag.runs import caveats, effects, induction, inspection, noise
 from moodbag.runs.cross_validation import cross_validate, pool
 from moodbag.runs.data import RunData
 from moodbag.runs.record import FORMAT, FoldAnswers, RunRecord, StoredSplit
@@ -84,6 +84,7 @@ class _Run:
             config = config | {"calibrate": False}  # it would learn that those classes never occur
         self.recipe = fitting.Recipe.from_config(config).resolved(self.rows)
         self.config: dict[str, Any] = config | {"metric": self.recipe.metric}
+        self.refits = effects.samples_asked(config.get("effects"), self.recipe, self.rows)
         self.notes += caveats.on_data(data.source, self.rows, self.val)
         self.notes += caveats.on_recipe(self.recipe, self.rows, data.splits)
         self.learned = data.base.extended(self.rows)
@@ -151,6 +152,7 @@ class _Run:
             cautions=self.learned.cautions,
             mistakes=tested.mistakes,
             features=inspection.top_features(fit.predictor, fit.train, illustrations),
+            effects=effects.estimate(self.recipe, fit, self.refits) if self.refits else None,
             topics=fit.predictor.topics(),
             path=fit.path,
             path_measure=fit.path_measure,

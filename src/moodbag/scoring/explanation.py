@@ -1,22 +1,18 @@
-"""Why a table scores as it does: by word for one text, by feature for a label."""
+"""Why a table gives one text its score, word by word."""
 
 import math
 import string
-from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from html import escape
 
 import numpy as np
-import polars as pl
 
-from moodbag._native.arrays import owners
 from moodbag._native.numbering import Numbering
-from moodbag.features.blocks import CountedBlock
 from moodbag.features.contextual.passages import Passage
+from moodbag.scoring import notebook
 from moodbag.scoring.table import Table
+from moodbag.scoring.terms import contrasted
 
-MIN_DOCUMENTS = 3  # a feature seen in fewer tells of those rows, not of the label
-SAMPLE_BYTES = 500_000
 SHOWN_FEATURES = 3
 
 
@@ -44,9 +40,7 @@ class Explanation:
 
     def __str__(self) -> str:
         """A line a word, as in `grieving → grieve.v.01, gi:Negativ: +0.42 sad`."""
-        largest = max((abs(word.share) for word in self.words), default=0) or 1
-        decimals = min(max(2, 1 - math.floor(math.log10(largest))), 6)  # two digits of the largest share
-        signed = f"+z.{decimals}f"
+        signed = self._format
         lines = [
             f"{quoted(word.text)} → {strongest(word.features)}: {word.share:{signed}} {self.label}"
             for word in self.words
@@ -55,6 +49,31 @@ class Explanation:
         return "\n".join(
             [*lines, f"bias: {self.bias:{signed}}", f"score: {self.score:{signed}} {self.label}"]
         )
+
+    def _repr_html_(self) -> str:
+        """For a notebook: the text, with each word shaded by its share."""
+        signed, largest, pieces, at = self._format, self._largest, [], 0
+        for word in self.words:
+            hint = f"{strongest(word.features)}: {word.share:{signed}}" if word.features else ""
+            shaded = notebook.shaded(self.text[max(at, word.start) : word.end], word.share / largest, hint)
+            pieces += [escape(self.text[at : word.start]), shaded]
+            at = max(at, word.end)
+        key = (
+            f"<b>{escape(self.label)}</b>: score {self.score:{signed}}, of which bias {self.bias:{signed}}. Words ",
+            f"{notebook.shaded('raise', 0.6)} or {notebook.shaded('lower', -0.6)} it.",
+        )
+        return notebook.framed(
+            notebook.line(*pieces, escape(self.text[at:])), notebook.line(*key, small=True)
+        )
+
+    @property
+    def _largest(self) -> float:
+        return max((abs(word.share) for word in self.words), default=0) or 1
+
+    @property
+    def _format(self) -> str:
+        """For a signed number, with two digits of the largest share."""
+        return f"+z.{min(max(2, 1 - math.floor(math.log10(self._largest))), 6)}f"
 
 
 def strongest(features: list[str]) -> str:
@@ -68,14 +87,6 @@ def quoted(name: str) -> str:
     return f"{mark}{name}{mark}" if "," in name or name.strip(string.punctuation) != name else name
 
 
-@dataclass(frozen=True)
-class TopFeature:
-    label: str
-    name: str
-    weight: float  # its whole effect on the label's score
-    documents: int
-
-
 def explain(
     table: Table, column: int, label: str, text: str, query: str | None, exclusive: bool
 ) -> Explanation:
@@ -85,7 +96,7 @@ def explain(
     bags = table.featurizer.transform(located).flattened()
     tokens, hits = table.featurizer.trace(located)
     assert located.places is not None and tokens.places is not None and hits.amounts is not None
-    weights = _contrasted(table.weights[np.append(bags.ids, -1)].astype(np.float64), exclusive)
+    weights = contrasted(table.weights[np.append(bags.ids, -1)].astype(np.float64), exclusive)
     gains = bags.values * weights[:-1, column]
     # A feature's gain is divided among its hits, so the shares add up whatever the weighting.
     entries = Numbering.of(bags.ids.astype(np.int64)).find(hits.ids)
@@ -103,7 +114,7 @@ def explain(
     bias = float(weights[-1, column] + gains[totals == 0].sum())  # with what a block traces to no word
     if context:
         passage = Passage.of(text, query, table.featurizer.text)
-        direction = _contrasted(context_weights, exclusive)[:, column]
+        direction = contrasted(context_weights, exclusive)[:, column]
         *shares, rest = context.shares(passage, direction, [start for start, _ in found]).tolist()
         bias += rest
         for features, share in zip(found.values(), shares, strict=True):
@@ -113,89 +124,3 @@ def explain(
         for (start, end), gave in found.items()
     ]
     return Explanation(text, label, bias + sum(word.share for word in words), bias, words)
-
-
-def top_features(table: Table, labels: dict[int, str], n: int, exclusive: bool) -> list[TopFeature]:
-    """For each of these columns, the `n` flat features that raise its score most.
-
-    Nested features, such as character n-grams, count through the words that have them. An encoder does not
-    count, since it gives a word no weight outside a text.
-    """
-    table = table.split_context[0] if table.featurizer.context else table
-    documents = table.featurizer.documents_
-    ids = np.flatnonzero(documents >= MIN_DOCUMENTS)
-    if len(ids) < n * len(labels):
-        ids = np.arange(len(documents))
-    names = table.names.gather(ids)
-    effects, literal = _effects(table, ids, names)
-    effects, found = _contrasted(effects, exclusive), []
-    for column, label in labels.items():
-        effect = effects[:, column]
-        helping = np.flatnonzero(effect > 0)
-        ranked = _varied(helping[np.argsort(-effect[helping], kind="stable")].tolist(), names, literal)
-        found += [
-            TopFeature(label, names[i], float(effect[i]), int(documents[ids[i]])) for i in islice(ranked, n)
-        ]
-    return found
-
-
-def _varied(ranked: list[int], names: pl.Series, literal: np.ndarray) -> Iterator[int]:
-    """Without the pairs that repeat a word from above, or "worst app" and "the worst" would fill the list."""
-    listed: set[str] = set()
-    for index in ranked:
-        words = names[index].split() if literal[index] else []
-        if len(words) < 2 or listed.isdisjoint(words):
-            listed.update(words)
-            yield index
-
-
-def _effects(table: Table, ids: np.ndarray, names: pl.Series) -> tuple[np.ndarray, np.ndarray]:
-    """What each feature alone adds to the margins, [ids, labels]; and which are literal, bool [ids].
-
-    A feature is literal if its name, read as a text, has it: a word or a pair. That text is scored, so that
-    its letters and lexicon entries count, as in `explain`. A synset or `NOT_good` has only its own weight.
-    """
-    featurizer, effects = table.featurizer, table.weights[ids]
-    counted = sum(block.width for block in featurizer.columns if isinstance(block, CountedBlock))
-    if featurizer.weighting.idf_ is not None and not featurizer.weighting.unit_length:
-        effects[ids < counted] *= featurizer.weighting.idf_[ids[ids < counted], None]
-    encoded = featurizer.encode(names)
-    texts = owners(encoded.flat.offsets)
-    literal = (np.bincount(texts, encoded.flat.ids == ids[texts], len(ids)) > 0) & (ids < counted)
-    effects[literal] = encoded.scores(table.weights)[literal] - table.weights[-1]
-    return effects, literal
-
-
-def _contrasted(weights: np.ndarray, exclusive: bool) -> np.ndarray:
-    """Between two exclusive classes, a score is the lead of one over the other."""
-    return weights - weights[:, ::-1] if exclusive and weights.shape[1] == 2 else weights
-
-
-def illustrate(
-    table: Table, names: list[str], texts: pl.Series, queries: pl.Series | None
-) -> dict[str, tuple[str, list[str]]]:
-    """For each feature, a text that has it and the commonest words behind it, in a sample that grows as needed."""
-    shown: dict[str, tuple[str, list[str]]] = {}
-    wanted = table.names.is_in(names).to_numpy(writable=True)
-    step = max(1, int(texts.str.len_bytes().sum()) // SAMPLE_BYTES)
-    for first in range(min(step, 64)):
-        if not wanted.any():
-            break
-        sample = texts.gather_every(step, first)
-        asked = None if queries is None else queries.gather_every(step, first)
-        tokens, hits = table.featurizer.trace(table.featurizer.text.tokenize(sample, asked), flat=True)
-        mine = wanted[hits.ids]
-        positions = hits.placed()[0][mine]
-        found = pl.DataFrame(
-            {
-                "id": hits.ids[mine],
-                "row": tokens.documents[positions],
-                "word": pl.Series(tokens.words, dtype=pl.String).gather(tokens.ids[positions]),
-                "amount": np.asarray(hits.amounts)[mine],
-            }
-        )
-        ranked = found.group_by("id", "word", maintain_order=True).agg(pl.sum("amount"), pl.first("row"))
-        ranked = ranked.sort("amount", descending=True, maintain_order=True)
-        for feature, words, row in ranked.group_by("id").agg(pl.col("word").head(5), pl.first("row")).rows():
-            shown[table.names[feature]], wanted[feature] = (sample[row], words), False
-    return shown

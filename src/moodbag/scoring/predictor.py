@@ -17,8 +17,9 @@ from moodbag.parts import register
 from moodbag.paths import READY_MADE, model_path
 from moodbag.scoring import compression, explanation, soundness
 from moodbag.scoring.calibration import Link
-from moodbag.scoring.explanation import Explanation, TopFeature
+from moodbag.scoring.explanation import Explanation
 from moodbag.scoring.table import Cascade, Table
+from moodbag.scoring.top_features import TopFeature, illustrate, top_features
 
 MODEL_FILE = "model.safetensors"
 # What `Classifier` may have stored in `inputs["api"]`.
@@ -65,13 +66,13 @@ class Predictor:
         table, column = self.scorer.stage(self.labels.index(label))
         return explanation.explain(table, column, label, text, query, self.exclusive)
 
-    def top_features(self, n: int) -> list[TopFeature]:
-        """For each label, the `n` features that raise its score most."""
-        stages = {label: self.scorer.stage(column) for column, label in enumerate(self.labels)}
+    def top_features(self, n: int, wanted: list[str] | None = None) -> list[TopFeature]:
+        """For each `wanted` label, by default all, the `n` terms that raise its score most."""
+        stages = {label: self.scorer.stage(self.labels.index(label)) for label in wanted or self.labels}
         found = []
         for table in self._tables():
             labels = {column: label for label, (stage, column) in stages.items() if stage is table}
-            found += explanation.top_features(table, labels, n, self.exclusive)
+            found += top_features(table, labels, n, self.exclusive)
         return sorted(found, key=lambda feature: self.labels.index(feature.label))
 
     def illustrate(
@@ -80,9 +81,7 @@ class Predictor:
         """For each of these features, one of the texts that has it and the commonest words behind it."""
         shown: dict[str, tuple[str, list[str]]] = {}
         for table in self._tables():
-            shown |= explanation.illustrate(
-                table, [name for name in names if name not in shown], texts, queries
-            )
+            shown |= illustrate(table, [name for name in names if name not in shown], texts, queries)
         return shown
 
     def topics(self) -> list[list[str]]:

@@ -11,7 +11,8 @@ from fastapi import HTTPException
 
 from moodbag.analysis.answered import Answered
 from moodbag.analysis.dating import dates_of, parse_dates
-from moodbag.analysis.groups import Groups, Periods
+from moodbag.analysis.groups import Periods, groups_of
+from moodbag.corpus.groups import Groups
 from moodbag.errors import MoodbagError
 from moodbag.io.journal import Record
 from moodbag.scoring.predictor import Predictor
@@ -45,7 +46,7 @@ class Archive:
         frame = pl.DataFrame({"text": posts.texts, "date": dates}).rechunk()
         most = min(FILTER_VALUES, max(len(frame) // 2, 2))  # ids and free text have more values
         filters = {
-            cells.name: Groups.of(cells, name)
+            cells.name: groups_of(cells, name)
             for cells in posts.columns
             if 1 < cells.head(100 * most).n_unique() <= most
             and cells.n_unique() <= most

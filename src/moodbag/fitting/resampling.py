@@ -1,0 +1,84 @@
+"""A fitted table, fitted again with other row weights. Its features, each c and a blend's weights stay as they are."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from moodbag._native.threads import own_threads
+from moodbag.corpus.corpus import Corpus
+from moodbag.features.encoded import Encoded
+from moodbag.features.featurizer import Featurizer
+from moodbag.fitting.processes import ProcessGroup
+from moodbag.fitting.recipe import Recipe
+from moodbag.fitting.runner import Runner
+from moodbag.fitting.scorers import Member
+from moodbag.fitting.trainer import TrainerConfig
+from moodbag.matrices.matrix import Matrix
+from moodbag.nn import BagDataset, BagModule, LinearModule, TextDataModule
+from moodbag.preparing.fit_cache import FitCache
+from moodbag.solvers.settings import SolveRole
+from moodbag.solvers.solver import Solution
+
+SHUFFLES = 10
+
+
+@dataclass(eq=False)
+class Refitter:
+    """The recipe is resolved, and `encoded` holds the corpus's bags under the fitted featurizer."""
+
+    recipe: Recipe
+    members: list[Member]
+    corpus: Corpus
+    featurizer: Featurizer
+    encoded: Encoded
+
+    def __post_init__(self) -> None:
+        self._matrix = Matrix(self.encoded, self.recipe.trainer.device)
+        # No callback or time limit applies: a solve that stopped early would stay near its start, and so seem sure.
+        self._runner = Runner(TrainerConfig(), {}, ProcessGroup(), FitCache(0), tuple)
+
+    def table(self, row_weights: np.ndarray) -> np.ndarray:
+        """[features + 1, labels], with each row's own weight multiplied by this one."""
+        own = 1 if self.corpus.weights is None else self.corpus.weights
+        rows = replace(self.corpus, weights=(own * row_weights).astype(np.float32))
+        starts = zip(self.members, self._solutions, strict=True)
+        return np.asarray(
+            sum(member.weight * self._fit(member, rows, start).weights() for member, start in starts)
+        )
+
+    def table_by_chance(self) -> np.ndarray:
+        """The mean table when the labels are shuffled among the rows.
+
+        A penalised member's weights are then centred on zero. Those of Naive Bayes are not, since its smoothing
+        counts for more in a smaller class.
+        """
+        random, corpus = np.random.default_rng(self.recipe.seed), self.corpus
+        table = np.zeros((self._matrix.width, len(corpus.labels)), np.float32)
+        for member in self.members:
+            for _ in range(0 if isinstance(member.model, LinearModule) else SHUFFLES):
+                shuffled = replace(corpus, votes=random.permutation(corpus.votes))
+                table += member.weight / SHUFFLES * self._fit(member, shuffled).weights()
+        return table
+
+    @cached_property
+    def _solutions(self) -> list[Solution]:
+        """On all rows. Each refit starts from them."""
+        return [self._fit(member, self.corpus).solution for member in self.members]
+
+    def _fit(self, member: Member, rows: Corpus, start: Solution | None = None) -> BagModule:
+        module, dataset = (
+            replace(member.model),
+            BagDataset(rows, self.recipe.task, self.featurizer, self._matrix),
+        )
+        if isinstance(module, LinearModule) and member.c is not None:
+            module.solver = module.solver or self.recipe.solver
+            module.base_weights = self.recipe.base_weights(rows.labels)
+            module.set_c(member.c)
+        module.attach(dataset, None)
+        module.to(self._matrix.device).role = SolveRole(
+            start, tuning=start is not None, seed=self.recipe.seed
+        )
+        with own_threads():
+            self._runner.fit(module, TextDataModule.of(dataset), None, None)
+        return module
