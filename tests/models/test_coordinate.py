@@ -34,6 +34,10 @@ def votes(reviews):
         ("svm", "ngram", {"+model.blocks": ["bigrams"]}),
         ("nbsvm", "unigram_bigram", {}),
         ("svm", "synset_lexicon", {"model.class_weight": "balanced"}),
+        ("svm", "rich", {}),
+        ("svm", "rich", {"model.squared": True, "+model.blocks": ["bigrams", "characters"]}),
+        ("maxent", "rich", {"model.vote_shares": True, "+model.log_ratios": True}),
+        ("maxent", "unigram_bigram", {}),
     ],
 )
 def test_soft_targets_scales_and_left_out_blocks_give_the_other_solvers_optimum(
@@ -93,7 +97,7 @@ def test_a_long_solve_proves_its_gap_from_the_duals_and_not_from_a_running_sum(r
     expected, iterate = estimator.fit(texts, y).decision_function(texts), coordinate.CoordinateAscent.iterate
 
     def drifting(self):
-        self.outputs[0].image[:50] += 0.5 * (self.steps == coordinate.FIRST_STEPS)
+        self.ascents[0].group.image[:50] += 0.5 * (self.steps == coordinate.FIRST_STEPS)
         return iterate(self)
 
     monkeypatch.setattr(coordinate.CoordinateAscent, "iterate", drifting)

@@ -30,6 +30,7 @@ Longs = Annotated[np.ndarray, types.Array(types.int64, 1, "C", readonly=True)]
 Floats = Annotated[np.ndarray, types.Array(types.float32, 1, "C", readonly=True)]
 LongRows = Annotated[np.ndarray, types.Array(types.int64, 2, "C", readonly=True)]
 FloatRows = Annotated[np.ndarray, types.Array(types.float32, 2, "C", readonly=True)]
+BagArrays = Annotated[tuple, types.Tuple([get_args(kind)[1] for kind in (Ints, Floats, Longs)])]
 # What it writes.
 BytesOut = Annotated[np.ndarray, types.uint8[::1]]
 IntsOut = Annotated[np.ndarray, types.int32[::1]]
@@ -37,6 +38,7 @@ LongsOut = Annotated[np.ndarray, types.int64[::1]]
 FloatsOut = Annotated[np.ndarray, types.float32[::1]]
 DoublesOut = Annotated[np.ndarray, types.float64[::1]]
 FloatRowsOut = Annotated[np.ndarray, types.float32[:, ::1]]
+DoubleRowsOut = Annotated[np.ndarray, types.float64[:, ::1]]
 
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
 # Counting references to arrays would cost more than the loops' own work.
@@ -75,7 +77,7 @@ def inner(function: F) -> F:
     return _njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
     return builder.gep(array.data, [arguments[1]])
 
@@ -83,10 +85,10 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 @intrinsic
 def _prefetch(typing: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = builder.bitcast(_address(context, builder, signature, arguments), cgutils.voidptr_t)
-        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
-        function = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
-        builder.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])  # to read, to keep, as data
+        place = builder.bitcast(address(context, builder, signature, arguments), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [place.type, *[cgutils.int32_t] * 3])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [place.type], kind)
+        builder.call(function, [place, *map(cgutils.int32_t, (0, 3, 1))])  # to read, to keep, as data
 
     return types.none(array, types.int64), generate
 
@@ -94,8 +96,8 @@ def _prefetch(typing: Any, array: Any, index: Any) -> Any:
 @intrinsic
 def _eight_bytes(typing: Any, array: Any, index: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = _address(context, builder, signature, arguments)
-        return builder.load(builder.bitcast(address, ir.IntType(64).as_pointer()), align=1)
+        place = address(context, builder, signature, arguments)
+        return builder.load(builder.bitcast(place, ir.IntType(64).as_pointer()), align=1)
 
     return types.uint64(array, types.int64), generate
 

@@ -70,6 +70,16 @@ class Encoded:
         context = None if self.context is None else self.context.take(rows)
         return Encoded(self.flat.take(rows), [level.take(rows) for level in self.nested], context)
 
+    def merged(self) -> "Encoded":
+        """The same columns, with neighbouring nested levels that share their `words` made one."""
+        levels: list[Nested] = []
+        for level in reversed(self.nested):  # the first is mostly the largest, and so is copied once
+            if levels and levels[0].words is level.words:
+                levels[0] = Nested(level.words, level.parts.beside(levels[0].parts))
+            else:
+                levels.insert(0, level)
+        return Encoded(self.flat, levels, self.context)
+
     def scores(self, weights: np.ndarray) -> np.ndarray:
         """[rows, outputs], from a table whose last row is the bias."""
         scores, first = weights[-1], 0

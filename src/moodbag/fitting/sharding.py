@@ -55,7 +55,7 @@ class Sharder:
         count, is_sampled = self._count(rows, MIN_SHARDS), np.isin(rows, sample, kind="table")
         ready, rest = is_sampled.nonzero()[0], (~is_sampled).nonzero()[0]
         first = -(-count * len(ready) // len(rows))
-        shards = self._shards(encoded.take, ready, first, self.processes)
+        shards = self._shards(encoded.merged().take, ready, first, self.processes)
         del encoded  # its bags are in the shards now
         if len(rest):
             shards += self._shards(self._encoder(featurizer, rows[rest]), rest, count - first, self.processes)

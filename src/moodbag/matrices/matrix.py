@@ -12,7 +12,8 @@ from moodbag._native.threads import in_threads
 from moodbag.features.dense import Dense
 from moodbag.features.encoded import Encoded, Nested
 from moodbag.matrices.device_bags import DeviceBags, DeviceDense, TransposedBags, TransposedDense
-from moodbag.matrices.operator import CPU, FlatRows, Operator, RowBlock, column_sums
+from moodbag.matrices.operator import CPU, Operator, RowBlock, column_sums
+from moodbag.matrices.rows import RowRuns
 from moodbag.matrices.store import ShardStore
 
 # The factors whose product is a group of columns, in the order in which they are applied.
@@ -56,12 +57,12 @@ class _Bagged(Operator):
 
 class Matrix(_Bagged):
     def __init__(self, encoded: Encoded, device: torch.device = CPU) -> None:
-        super().__init__(encoded, device)
+        super().__init__(encoded.merged(), device)
         self._blocks: dict[tuple[int, int], list[RowBlock]] = {}
 
     @cached_property
-    def flat(self) -> FlatRows | None:
-        return FlatRows.of([self.encoded], None, self.device)
+    def runs(self) -> RowRuns | None:
+        return RowRuns.of([self.encoded], None) if self.device == CPU else None
 
     @cached_property
     def _backward(self) -> list[Chain]:  # type: ignore[override]
@@ -95,7 +96,7 @@ class BagRows(_Bagged, RowBlock):
         store: ShardStore | None = None,
     ) -> None:
         keep = store.keep if store else lambda factor: factor
-        nested = [Nested(keep(level.words), keep(level.parts)) for level in encoded.nested]
+        nested = [Nested(keep(level.words), keep(level.parts)) for level in encoded.merged().nested]
         context = None if encoded.context is None else keep(encoded.context)
         super().__init__(Encoded(keep(encoded.flat), nested, context), device)
         self.rows, self._keep, self._backward = torch.from_numpy(rows).to(device), keep, []

@@ -1,42 +1,16 @@
 """All that a solver or the layer knows of the data: a sparse matrix that can be multiplied from both sides."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from moodbag.features.bags import Bags
-from moodbag.features.encoded import Encoded
 from moodbag.matrices.device_bags import add_rows
+from moodbag.matrices.rows import RowRuns
 
 CPU = torch.device("cpu")
-
-
-@dataclass(frozen=True, eq=False)
-class FlatRows:
-    """A matrix whose rows a kernel can read one by one: some columns of these bags and the bias, each scaled."""
-
-    runs: list[Bags]  # each holds a run of the rows
-    rows: np.ndarray | None  # which rows the runs hold, in turn; None if they are in order
-    columns: np.ndarray  # int32
-    scales: np.ndarray  # float32 [1 or outputs, columns]
-
-    @classmethod
-    def of(cls, runs: list[Encoded], rows: np.ndarray | None, device: torch.device) -> "FlatRows | None":
-        if device != CPU or len(runs[0].factors) > 1:
-            return None
-        columns = np.arange(runs[0].width + 1, dtype=np.int32)
-        return cls([run.flat for run in runs], rows, columns, np.ones((1, len(columns)), np.float32))
-
-    @cached_property
-    def square_norm(self) -> float:
-        """The mean |x|^2 of the bags, without the scales."""
-        squares = sum(float(np.einsum("i,i", bags.values, bags.values)) for bags in self.runs)
-        return squares / sum(map(len, self.runs))
 
 
 class Operator(ABC):
@@ -51,7 +25,8 @@ class Operator(ABC):
     device: torch.device
 
     @cached_property
-    def flat(self) -> FlatRows | None:
+    def runs(self) -> RowRuns | None:
+        """The rows, if a kernel can read them."""
         return None
 
     @abstractmethod
@@ -61,6 +36,12 @@ class Operator(ABC):
     @abstractmethod
     def transposed(self, residuals: Tensor, power: int = 1) -> Tensor:
         """X' residuals: [height, outputs] -> [width, outputs]"""
+
+    def transposed_once(self, residuals: Tensor, power: int = 1) -> Tensor:
+        """The same, for a caller that needs too few products to repay the transposing of the bags."""
+        if (runs := self.runs) is None or runs.scales is not None:
+            return self.transposed(residuals, power)
+        return torch.from_numpy(runs.transposed(runs.in_turn(residuals.numpy()), power))
 
     @abstractmethod
     def blocks(self, count: int, seed: int) -> list["RowBlock"]:

@@ -18,7 +18,8 @@ from moodbag.features.bags import Bags
 from moodbag.features.dense import Dense
 from moodbag.features.encoded import Encoded, Nested
 from moodbag.matrices.matrix import BagRows
-from moodbag.matrices.operator import FlatRows, Operator, RowBlock
+from moodbag.matrices.operator import CPU, Operator, RowBlock
+from moodbag.matrices.rows import RowRuns
 
 Total = Callable[[Tensor], Tensor]  # the sum over all processes
 
@@ -38,11 +39,11 @@ class Sharded(Operator):
         self.width, self.device = shards[0].mine.width, shards[0].mine.device
 
     @cached_property
-    def flat(self) -> FlatRows | None:
-        if self.total:
+    def runs(self) -> RowRuns | None:
+        if self.total or self.device != CPU:
             return None
         rows = np.concatenate([shard.rows for shard in self.shards])
-        return FlatRows.of([shard.mine.encoded for shard in self.shards], rows, self.device)
+        return RowRuns.of([shard.mine.encoded for shard in self.shards], rows)
 
     @cached_property
     def _parts(self) -> list[BagRows]:

@@ -56,6 +56,7 @@ class Softmax(Loss):
     """-sum_k t_k log softmax(m)_k"""
 
     separable = False
+    dual = "softmax"
 
     def __call__(self, margins: Tensor, targets: Tensor) -> Tensor:
         return -(targets * margins.log_softmax(1)).sum(1, keepdim=True)

@@ -12,7 +12,8 @@ from moodbag.errors import MoodbagError
 from moodbag.features.featurizer import Featurizer
 from moodbag.features.nested import NestedBlock
 from moodbag.matrices.device_bags import raised
-from moodbag.matrices.operator import FlatRows, Operator, RowBlock
+from moodbag.matrices.operator import Operator, RowBlock
+from moodbag.matrices.rows import RowRuns
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +86,7 @@ class Prior:
         )
         scales: list[Tensor | None] = [None] * len(columns)
         if ratio_floor is not None:
-            counts = matrix.transposed(torch.cat([targets, 1 - targets], 1), power=0)[:-1]
+            counts = matrix.transposed_once(torch.cat([targets, 1 - targets], 1), power=0)[:-1]
             scales = [
                 _log_ratios(part, ratio_floor) for part in counts.split([block.width for block in columns])
             ]
@@ -176,17 +177,17 @@ class PriorMatrix(Operator):
         self.width = sum(prior.parameters)
 
     @cached_property
-    def flat(self) -> FlatRows | None:
+    def runs(self) -> RowRuns | None:
         """Rows can be read one by one only if R is diagonal, apart from blocks that it leaves out altogether."""
-        blocks, flat = self.prior.blocks, self.inner.flat
-        if flat is None or any(block.basis is not None and block.parameters for block in blocks):
+        blocks, runs = self.prior.blocks, self.inner.runs
+        if runs is None or any(block.basis is not None and block.parameters for block in blocks):
             return None
         outputs = max(1 if block.scale is None else block.scale.shape[1] for block in blocks)
-        scales = self.prior.times(
-            torch.ones(flat.columns.size, outputs, dtype=torch.float32), transposed=True
-        )
+        ones = torch.ones(1, 1, dtype=torch.float32).expand(runs.columns.size, outputs)
         kept = np.repeat([block.basis is None for block in blocks], [block.width for block in blocks])
-        return replace(flat, columns=flat.columns[kept], scales=scales.T.contiguous().numpy())
+        return replace(
+            runs, columns=runs.columns[kept], scales=self.prior.times(ones, transposed=True).numpy()
+        )
 
     @cached_property
     def _used(self) -> list[Tensor | None]:

@@ -30,7 +30,7 @@ class NaiveBayes(ClosedFormModule):
         context = self.featurizer.context_columns
 
         def log_probabilities(members: Tensor) -> Tensor:
-            counts = problem.matrix.transposed(members * problem.costs)  # n_fk; the last row counts the texts
+            counts = problem.matrix.transposed_once(members * problem.costs)  # n_fk, then the texts
             smoothed = counts[:-1].clamp(min=0) + self.alpha  # a user's block may have values below zero
             smoothed[context] = 0
             prior = (counts[-1:] / problem.costs.sum(0)).clamp(min=1e-12)

@@ -17,6 +17,6 @@ from torch import Tensor
 Array = TypeVar("Array", np.ndarray, Tensor)
 
 
-def following(mass: Array, damping: float) -> Array:
+def following(mass: Array, damping: float | np.ndarray) -> Array:
     """e, for each feature."""
     return 1 / (1 + damping * mass)

@@ -1,117 +1,244 @@
-"""The compiled loops of coordinate ascent, for one output. `coordinate.py` has the formulas.
+"""The compiled loops of coordinate ascent, for a group of outputs. `coordinate.py` has the formulas.
 
-The losses are written again here, since a kernel cannot call torch. A test holds them equal to the modules' own.
+Each is compiled for one output, and for SIMD vectors of eight. `pairs` has a row for each column of the bags, the
+bias last: for each vector of outputs, its weights and then their gains, which say how far each follows an update.
 """
 
-import numpy as np
+from types import SimpleNamespace
+from typing import Any
 
 from moodbag._native.compiled import (
-    DoublesOut,
+    BagArrays,
+    DoubleRowsOut,
+    FloatRows,
     FloatRowsOut,
     Floats,
     FloatsOut,
     Ints,
     IntsOut,
-    Longs,
     at,
     inner,
     kernel,
     prefetch,
     wide,
 )
+from moodbag._native.lanes import doubled, load, store, zeros
+from moodbag.matrices.rows import LANES
+from moodbag.solvers.duals import (
+    CHANGE,
+    DISTANCE,
+    MARGIN,
+    REACH,
+    SOFTMAX,
+    SQUARE,
+    separable_step,
+    softmax_step,
+)
 
-HINGE, SQUARED_HINGE, LOGISTIC = range(3)
 _AHEAD = 6  # rows, whose bags are already being fetched
+COPIED = 16  # parts of a word at a time, so a row's buffer needs this much spare room
+# Words share parts. Left as separate entries, they understate a row's reach, and a long row would overshoot.
+LONG_ROW = 1024
 
 
 @inner
-def _hinge(kind: int, margin: float, target: float, share: float, reach: float) -> tuple[float, ...]:
-    """The loss, the row's gap, its best share, and how far the margin may move before that changes."""
-    sign = 2 * target - 1
-    slack, alpha = 1 - sign * margin, abs(share / sign) if sign else 1.0
-    loss, reach = max(slack, 0.0), max(reach * sign * sign, 1e-30)
-    if kind == HINGE:
-        best = min(max(alpha + slack / reach, 0.0), 1.0)
-        return loss, loss - alpha * slack, sign * best, abs(slack) * (best == alpha)
-    alpha = alpha if sign else 2.0
-    best = max(alpha + (slack - alpha / 2) / (reach + 0.5), 0.0)
-    return loss * loss, loss * loss - alpha * (slack - alpha / 4), sign * best, -slack * (best == alpha)
+def _fetch(ids: Ints, values: Floats, first: int, entries: int) -> None:
+    for line in range(first, first + entries, 16):
+        prefetch(ids, line)
+        prefetch(values, line)
 
 
 @inner
-def _logistic(margin: float, target: float, share: float, reach: float, exact: bool) -> tuple[float, ...]:
-    odds = np.exp(np.float32(-abs(margin)))
-    chance, held = (1 if margin > 0 else odds) / (1.0 + odds), min(max(target - share, 0.0), 1.0)
-    # The sigmoid's steepest slope between the two never overshoots, and needs no logarithm.
-    middle = min(max(0.5, min(held, chance)), max(held, chance))
-    slope = max(middle * (1 - middle), 1e-30)
-    loss = max(margin, 0.0) - target * margin + np.log(1.0 + odds)
-    gap = (chance - held) ** 2 / (2 * slope)
-    if exact:
-        entropy = held * np.log(max(held, 1e-30)) + (1 - held) * np.log(max(1 - held, 1e-30))
-        gap = loss + share * margin + entropy
-    return loss, gap, target - held - (chance - held) / (1 + reach * slope), 0.0
+def _spell_out(words: Any, parts: Any, rows: Any, ids: IntsOut, values: FloatsOut) -> int:
+    """Copy the parts of the words of `rows[0]` to `ids[1:]` and `values[1:]`, and return where they end.
 
-
-@kernel
-def sweep(
-    ids: Ints,
-    values: Floats,
-    offsets: Longs,
-    order: IntsOut,
-    targets: Floats,
-    costs: Floats,
-    bases: Floats,
-    shares: FloatsOut,
-    pairs: FloatRowsOut,
-    kind: int,
-    moves: bool,
-    shrink_at: float,
-) -> tuple[int, float, float]:
-    """Visit the rows in `order`, and update their duals if `moves`. `pairs` holds each weight and its share e.
-
-    Rows stay active, at the front of `order`, unless their margin could move by `shrink_at` without changing their
-    dual. Returns the number of active rows, the sum of the losses and the sum of the gaps.
+    Meanwhile, fetch those of `rows[1]`, and the offsets of those of `rows[2]`.
     """
-    bias, bias_follows = np.float64(pairs[-1, 0]), np.float64(pairs[-1, 1])
-    kept, losses, gaps, last = 0, 0.0, 0.0, len(order) - 1
-    for place in range(len(order)):
-        later = wide(order[at(min(place + 2 * _AHEAD, last))])
-        prefetch(offsets, later)
-        prefetch(targets, later)
-        prefetch(costs, later)
-        prefetch(shares, later)
-        soon = offsets[at(order[at(min(place + _AHEAD, last))])]
-        for line in range(soon, soon + 64, 16):
-            prefetch(ids, line)
-            prefetch(values, line)
-        row = at(order[at(place)])
-        start, end = offsets[row], offsets[row + at(1)]
-        to_next = offsets[at(order[at(min(place + 1, last))])] - start
-        dot = square = np.float32(0)
-        for entry in range(start, end):
-            feature, value = at(ids[at(entry)]), values[at(entry)]
-            prefetch(pairs, 2 * wide(ids[at(min(entry + to_next, len(ids) - 1))]))
-            dot += value * pairs[feature, 0]
-            square += value * value * pairs[feature, 1]
-        cost, share = np.float64(costs[row]), np.float64(shares[row])
-        margin, reach = dot + bias + (bases[row] if len(bases) else 0.0), cost * (square + bias_follows)
-        if kind == LOGISTIC:
-            loss, gap, best, room = _logistic(margin, np.float64(targets[row]), share, reach, not moves)
-        else:
-            loss, gap, best, room = _hinge(kind, margin, np.float64(targets[row]), share, reach)
-        losses, gaps = losses + cost * loss, gaps + cost * gap
-        order[at(kept)] = row
-        kept += room < shrink_at
-        if moves and np.float32(best) != share:
-            shares[row] = best
-            change = np.float32(cost * (shares[row] - share))
-            bias += change * bias_follows
-            for entry in range(start, end):
-                feature = at(ids[at(entry)])
-                pairs[feature, 0] += change * values[at(entry)] * pairs[feature, 1]
-    pairs[-1, 0] = bias
-    return kept, losses, gaps
+    (word_ids, word_values, word_offsets), (part_ids, part_values, part_offsets) = words, parts
+    first, last, filled, vector = word_offsets[rows[0]], len(word_ids) - 1, 1, zeros(COPIED)
+    to_second, to_third = word_offsets[rows[1]] - first, word_offsets[rows[2]] - first
+    for entry in range(first, word_offsets[rows[0] + at(1)]):
+        prefetch(part_offsets, wide(word_ids[at(min(entry + to_third, last))]))
+        _fetch(part_ids, part_values, part_offsets[at(word_ids[at(min(entry + to_second, last))])], 32)
+        word, value = at(word_ids[at(entry)]), word_values[at(entry)]
+        part, count, copied = part_offsets[word], part_offsets[word + at(1)] - part_offsets[word], 0
+        # Most words take one turn of this loop, where the end of a loop over parts could not be predicted.
+        while copied < max(count, 1) and part + copied + COPIED <= len(part_ids):
+            store(ids, filled + copied, load(part_ids, part + copied, vector))
+            store(values, filled + copied, load(part_values, part + copied, vector) * value)
+            copied += COPIED
+        for each in range(copied, count):  # at the very end of the parts
+            ids[at(filled + each)] = part_ids[at(part + each)]
+            values[at(filled + each)] = part_values[at(part + each)] * value
+        filled += count
+    return filled
+
+
+@inner
+def _merge_repeats(ids: IntsOut, values: FloatsOut, filled: int, places: IntsOut) -> int:
+    """Add up the entries of each id, and return their new end. `places` is a sparse set, so it needs no clearing."""
+    kept = 1
+    for entry in range(1, filled):
+        feature, value = ids[at(entry)], values[at(entry)]
+        place = places[at(feature)]
+        is_new = (place >= kept) | (ids[at(place)] != feature)  # a branch on it could not be predicted
+        place = at(place + (kept - place) * is_new)
+        ids[place], values[place] = feature, value + values[place] * (not is_new)
+        places[at(feature)], kept = place, kept + is_new
+    return kept
+
+
+@inner
+def _dots(
+    ids: Ints, values: Floats, span: Any, pairs: FloatRowsOut, first: int, lanes: int, zero: Any
+) -> Any:
+    """Over the entries in `span`: sum of value * weight, and of value^2 * gain. `first` is the place of id 0."""
+    (start, end, ahead), dot, square = span, zero, zero
+    for entry in range(start, end):
+        place, value = first + ids[at(entry)] * pairs.shape[1], values[at(entry)]
+        if ahead:
+            prefetch(pairs, first + ids[at(min(entry + ahead, len(ids) - 1))] * pairs.shape[1])
+        dot = dot + load(pairs, place, zero) * value
+        square = square + load(pairs, place + lanes, zero) * (value * value)
+    return dot, square
+
+
+@inner
+def _update(
+    ids: Ints, values: Floats, span: Any, pairs: FloatRowsOut, first: int, lanes: int, change: Any
+) -> None:
+    for entry in range(span[0], span[1]):
+        place = first + ids[at(entry)] * pairs.shape[1]
+        moved = change * values[at(entry)] * load(pairs, place + lanes, change)
+        store(pairs, place, load(pairs, place, change) + moved)
+
+
+def _compiled(lanes: int) -> SimpleNamespace:
+    @kernel
+    def sweep(
+        bags: BagArrays,
+        words: BagArrays,
+        parts: BagArrays,
+        flat_width: int,
+        row_ids: IntsOut,
+        row_values: FloatsOut,
+        places: IntsOut,
+        order: IntsOut,
+        targets: FloatRows,
+        costs: FloatRows,
+        bases: FloatRows,
+        shares: FloatRowsOut,
+        pairs: FloatRowsOut,
+        scratch: FloatRowsOut,
+        sums: DoubleRowsOut,
+        kind: int,
+        moves: bool,
+        shrink_at: float,
+    ) -> int:
+        """Visit the rows in `order`, add their losses and gaps to `sums`, and update their duals if `moves`.
+
+        A row is its flat bag, and in `row_ids` and `row_values` the bias and the parts of its words.
+        Rows stay active, at the front of `order`, unless their margins could move by `shrink_at` without changing
+        a dual. Returns the number of active rows.
+        """
+        (ids, values, offsets), zero, kept, last = bags, zeros(lanes), 0, len(order) - 1
+        outputs, nested = scratch.shape[1], flat_width * pairs.shape[1]
+        row_ids[0], row_values[0] = len(pairs) - 1 - flat_width, 1
+        for place in range(len(order)):
+            later = wide(order[at(min(place + 2 * _AHEAD, last))])
+            prefetch(offsets, later)
+            prefetch(targets, later * targets.shape[1])
+            prefetch(costs, later * costs.shape[1])
+            prefetch(shares, later * shares.shape[1])
+            soon = at(order[at(min(place + _AHEAD, last))])
+            _fetch(ids, values, offsets[soon], 64)
+            row, following, filled = at(order[at(place)]), at(order[at(min(place + 1, last))]), 1
+            if len(words[0]):
+                prefetch(words[2], later)
+                _fetch(words[0], words[1], words[2][soon], 48)
+                rows = row, following, at(order[at(min(place + 2, last))])
+                filled = _spell_out(words, parts, rows, row_ids, row_values)
+                if moves and filled > LONG_ROW:
+                    filled = _merge_repeats(row_ids, row_values, filled, places)
+            flat = offsets[row], offsets[row + at(1)], offsets[following] - offsets[row]
+            for output in range(0, outputs, lanes):
+                dot, square = _dots(ids, values, flat, pairs, 2 * output, lanes, zero)
+                rest = _dots(row_ids, row_values, (0, filled, 0), pairs, nested + 2 * output, lanes, zero)
+                store(scratch, MARGIN * outputs + output, dot + rest[0])
+                store(scratch, REACH * outputs + output, square + rest[1])
+            for output in range(bases.shape[1]):
+                scratch[MARGIN, output] += bases[row, output]
+            if kind == SOFTMAX:
+                room = softmax_step(row, targets, costs, shares, scratch, sums, moves)
+            else:
+                room = separable_step(kind, row, targets, costs, shares, scratch, sums, moves)
+            order[at(kept)] = row
+            kept += room < shrink_at
+            for output in range(0, outputs * moves, lanes):
+                changes = False
+                for lane in range(lanes):
+                    changes |= scratch[CHANGE, output + lane] != 0
+                if changes:
+                    change = load(scratch, CHANGE * outputs + output, zero)
+                    _update(ids, values, flat, pairs, 2 * output, lanes, change)
+                    _update(row_ids, row_values, (0, filled), pairs, nested + 2 * output, lanes, change)
+        return kept
+
+    @kernel
+    def pair_up(
+        theta: FloatRowsOut,
+        image: FloatRows,
+        follow: FloatRows,
+        scales: FloatRows,
+        columns: Ints,
+        moves: bool,
+        pairs: FloatRowsOut,
+    ) -> None:
+        """Begin a sweep. If it moves, theta first follows the image by its share."""
+        zero, outputs = zeros(lanes), theta.shape[1]
+        for index in range(len(theta)):
+            for output in range(0, outputs, lanes):
+                here, there = index * outputs + output, 2 * (columns[index] * outputs + output)
+                weight, scale, share = (
+                    load(theta, here, zero),
+                    load(scales, here, zero),
+                    load(follow, here, zero),
+                )
+                if moves:
+                    weight = weight + share * (load(image, here, zero) - weight)
+                    store(theta, here, weight)
+                store(pairs, there, scale * weight)
+                store(pairs, there + lanes, scale * scale * share)
+
+    @kernel
+    def settle(
+        theta: FloatRowsOut,
+        image: FloatRowsOut,
+        follow: FloatRows,
+        scales: FloatRows,
+        columns: Ints,
+        pairs: FloatRows,
+        sums: DoubleRowsOut,
+    ) -> None:
+        """End a sweep, and add |theta|^2 and |theta - image|^2 to `sums`."""
+        zero, outputs = zeros(lanes), theta.shape[1]
+        for index in range(len(theta)):
+            for output in range(0, outputs, lanes):
+                here, there = index * outputs + output, 2 * (columns[index] * outputs + output)
+                weight, scale = load(theta, here, zero), load(scales, here, zero)
+                # This divides by the scale, but gives zero where the scale is zero.
+                change = (load(pairs, there, zero) - scale * weight) * scale / (scale * scale + 1e-30)
+                weight, target = weight + change, load(image, here, zero) + change / load(follow, here, zero)
+                store(theta, here, weight)
+                store(image, here, target)
+                for place, each in ((SQUARE, weight), (DISTANCE, weight - target)):
+                    total = load(sums, place * outputs + output, zero)
+                    store(sums, place * outputs + output, total + doubled(each * each))
+
+    return SimpleNamespace(sweep=sweep, pair_up=pair_up, settle=settle)
+
+
+FOR_LANES = {lanes: _compiled(lanes) for lanes in (1, LANES)}
 
 
 @kernel
@@ -121,53 +248,3 @@ def shuffle(order: IntsOut, seed: int) -> None:
         state = state * at(6364136223846793005) + at(1442695040888963407)  # Knuth's generator for MMIX
         other = (state >> at(32)) * at(place + 1) >> at(32)
         order[at(place)], order[other] = order[other], order[at(place)]
-
-
-@kernel
-def scatter(
-    ids: Ints, values: Floats, offsets: Longs, weights: Floats, squared: bool, sums: DoublesOut
-) -> None:
-    """sums += X' weights, the bias last."""
-    total = 0.0
-    for row in range(len(weights)):
-        weight = weights[row]
-        total += weight
-        if weight:
-            for entry in range(offsets[row], offsets[row + 1]):
-                value = values[at(entry)]
-                sums[at(ids[at(entry)])] += weight * value * (value if squared else np.float32(1))
-    sums[-1] += total
-
-
-@kernel
-def pair_up(
-    theta: FloatsOut,
-    image: Floats,
-    follow: Floats,
-    scales: Floats,
-    columns: Ints,
-    moves: bool,
-    pairs: FloatRowsOut,
-) -> None:
-    """Begin a sweep. If it moves, theta first follows the image by its share."""
-    for index in range(len(theta)):
-        if moves:
-            theta[index] += follow[index] * (image[index] - theta[index])
-        pairs[at(columns[index]), 0] = scales[index] * theta[index]
-        pairs[at(columns[index]), 1] = scales[index] * scales[index] * follow[index]
-
-
-@kernel
-def settle(
-    theta: FloatsOut, image: FloatsOut, follow: Floats, scales: Floats, columns: Ints, pairs: FloatRowsOut
-) -> tuple[float, float]:
-    """End a sweep. Returns |theta|^2 and |theta - image|^2."""
-    square = distance = 0.0
-    for index in range(len(theta)):
-        moved = pairs[at(columns[index]), 0] - np.float32(scales[index] * theta[index])
-        change = moved / scales[index] if scales[index] else np.float32(0)
-        theta[index] += change
-        image[index] += change / follow[index]
-        square += np.float64(theta[index]) ** 2
-        distance += np.float64(theta[index] - image[index]) ** 2
-    return square, distance

@@ -1,8 +1,9 @@
 """Solvers as torch optimisers. One `step` is one outer iteration on all rows."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
@@ -20,6 +21,11 @@ class Solution:
     steps: int = 0
     converged: bool = True
     exhausted: bool = False  # it took all the steps that its own settings allow
+    c: float = math.inf  # of the objective, if there is one
+
+    def duals_for(self, c: float) -> Tensor | None:
+        """Where to start at this c. As c grows, the weights grow about as its root, and the shares shrink."""
+        return self.duals if self.duals is None or c <= self.c else self.duals * math.sqrt(self.c / c)
 
 
 class Solver(torch.optim.Optimizer, ABC):
@@ -129,11 +135,20 @@ class ConvexSolver(Solver):
     def prepare(self, duals: Tensor | None) -> None:
         """Make the solver's own arrays."""
 
+    def solution(self) -> Solution:
+        return replace(super().solution(), c=self.objective.c)
+
     def certify(self, values: Tensor, gaps: Tensor) -> bool:
         """Whether these gaps are small enough, where f has these values."""
         self.allowed = allowed = self.allowed_gap(values, self.objective.total(self.table[:-1].square()))
         self.measure(values.sum(), gaps.sum())
-        return bool((gaps.sum() <= allowed.sum()) & (gaps <= 10 * allowed).all())
+        return bool(self.excess(gaps, allowed) <= 1)
+
+    @staticmethod
+    def excess(gaps: Tensor, allowed: Tensor) -> Tensor:
+        """The gaps as a multiple of what is allowed."""
+        allowed = allowed.clamp(min=1e-30)
+        return torch.maximum(gaps.sum() / allowed.sum(), (gaps / allowed).max() / 10)
 
     def allowed_gap(self, values: Tensor, squares: Tensor) -> Tensor:
         """From f, and from |W|^2 without the bias."""
