@@ -5,6 +5,7 @@ import pytest
 
 from moodbag import Classifier
 from moodbag._native.threads import own_threads
+from moodbag.fitting.learner import Learner
 from moodbag.solvers import coordinate
 from moodbag.solvers import settings as solvers
 
@@ -64,12 +65,19 @@ def test_a_path_over_c_may_change_its_solver_on_the_way(reviews, monkeypatch, st
     """Each solve starts from the last one's duals."""
     texts, y = reviews[0][:300], reviews[1][:300]
     overrides = {"solver.tolerance": 1e-5, "solver.held_out_tolerance": 1e-5}
-    expected = Classifier(model, "ngram", overrides=overrides).fit(texts, y)
+    margins, solve = {}, Learner._try
+
+    def noted(learner, c, previous):
+        margins.setdefault(c, []).append((trial := solve(learner, c, previous)).margins)
+        return trial
+
+    monkeypatch.setattr(Learner, "_try", noted)
+    Classifier(model, "ngram", overrides=overrides).fit(texts, y)
     turns = iter([True, False, False, True] * 100)
     monkeypatch.setattr(solvers, "suits", lambda *_: next(turns))
-    found = Classifier(model, "ngram", overrides=overrides).fit(texts, y)
-    assert found.c_ == expected.c_ and found.notes_ == []
-    np.testing.assert_allclose(found.predict_proba(texts), expected.predict_proba(texts), atol=0.01)
+    assert Classifier(model, "ngram", overrides=overrides).fit(texts, y).notes_ == []
+    for c in (0.01, 0.03, 0.1, 0.3, 1.0):
+        np.testing.assert_allclose(*margins[c], atol=0.01 * c**0.5)
 
 
 def test_a_solve_that_diverges_is_finished_by_another_solver(reviews, monkeypatch, steps):

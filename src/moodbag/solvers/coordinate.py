@@ -113,7 +113,9 @@ class CoordinateAscent(ConvexSolver):
         if is_late:  # by now, rounding may have led V astray
             group.renew_image()
         if is_late or is_close:
-            progress[_PROVEN] = not (is_late or self.stopping.proven) or self._sweep(ascent, theta, None) <= 1
+            # The sweep's own estimate will do for tuning, unless it misses the rows that shrinking skips.
+            trusted = not (is_late or self.stopping.proven or group.shrinks)
+            progress[_PROVEN] = trusted or self._sweep(ascent, theta, None) <= 1
         if is_late and progress[_GAP] <= progress[_HALVED_GAP] / 2:
             progress[[_HALVED_GAP, _HALVED_STEP]] = progress[_GAP], self.steps
         table[:] = theta[:, : table.shape[1]]
@@ -122,7 +124,7 @@ class CoordinateAscent(ConvexSolver):
         """Returns the gap as a multiple of that allowed. Without `random`, it only measures."""
         group = ascent.group
         shrink_at = float(np.sqrt(SHRINKING * max(ascent.progress[_GAP], 0) / group.total_cost)) + 1e-6
-        sees_all = not random or group.active.sum() == len(group.order)
+        sees_all = not (random and group.shrinks)
         sums = torch.from_numpy(group.sweep(theta, random, shrink_at))
         biases = torch.from_numpy(theta[-1, : sums.shape[1]] ** 2)
         losses, gaps, squares, distances, biases = (

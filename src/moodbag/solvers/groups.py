@@ -42,6 +42,11 @@ class OutputGroup:
     def total_cost(self) -> float:
         return float(self.costs.mean() * self.shares.size + 1e-30)
 
+    @property
+    def shrinks(self) -> bool:
+        """Whether the next sweep skips any row."""
+        return bool(self.active.sum() < len(self.order))
+
     def renew_image(self) -> None:
         sums = self.runs.transposed(self.costs * self.shares)
         np.multiply(self.scales[:, : sums.shape[1]], sums, out=self.image[:, : sums.shape[1]])
