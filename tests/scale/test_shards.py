@@ -187,6 +187,7 @@ def test_a_fit_never_empties_cudas_cache(posts, monkeypatch):
 def test_a_line_search_on_a_gpus_schedule_ends_when_its_step_is_found(posts, monkeypatch):
     calls, searches, loss, search = [], [], Softmax.__call__, newton.Newton._step
     monkeypatch.setattr(newton, "SYNCHRONOUS", ())
+    monkeypatch.setattr(solvers, "suits", lambda *_: False)
     monkeypatch.setattr(Softmax, "__call__", lambda *given: calls.append(1) or loss(*given))
     monkeypatch.setattr(newton.Newton, "_step", lambda *given: searches.append(1) or search(*given))
     Classifier("maxent", "ngram", c=3.0, calibrate=False).fit(*posts)

@@ -85,6 +85,11 @@ class Bags:
     def nbytes(self) -> int:
         return self.ids.nbytes + self.values.nbytes + self.offsets.nbytes
 
+    def equals(self, other: "Bags") -> bool:
+        arrays = ("offsets", "ids", "values")
+        same = (np.array_equal(getattr(self, name), getattr(other, name)) for name in arrays)
+        return self is other or (self.width == other.width and all(same))
+
     def frequencies(self) -> np.ndarray:
         """In how many rows each id occurs."""
         return frequencies(self.ids, self.offsets, self.width)

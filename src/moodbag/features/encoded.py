@@ -74,7 +74,7 @@ class Encoded:
         """The same columns, with neighbouring nested levels that share their `words` made one."""
         levels: list[Nested] = []
         for level in reversed(self.nested):  # the first is mostly the largest, and so is copied once
-            if levels and levels[0].words is level.words:
+            if levels and levels[0].words.equals(level.words):
                 levels[0] = Nested(level.words, level.parts.beside(levels[0].parts))
             else:
                 levels.insert(0, level)
