@@ -11,7 +11,7 @@ SOURCE = Path(__file__).parents[1] / "src/moodbag"
 ORDER = [
     *("errors", "migrations", "parts", "paths", "progress", "replacing", "storage", "presets"),
     *("_native", "io", "corpus", "text", "features", "scoring", "evaluation", "preparing"),
-    *("matrices", "models", "solvers", "nn", "fitting", "reports", "runs", "analysis"),
+    *("matrices", "models", "solvers", "nn", "fitting", "reports", "runs", "analysis", "comparing"),
     *("estimator", "classifier", "collecting", "web", "commands", "__init__", "__main__"),
 ]
 MODULES = {

@@ -22,3 +22,11 @@ def model_path(run: str | os.PathLike[str]) -> Path:
 
 def cache_folder() -> Path:
     return Path(os.environ.get("MOODBAG_CACHE") or user_cache_path("moodbag"))
+
+
+def starts_as_a_model(path: Path) -> bool:
+    """A model may be saved under any name. Its JSON header follows eight bytes that give the length."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(9)[6:] == b"\0\0{"

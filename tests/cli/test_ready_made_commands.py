@@ -27,7 +27,7 @@ def test_serve_takes_it_by_default(moodbag, monkeypatch):
 
 
 def test_evaluate_says_how_to_score_it(moodbag):
-    assert 'Classifier.load("sentiment").score' in moodbag("evaluate", "run=sentiment", status=1)
+    assert "moodbag compare sentiment --truth" in moodbag("evaluate", "run=sentiment", status=1)
 
 
 def test_no_output_may_replace_it():

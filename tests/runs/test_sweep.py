@@ -21,7 +21,7 @@ def test_a_sweep_ends_in_a_ranked_table(shell, monkeypatch):
         assert row["test/accuracy_low"] <= row["test/accuracy"] <= row["test/accuracy_high"]
     assert table["model"][2] == "majority" and table["collapsed"].to_list() == [False, False, True]
     assert table["p_value"][0] is None and table["p_value"][1] > 0.05 and table["p_value"][2] < 0.001
-    assert "model=majority: The model has collapsed" in shown
+    assert "collapsed" not in shown  # the baseline is meant to
     assert sorted(path.name for path in Path("a sweep=é").iterdir()) == [
         "0_majority",
         "1_nb",

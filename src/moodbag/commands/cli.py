@@ -29,6 +29,7 @@ COMMANDS = {
     "analyze": Command("sum up a file: shares by group and over time, and the phrases behind them"),
     "explain": Command("show each word's share of a text's score"),
     "compress": Command("write a copy of a model that is about a tenth the size"),
+    "compare": Command("score runs, sweeps, baselines and other systems' answers in one table"),
     "people": Command("compare a run with people, on a blind sheet"),
     "serve": Command("serve a model as a web page and a JSON API", "web"),
     "label": Command("label posts in the browser", "web"),

@@ -6,12 +6,9 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from moodbag.commands.failures import exit_on_user_error
 from moodbag.commands.overrides import command_line, parse, repeatable
 from moodbag.errors import MoodbagError
-from moodbag.migrations import current_data
 from moodbag.paths import READY_MADE
 from moodbag.presets import unknown_key
 from moodbag.runs.folders import EVALUATION_FILES, claim
@@ -64,8 +61,8 @@ def _run_folder(value: object) -> Path:
         raise MoodbagError(f"{folder} holds a sweep. Name one of the folders in it; summary.csv ranks them.")
     if value in READY_MADE and not folder.exists():
         raise MoodbagError(
-            f"{value} is a ready-made model, and has no run to evaluate. To score it on your labels, use "
-            f'Classifier.load("{value}").score(texts, labels) in Python.'
+            f"{value} is a ready-made model, and has no run to evaluate. To score it on your labels, run: "
+            f"moodbag compare {value} --truth FILE"
         )
     if not folder.is_dir():
         raise MoodbagError(f"There is no folder {folder}. Set run= to the folder that training wrote.")
@@ -79,12 +76,10 @@ def _run_folder(value: object) -> Path:
 
 def run_config(run: Path, given: dict[str, Any]) -> dict[str, Any]:
     """The run's config, with the given data keys."""
-    try:
-        config = yaml.safe_load((run / "config.yaml").read_bytes())
-        config["data"] = current_data(config["data"])
-        known = [f"data.{key}" for key in config["data"]]
-    except (yaml.YAMLError, KeyError, TypeError) as error:
-        raise MoodbagError(f"{run / 'config.yaml'} is damaged. Restore it, or train again.") from error
+    from moodbag.runs.stored import stored_config
+
+    config = stored_config(run)
+    known = [f"data.{key}" for key in config["data"]]
     if given.get("data.test"):  # the stored ones were for another file
         config["data"]["test_options"] = None
     for key, value in given.items():

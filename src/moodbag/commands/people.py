@@ -1,10 +1,10 @@
 """`moodbag people`: export a blind sheet of a run's test rows, and score the filled sheets beside its model."""
 
 import argparse
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from moodbag.commands.reading import at_least
 from moodbag.errors import MoodbagError
 
 if TYPE_CHECKING:
@@ -64,22 +64,21 @@ def _reproduced(folder: Path) -> "Findings":
 
 
 def _show(comparison: "Comparison", run: "Findings") -> None:
-    from moodbag.reports.pages import FIGURE_NAMES, between, p_value, percent, points
-    from moodbag.reports.terminal import add_row, console, new_table, say
+    from moodbag.reports import standings
+    from moodbag.reports.pages import FIGURE_NAMES
+    from moodbag.reports.terminal import say
 
-    names = list(dict.fromkeys(["accuracy", run.metric]))
-    table = new_table(
-        "%", "rows", *(f"{FIGURE_NAMES[name]} (95%)" for name in names), "vs model", "p", "alpha"
-    )
-    for one in comparison.standings:
-        cells = [f"{percent(one.figures[name])} ({between(one.intervals[name])})" for name in names]
-        if one.model is not None and one.p is not None:
-            alpha = f"{one.agreement.alpha:z.2f}" if one.agreement else ""
-            cells += [points(one.figures[run.metric] - one.model), p_value(one.p), alpha]
-        add_row(table, [one.name, f"{one.rows:,}", *cells], "bold" if one.model is None else "")
+    headings, *rows = standings.grid(comparison.standings, run.metric)
+    alphas = [comparison.with_model.get(one.name) for one in comparison.standings]
+    headings = ["vs model" if heading == "difference" else heading for heading in headings]
     say(comparison.notes, "dim")
     say([f"People beside {run.title}; task: {run.facts['task']}"])
-    console().print(table)
+    standings.show(
+        [
+            ["%", *headings[1:], "alpha"],
+            *([*row, f"{pair.alpha:z.2f}" if pair else ""] for row, pair in zip(rows, alphas, strict=True)),
+        ]
+    )
     say(
         [f"vs model, p: {FIGURE_NAMES[run.metric]} on the same rows. alpha: agreement with the model."], "dim"
     )
@@ -99,31 +98,21 @@ def _save(comparison: "Comparison", metric: str, path: Path) -> None:
     import polars as pl
 
     from moodbag.io.writers import write
+    from moodbag.reports.standings import every_figure, with_bounds
 
-    def spread(name: str, *values: float) -> dict[str, float]:
-        return dict(zip((name, f"{name}_low", f"{name}_high"), values, strict=True))
+    def alpha(agreement: "Agreement | None") -> dict[str, float]:
+        return with_bounds("alpha", agreement.alpha, agreement.interval) if agreement else {}
 
     rows = []
     for one in comparison.standings:
-        row: dict[str, object] = {"judge": one.name, "rows": one.rows}
-        for name, value in one.figures.items():
-            row |= spread(name, value, *one.intervals[name])
-        row |= {f"model_{metric}": one.model, "p_value": one.p}
-        rows.append(row | (spread("alpha", pair.alpha, *pair.interval) if (pair := one.agreement) else {}))
-    if among := comparison.agreement:
+        model, p = (one.contrast.reference, one.contrast.p) if one.contrast else (None, None)
+        tested = {f"model_{metric}": model, "p_value": p}
         rows.append(
-            {"judge": "among people", "rows": among.rows, **spread("alpha", among.alpha, *among.interval)}
+            {"judge": one.name} | every_figure(one) | tested | alpha(comparison.with_model.get(one.name))
         )
+    if among := comparison.agreement:
+        rows.append({"judge": "among people", "rows": among.rows, **alpha(among)})
     write(pl.DataFrame(rows, infer_schema_length=None), path)
-
-
-def _at_least(least: int) -> Callable[[str], int]:
-    def number(value: str) -> int:
-        if not value.isdecimal() or int(value) < least:
-            raise argparse.ArgumentTypeError(f"{value} is not a whole number from {least}.")
-        return int(value)
-
-    return number
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -138,15 +127,15 @@ def _parser() -> argparse.ArgumentParser:
         action.set_defaults(action=function)
     add = export.add_argument
     add("-o", "--out", type=Path, default=Path("sheet.csv"), metavar="FILE", help="default: %(default)s")
-    add("--rows", type=_at_least(1), default=ROWS, metavar="N", help="to answer; default: %(default)s")
+    add("--rows", type=at_least(1), default=ROWS, metavar="N", help="to answer; default: %(default)s")
     add(
         "--examples",
-        type=_at_least(0),
+        type=at_least(0),
         default=EXAMPLES,
         metavar="N",
         help="from training; default: %(default)s",
     )
-    add("--seed", type=_at_least(0), default=0, metavar="N", help="draws the sample; default: %(default)s")
+    add("--seed", type=at_least(0), default=0, metavar="N", help="draws the sample; default: %(default)s")
     add = score.add_argument
     add("sheets", metavar="SHEET", nargs="+", help="a filled sheet for each person")
     add("-o", "--out", type=Path, metavar="FILE", help="also write every figure to this CSV file")

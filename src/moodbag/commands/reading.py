@@ -2,6 +2,7 @@
 
 import argparse
 import shlex
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -44,10 +45,11 @@ def reading(options: argparse.Namespace) -> dict[str, Any]:
 def check_is_no_data(command: str, options: argparse.Namespace) -> None:
     """`moodbag predict posts.csv` would otherwise be told that its data is a damaged model."""
     from moodbag.io.readers import READERS
+    from moodbag.paths import starts_as_a_model
 
     run = Path(options.run)
     suffixes = {suffix[1:].lower() for suffix in run.suffixes[-2:]}
-    if suffixes & READERS.keys() and not run.is_dir() and not _starts_as_a_model(run):
+    if suffixes & READERS.keys() and not run.is_dir() and not starts_as_a_model(run):
         model = "sentiment" if options.file == "-" else options.file
         raise MoodbagError(
             f"The model is missing: {run} is data. Name a run's folder, a model file or sentiment first, as in:\n"
@@ -55,9 +57,10 @@ def check_is_no_data(command: str, options: argparse.Namespace) -> None:
         )
 
 
-def _starts_as_a_model(path: Path) -> bool:
-    """A model may be saved under any name. Its JSON header follows eight bytes that give the length."""
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return file.read(9)[6:] == b"\0\0{"
+def at_least(least: int) -> Callable[[str], int]:
+    def number(value: str) -> int:
+        if not value.isdecimal() or int(value) < least:
+            raise argparse.ArgumentTypeError(f"{value} is not a whole number from {least}.")
+        return int(value)
+
+    return number

@@ -1,17 +1,18 @@
 """People beside a model: a blind sample of its test rows, and the scores of those who filled it in."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from hashlib import blake2b
 
 import numpy as np
 
 from moodbag.corpus.corpus import Corpus
 from moodbag.errors import MoodbagError
-from moodbag.evaluation.metrics import figures
+from moodbag.evaluation.answers import Answers
+from moodbag.evaluation.comparison import Standing, against_first
 from moodbag.evaluation.scored import Scored
 from moodbag.evaluation.sheets import EXAMPLE, Answer, Question, Sheet
-from moodbag.evaluation.uncertainty import DRAWS, Interval, intervals, paired_p
+from moodbag.evaluation.uncertainty import DRAWS, Interval
 
 
 @dataclass(frozen=True)
@@ -22,21 +23,9 @@ class Agreement:
 
 
 @dataclass(frozen=True)
-class Standing:
-    """One judge on the rows that it answered. The last three compare it with the model on those rows."""
-
-    name: str
-    rows: int
-    figures: dict[str, float]
-    intervals: dict[str, Interval]
-    model: float | None = None
-    p: float | None = None
-    agreement: Agreement | None = None
-
-
-@dataclass(frozen=True)
 class Comparison:
-    standings: list[Standing]
+    standings: list[Standing]  # the model, each judge, the baseline
+    with_model: dict[str, Agreement | None]  # by the judge's name
     agreement: Agreement | None  # among the people
     notes: list[str]
 
@@ -115,23 +104,25 @@ def compare(sheets: Mapping[str, Sheet], test: Scored, baseline: Scored, metric:
     rows = sorted({row for answers in given.values() for row in answers})
     answered = np.array([[row in answers for row in rows] for answers in given.values()])
     marks = np.array([[np.isin(labels, answers.get(row, [])) for row in rows] for answers in given.values()])
-    truth, model, exclusive = test.truth[rows], test.predicted[rows], test.exclusive
-
-    def standing(name: str, said: np.ndarray, on: np.ndarray) -> Standing:
-        right, theirs, ours = truth[on], said[on], model[on]
-        scores = name, len(right), figures(right, theirs, exclusive), intervals(right, theirs, exclusive)
-        if said is model:
-            return Standing(*scores)
-        p = paired_p(right, theirs, ours, exclusive, metric)
-        pair = agreement(np.stack([theirs, ours]), np.ones((2, len(right)), bool))
-        return Standing(*scores, figures(right, ours, exclusive)[metric], p, pair)
-
+    exclusive, model = test.exclusive, test.predicted[rows]
+    judges = {name: (said, on) for name, said, on in zip(given, marks, answered, strict=True)}
     everything = np.ones(len(rows), bool)
-    standings = [standing("model", model, everything), *map(standing, given, marks, answered)]
     if len(given) > 2:
-        standings.append(standing("people's vote", _vote(marks, answered, exclusive), everything))
-    standings.append(replace(standing("baseline", baseline.predicted[rows], everything), agreement=None))
-    return Comparison(standings, agreement(marks, answered), notes)
+        judges["people's vote"] = _vote(marks, answered, exclusive), everything
+    lines = [
+        ("model", (model, everything)),
+        *judges.items(),
+        ("baseline", (baseline.predicted[rows], everything)),
+    ]
+    standings = [
+        Standing(name, [Answers(np.array(rows), test.truth[rows], said, exclusive).take(on)])
+        for name, (said, on) in lines
+    ]
+    with_model = {
+        name: agreement(np.stack([said, model]), np.stack([on, on])) for name, (said, on) in judges.items()
+    }
+    # Each person is a question of their own, so p is not corrected for their number.
+    return Comparison(against_first(standings, metric), with_model, agreement(marks, answered), notes)
 
 
 def _answers(name: str, sheet: Sheet, row_of: dict[str, int]) -> dict[int, list[str]]:

@@ -1,7 +1,7 @@
-"""How much a figure owes to the choice of rows: bootstrap intervals and a paired test.
+"""How much a figure owes to the choice of rows: bootstrap intervals, a paired test and the jackknife.
 
-Rows with the same truth and prediction are interchangeable, so both draw a count for each distinct kind of
-row in place of drawing rows. With one label a row there are at most labels² kinds, however many rows.
+Rows with the same truth and prediction are interchangeable, so all three work on the count of each distinct kind
+of row, and not on rows. With one label a row there are at most labels² kinds, however many rows.
 """
 
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ Interval = tuple[float, float]
 
 def intervals(truth: np.ndarray, predicted: np.ndarray, exclusive: bool) -> dict[str, Interval]:
     """The 95% percentile bootstrap interval of each figure."""
-    (truth, predicted), sizes = _kinds(truth, predicted)
+    (truth, predicted), sizes, _ = _kinds(truth, predicted)
     cells, random = _cells(truth, predicted), np.random.default_rng(0)
     samples = [
         averages(_counts(random.multinomial(sizes.sum(), sizes / sizes.sum(), draws), cells), exclusive)
@@ -37,8 +37,10 @@ def paired_p(truth: np.ndarray, first: np.ndarray, second: np.ndarray, exclusive
     Each draw swaps the two answers of every row with probability 1/2:
     p = (1 + draws whose difference in `metric` is at least the observed one) / (1 + draws).
     For accuracy with one label a row, this converges on McNemar's exact test.
+    Draws cannot show a p below 1 / draws, which a correction for many tests needs. So p is capped by Hoeffding's
+    bound for a sum of random signs, 2 exp(-observed² / 2 variance).
     """
-    (truth, first, second), sizes = _kinds(truth, first, second)
+    (truth, first, second), sizes, _ = _kinds(truth, first, second)
     cells, other_cells = _cells(truth, first), _cells(truth, second)
     counts, other_counts, change = _counts(sizes, cells), _counts(sizes, other_cells), other_cells - cells
 
@@ -49,18 +51,33 @@ def paired_p(truth: np.ndarray, first: np.ndarray, second: np.ndarray, exclusive
         )
 
     observed, random = difference(np.zeros_like(sizes)), np.random.default_rng(0)
-    extreme = sum(
-        (difference(random.binomial(sizes, 0.5, (draws, len(sizes)))) >= observed - 1e-12).sum()
-        for draws in _batches(cells)
+    if observed < 1e-12:
+        return 1.0
+    drawn = np.concatenate(
+        [difference(random.binomial(sizes, 0.5, (draws, len(sizes)))) for draws in _batches(cells)]
     )
-    return float(1 + extreme) / (1 + DRAWS)
+    estimate = (1 + (drawn >= observed - 1e-12).sum()) / (1 + DRAWS)
+    return float(min(estimate, 2 * np.exp(-(observed**2) / (2 * np.mean(drawn**2)))))
 
 
-def _kinds(*answers: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
-    """One row of each distinct kind, and how many there are of it."""
+def jackknife(
+    truth: np.ndarray, predicted: np.ndarray, exclusive: bool
+) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """For each figure, what one row of each kind adds to it; and each row's kind.
+
+    The squares of the rows' contributions add up to the figure's variance between samples of rows.
+    """
+    (truth, predicted), sizes, kinds = _kinds(truth, predicted)
+    cells = _cells(truth, predicted)
+    without = averages(_counts(sizes, cells) - cells.reshape(len(cells), -1, 4), exclusive)
+    return {name: np.average(values, weights=sizes) - values for name, values in without.items()}, kinds
+
+
+def _kinds(*answers: np.ndarray) -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:
+    """One row of each distinct kind, how many there are of it, and each row's kind."""
     packed = np.ascontiguousarray(np.packbits(np.hstack(answers), axis=1))
-    _, first, sizes = np.unique(packed.view(f"S{packed.shape[1]}").ravel(), True, return_counts=True)
-    return [answer[first] for answer in answers], sizes
+    _, first, kinds, sizes = np.unique(packed.view(f"S{packed.shape[1]}").ravel(), True, True, True)
+    return [answer[first] for answer in answers], sizes, kinds
 
 
 def _cells(truth: np.ndarray, predicted: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
-"""A sweep's jobs side by side: ranked on validation, and tested against the best."""
+"""A sweep's summary: its verdict, its notes, summary.csv and summary.html."""
 
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -9,32 +10,16 @@ import polars as pl
 
 from moodbag.corpus.splits import PARTS
 from moodbag.evaluation import diagnostics
-from moodbag.evaluation.uncertainty import Interval, paired_p
+from moodbag.evaluation.comparison import deviation
+from moodbag.evaluation.significance import SIGNIFICANT
 from moodbag.reports.charts import Axis, Chart, Point, number_axis, percent_axis
 from moodbag.reports.heatmap import Cell, Heatmap, headings
-from moodbag.reports.jobs import Job, Result
-from moodbag.reports.pages import FIGURE_NAMES, points, render
+from moodbag.reports.jobs import Job, named
+from moodbag.reports.pages import FIGURE_NAMES, render
+from moodbag.reports.ranking import Setting, rankings
+from moodbag.reports.standings import contrast_columns
 
-SIGNIFICANT = 0.05
-
-
-@dataclass(frozen=True)
-class Ranked:
-    job: Job
-    result: Result
-    rank: int
-    difference: float | None = None  # from the best run, on the test rows
-    p: float | None = None
-    same_as: int | None = None  # the rank of a run from which this one's settings changed nothing
-
-    @property
-    def verdict(self) -> str:
-        """How the run compares with the best, in a few words."""
-        if self.same_as:
-            return f"changed nothing from #{self.same_as}"
-        if self.difference is not None:
-            return points(self.difference)
-        return "best" if self.rank == 1 else "other rows"
+NUMBER = re.compile(r"\d[\d,.]*(?<![,.])")
 
 
 @dataclass(frozen=True)
@@ -48,77 +33,123 @@ class Summary:
         return list(dict.fromkeys(key for job in self.jobs for key in job.settings))
 
     @cached_property
-    def extra_tests(self) -> list[str]:
-        """The names of the data's further test sets."""
-        parts = dict.fromkeys(key.partition("/")[0] for s in self.standings for key in s.result.figures)
-        return [part for part in parts if part not in PARTS]
-
-    @cached_property
     def failed(self) -> list[Job]:
         return [job for job in self.jobs if job.result is None]
 
     @cached_property
-    def standings(self) -> list[Ranked]:
-        """Validation picks the best run, so the test rows can judge the others against it without bias."""
-        finished = [(job, job.result) for job in self.jobs if job.result]
-        finished.sort(key=lambda pair: -pair[1].figures.get(f"val/{self.metric}", -1))
-        best, key = finished[0][1], f"test/{self.metric}"
-        standings = []
-        for rank, (job, result) in enumerate(finished, 1):
-            standing = Ranked(job, result, rank)
-            if rank > 1 and (result.fingerprint, result.exclusive) == (best.fingerprint, best.exclusive):
-                p = paired_p(best.truth, best.predicted, result.predicted, best.exclusive, self.metric)
-                standing = replace(standing, difference=result.figures[key] - best.figures[key], p=p)
-            standings.append(standing)
-        return _with_repeats_marked(standings)
+    def rankings(self) -> list[list[Setting]]:
+        return rankings(self.jobs, self.metric)
+
+    @cached_property
+    def settings(self) -> list[Setting]:
+        return [setting for ranking in self.rankings for setting in ranking]
+
+    @cached_property
+    def seeds(self) -> int:
+        return max(len(setting.runs) for setting in self.settings)
+
+    @cached_property
+    def extra_tests(self) -> list[str]:
+        """The names of the data's further test sets."""
+        keys = (key for job in self.jobs if job.result for key in job.result.figures)
+        return [part for part in dict.fromkeys(key.partition("/")[0] for key in keys) if part not in PARTS]
 
     @property
-    def verdict(self) -> str:
+    def method(self) -> str:
+        """What the table's figures are."""
+        spread = (
+            f"means over {self.seeds} seeds ± their standard deviation"
+            if self.seeds > 1
+            else "with 95% intervals"
+        )
+        said = [f"In percent, {spread}."]
+        if tests := dict.fromkeys(s.contrast.test for s in self.settings if s.contrast):
+            said.append(f"p: {', or '.join(tests)}, against #1, with Holm's correction.")
+        if len(self.rankings) > 1:
+            said.append(
+                "Settings with another task or other test rows cannot be compared, and are ranked apart."
+            )
+        return " ".join(said)
+
+    def scope(self, ranking: list[Setting]) -> str:
+        """The values that set this ranking apart from the others."""
+        shared = set.intersection(*(set(setting.values.items()) for setting in ranking))
+        values = {key: value for key, value in ranking[0].values.items() if (key, value) in shared}
+        return named(values) if len(self.rankings) > 1 else ""
+
+    @staticmethod
+    def verdict(ranking: list[Setting]) -> str:
         """What the test rows say of validation's choice."""
         said: dict[str, list[str]] = {}
-        for standing in self.standings[1:]:
-            if standing.p is None or standing.difference is None:
-                outcome = "Tested on other rows"
-            elif standing.p >= SIGNIFICANT:
-                outcome = "Not clearly different on the test rows"
-            else:
-                outcome = (
-                    f"{'Better' if standing.difference > 0 else 'Worse'} on the test rows (p < {SIGNIFICANT})"
-                )
-            said.setdefault(outcome, []).append(f"#{standing.rank}")
+        for setting in ranking:
+            if found := setting.contrast:
+                side = "Better" if found.difference > 0 else "Worse"
+                clear = f"{side} on the test rows (p < {SIGNIFICANT})"
+                outcome = clear if found.p < SIGNIFICANT else "Not clearly different on the test rows"
+                said.setdefault(outcome, []).append(f"#{setting.rank}")
         return " ".join(f"{outcome}: {diagnostics.listed(ranks)}." for outcome, ranks in said.items())
 
     @cached_property
+    def warnings(self) -> list[str]:
+        return self._once([(s.name, s.collapse) for s in self.settings if s.collapse], len(self.settings) + 1)
+
+    @cached_property
     def notes(self) -> list[str]:
-        """Each of the runs' notes once, after the folders that it is about, unless it is about all."""
-        about: dict[str, list[str]] = {}
-        for job in self.jobs:
-            for note in dict.fromkeys(job.result.notes if job.result else []):
-                about.setdefault(note, []).append(job.folder)
-        return [
-            note if len(folders) == len(self.standings) else f"{diagnostics.listed(folders, 3)}: {note}"
-            for note, folders in about.items()
-        ]
+        finished = [(job.folder, job.result.notes) for job in self.jobs if job.result]
+        return self._once([(folder, note) for folder, notes in finished for note in notes], len(finished))
+
+    @staticmethod
+    def _once(notes: list[tuple[str, str]], everyone: int) -> list[str]:
+        """Each (subject, note) after its subjects, unless it is about everyone.
+
+        Of notes that differ only in their numbers, the first stands for all.
+        """
+        alike: dict[str, list[tuple[str, str]]] = {}
+        for subject, note in dict.fromkeys(notes):
+            alike.setdefault(NUMBER.sub("", note), []).append((subject, note))
+        said = []
+        for some in alike.values():
+            (first, note), subjects = some[0], list(dict.fromkeys(subject for subject, _ in some))
+            if any(other != note for _, other in some):
+                said.append(f"{first}: {note} Likewise in {len(some) - 1:,} more.")
+            else:
+                said.append(
+                    note if len(subjects) == everyone else f"{diagnostics.listed(subjects, 3)}: {note}"
+                )
+        return said
 
     def table(self) -> pl.DataFrame:
-        """summary.csv: a row a job, the best first and the failed last."""
+        """summary.csv: a row a job, by the rank of its setting, with the failed last."""
         rows: list[dict[str, Any]] = []
-        for standing in self.standings:
-            job, result = standing.job, standing.result
-            bounds = {
-                f"{key}_{end}": bound
-                for key, interval in self._intervals(standing).items()
-                for end, bound in zip(("low", "high"), interval, strict=True)
-            }
-            rows.append(
-                {"rank": standing.rank, "run": job.folder, "status": "finished"}
-                | {key: job.settings.get(key) for key in self.keys}
-                | result.figures
-                | bounds
-                | {"difference_from_best": standing.difference, "p_value": standing.p}
-                | {"same_as": standing.same_as}
-                | {"collapsed": result.collapse is not None, "seconds": round(job.seconds, 2), "error": None}
-            )
+        compared = [f"{part}/{self.metric}" for part in ("val", "test")]
+        for number, ranking in enumerate(self.rankings, 1):
+            for setting in ranking:
+                of_setting: dict[str, Any] = {"ranking": number, "seeds": len(setting.runs)}
+                for key in compared:
+                    of_setting |= {
+                        f"{key}_mean": setting.mean(key),
+                        f"{key}_sd": deviation(setting.figures(key)),
+                    }
+                of_setting |= contrast_columns(setting.contrast, "difference_from_best") | {
+                    "same_as": setting.same_as
+                }
+                rows += [
+                    {"rank": setting.rank, "run": job.folder, "status": "finished"}
+                    | {key: job.settings.get(key) for key in self.keys}
+                    | result.figures
+                    | {
+                        f"{key}_{end}": bound
+                        for key in compared
+                        for end, bound in zip(("low", "high"), result.intervals.get(key, ()), strict=False)
+                    }
+                    | of_setting
+                    | {
+                        "collapsed": result.collapse is not None,
+                        "seconds": round(job.seconds, 2),
+                        "error": None,
+                    }
+                    for job, result in setting.runs.values()
+                ]
         rows += [{"status": "failed", **job.settings, "error": job.error} for job in self.failed]
         return pl.DataFrame(rows, infer_schema_length=None)
 
@@ -126,8 +157,8 @@ class Summary:
         """For each key swept over numbers: validation and test against it, side by side on one scale."""
         curves = {}
         for key in self.keys:
-            placed = [(x, s) for s in self.standings if (x := _number(s.job.settings.get(key))) is not None]
-            if len({x for x, _ in placed}) > 1 and key != "seed":
+            placed = [(x, s) for s in self.settings if (x := _number(s.values.get(key))) is not None]
+            if len({x for x, _ in placed}) > 1:
                 placed.sort(key=lambda pair: pair[0])
                 x_axis, y_axis = number_axis(key, [x for x, _ in placed]), self._axis([s for _, s in placed])
                 curves[key] = [
@@ -138,60 +169,41 @@ class Summary:
         return curves
 
     def page(self) -> str:
-        alike: dict[str, list[Ranked]] = {}
-        for standing in self.standings:
-            alike.setdefault(standing.result.fingerprint, []).append(standing)
-        distributions = [_distribution(standings) for standings in alike.values()]
-        return render(
-            "summary.html", sweep=self, axis=self._axis(self.standings), distributions=distributions
-        )
+        distributions = list(map(_distribution, self.rankings))
+        return render("summary.html", sweep=self, axis=self._axis(self.settings), distributions=distributions)
 
-    def _intervals(self, standing: Ranked) -> dict[str, Interval]:
-        """Of the metric on validation, if the run held out any rows, and on test."""
-        known = standing.result.intervals
-        return {key: known[key] for part in ("val", "test") if (key := f"{part}/{self.metric}") in known}
-
-    def _axis(self, standings: list[Ranked]) -> Axis:
-        return percent_axis(
-            "", [end for s in standings for ends in self._intervals(s).values() for end in ends]
-        )
+    def _axis(self, settings: list[Setting]) -> Axis:
+        intervals = (s.interval(f"{part}/{self.metric}") for s in settings for part in ("val", "test"))
+        return percent_axis("", [end for ends in intervals for end in ends or ()])
 
     @staticmethod
-    def _lines(key: str, placed: list[tuple[float, Ranked]], figure: str) -> dict[str, list[Point]]:
+    def _lines(key: str, placed: list[tuple[float, Setting]], figure: str) -> dict[str, list[Point]]:
         """A line for each setting of the other keys."""
         lines: dict[str, list[Point]] = {}
-        for x, standing in placed:
-            job, result = standing.job, standing.result
-            line = lines.setdefault(" ".join(f"{k}={v}" for k, v in job.settings.items() if k != key), [])
-            if (y := result.figures.get(figure)) is not None:
-                line.append(Point(x, y, f"{job.name}: {y:.1%}", result.intervals[figure]))
+        for x, setting in placed:
+            line = lines.setdefault(named({k: v for k, v in setting.values.items() if k != key}), [])
+            if (y := setting.mean(figure)) is not None:
+                line.append(Point(x, y, f"{setting.name}: {y:.1%}", setting.interval(figure)))
         return dict(sorted(lines.items()))
 
 
-def _with_repeats_marked(standings: list[Ranked]) -> list[Ranked]:
-    """Of runs with the very same outputs, all point to the first, or to the one that ablates nothing."""
-    originals: dict[tuple[str, str], int] = {}
-    for standing in sorted(standings, key=lambda s: s.job.settings.get("without") != "nothing"):
-        originals.setdefault((standing.result.fingerprint, standing.result.outputs), standing.rank)
-    ranks = (originals[s.result.fingerprint, s.result.outputs] for s in standings)
-    return [
-        s if rank == s.rank else replace(s, same_as=rank) for s, rank in zip(standings, ranks, strict=True)
+def _distribution(ranking: list[Setting]) -> tuple[Heatmap, list[str]]:
+    """How often the truth and each of these settings give each label; and the labels' names."""
+    first = ranking[0].results
+    shown = diagnostics.commonest(first[0].answers.truth)
+
+    def cells(repeats: list[np.ndarray], right: bool) -> list[Cell]:
+        shares = np.mean([marks[:, shown].mean(axis=0) for marks in repeats], axis=0)
+        return [Cell(f"{100 * share:.0f}", right, share) for share in shares]
+
+    rows = [("truth", cells([result.answers.truth for result in first], True))] + [
+        (
+            " ".join(s.values.values()) or s.name,
+            cells([r.answers.predicted for r in s.results], not s.collapse),
+        )
+        for s in ranking
     ]
-
-
-def _distribution(standings: list[Ranked]) -> tuple[Heatmap, list[str]]:
-    """How often the truth and each of these runs give each label; and the labels' names."""
-    first = standings[0].result
-    shown = diagnostics.commonest(first.truth)
-
-    def cells(answers: np.ndarray, right: bool) -> list[Cell]:
-        return [Cell(f"{100 * share:.0f}", right, share) for share in answers[:, shown].mean(axis=0)]
-
-    rows = [("truth", cells(first.truth, True))] + [
-        (" ".join(s.job.settings.values()) or s.job.name, cells(s.result.predicted, not s.result.collapse))
-        for s in standings
-    ]
-    names = [first.labels[column] for column in shown]
+    names = [first[0].labels[column] for column in shown]
     return Heatmap(headings(names), rows), names
 
 

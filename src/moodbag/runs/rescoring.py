@@ -13,9 +13,10 @@ from moodbag.evaluation.findings import Findings
 from moodbag.evaluation.scored import Scored
 from moodbag.io.hints import NeedsOptions
 from moodbag.runs import cross_validation, inspection
-from moodbag.runs.format1 import recover_split, stored_test
+from moodbag.runs.format1 import recover_split
 from moodbag.runs.lineage import Lineage
 from moodbag.runs.record import RunRecord, StoredSplit, check_unchanged, damaged
+from moodbag.runs.stored import stored_answers, stored_record
 from moodbag.runs.testing import Tested, score_tests
 from moodbag.scoring.predictor import Predictor
 
@@ -33,8 +34,8 @@ class FinishedRun:
     @classmethod
     def open(cls, folder: Path, config: dict[str, Any]) -> "FinishedRun":
         """`config` is the run's own, with any data keys that the user has changed."""
+        record = stored_record(folder)
         try:
-            record = RunRecord(**json.loads((path := folder / "run.json").read_bytes()))
             figures = dict(json.loads((path := folder / "metrics.json").read_bytes()))
         except (ValueError, TypeError) as error:
             raise damaged(path) from error
@@ -76,10 +77,9 @@ class FinishedRun:
 
     def _from_predictions(self, command: str) -> Findings:
         """For a run of 0.1.0 on files that are now refused or have other classes, such as a survey's export."""
-        rows, answers = stored_test(self.folder, self.source, self.task, tuple(self.predictor.labels))
-        findings = self._findings(
-            command, {}, cross_validation.as_stored(answers, self.predictor, self.task, rows)
-        )
+        test = stored_answers(self.folder, self.source, len(self.predictor.labels), self.task.exclusive)
+        test = replace(test, vote_shares=self.predictor.link.vote_shares)
+        findings = self._findings(command, {}, Tested({"test": test}, inspection.mistakes(None, test), []))
         why = (
             "The run's files no longer read as they did in moodbag 0.1.0, which may have misread them: train again. "
             "test/* comes from the answers in predictions.csv, and train/* is missing."
