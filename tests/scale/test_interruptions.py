@@ -11,10 +11,9 @@ from lightning.pytorch.callbacks import Timer
 
 from moodbag.commands.train import main
 from moodbag.features.featurizer import Featurizer
-from moodbag.fitting import cache
 from moodbag.models.two_stage import TwoStage
 from moodbag.nn.module import BagModule
-from moodbag.preparing import features
+from moodbag.preparing import cache, features
 
 
 @pytest.fixture
