@@ -71,14 +71,15 @@ class NestedBlock(Block):
         """A mask of the tokens that this block reads, if not all."""
         return in_scope(tokens) if self.negated else None
 
-    def encode(self, tokens: Tokens, words: Bags, parts: Bags) -> Nested:
-        if len(parts) != words.width or not parts.is_sound():
+    def scaled(self, parts: Bags, words: int) -> Bags:
+        """The parts of so many words, checked and multiplied by `scale`."""
+        if len(parts) != words or not parts.is_sound():
             raise MoodbagError(f"{type(self).__name__} must give one bag a word, with ids below its width.")
+        return replace(parts, values=parts.values * self.scale)
+
+    def encode(self, tokens: Tokens, words: Bags, parts: Bags) -> Nested:
         seen = self.seen(tokens)
-        return Nested(
-            words if seen is None else word_bags(tokens, seen),
-            replace(parts, values=parts.values * self.scale),
-        )
+        return Nested(words if seen is None else word_bags(tokens, seen), self.scaled(parts, words.width))
 
     def hits(self, tokens: Tokens) -> Hits:
         seen = self.seen(tokens)

@@ -16,8 +16,8 @@ from moodbag.features.featurizer import Featurizer
 from moodbag.features.nested import NestedBlock
 from moodbag.features.vectors.pieces import Vectors
 from moodbag.features.words.characters import Characters
-from moodbag.features.words.unigrams import Words
 from moodbag.scoring.table import Table
+from moodbag.scoring.word_scores import training_words
 
 T = TypeVar("T")
 
@@ -79,13 +79,12 @@ def _nested(
 
 
 def _nested_powers(block: NestedBlock, featurizer: Featurizer) -> np.ndarray:
-    """From the parts of the words that are features themselves. Without those, all features count alike."""
-    first = next(iter(featurizer.columns))
-    if type(first) is not Words or first.resources:
+    """From the parts of the training words. If the model lists none, all features count alike."""
+    words, documents = training_words(featurizer)
+    if not words:
         return np.ones(block.width)
-    parts = block.parts(first.names_)
-    documents = featurizer.documents_[: first.width].repeat(parts.lengths)
-    return np.bincount(parts.ids, documents * parts.values**2, block.width)
+    parts = block.parts(words)
+    return np.bincount(parts.ids, documents.repeat(parts.lengths) * parts.values**2, block.width)
 
 
 def _squares(weights: np.ndarray, exclusive: bool) -> np.ndarray:

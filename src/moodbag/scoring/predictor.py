@@ -51,6 +51,11 @@ class Predictor:
     def margins(self, texts: pl.Series, queries: pl.Series | None = None) -> np.ndarray:
         return self.scorer.margins(texts, queries)
 
+    def prepare(self) -> None:
+        """Spend some tens of milliseconds now, so that every call of `margins` is quicker."""
+        for table in self._tables():
+            table.prepare()
+
     def decide(self, margins: np.ndarray) -> np.ndarray:
         return self.link.decide(margins)
 

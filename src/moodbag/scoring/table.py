@@ -1,20 +1,29 @@
 """Fitted features with their weights: what turns texts into margins."""
 
+from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import polars as pl
 
 from moodbag._native.threads import cut, in_threads, pieces
+from moodbag.features.blocks import Block
+from moodbag.features.contextual.block import Contextual
 from moodbag.features.featurizer import Featurizer
+from moodbag.features.nested import NestedBlock
 from moodbag.parts import register
-from moodbag.scoring.batches import in_batches
+from moodbag.scoring.batches import BATCH_CELLS, in_batches
+from moodbag.scoring.word_scores import WordScores, training_words
 from moodbag.text.tokenizer import byte_offsets
 
 # Of text. Larger pieces share more of the work on words; a lone one divides its own steps among threads.
 PIECE_BYTES = (100_000, 4_000_000)
+MOST_WORDS = 30_000  # whose scores are kept; a rarer word is seldom met again
+SAMPLE = (
+    "It’s not good, not a zzyzx :)"  # passes through every step: a negation, a new word, a sign beyond ASCII
+)
 
 
 @register("table")
@@ -33,29 +42,25 @@ class Table:
         return self.featurizer.names(brief=True)
 
     def margins(self, texts: pl.Series, queries: pl.Series | None = None) -> np.ndarray:
-        def batch(rows: slice) -> np.ndarray:
-            return self._margins(texts[rows], None if queries is None else queries[rows])
-
         if len(texts) < 100:
-            return self.featurizer.encode(texts, queries).scores(self.weights)
-        return in_batches(batch, len(texts), self.outputs)
+            return self._piece(texts, queries)
+        return in_batches(partial(_of_rows, self._batch, texts, queries), len(texts), self.outputs)
 
-    def _margins(self, texts: pl.Series, queries: pl.Series | None) -> np.ndarray:
-        def score(rows: slice) -> np.ndarray:
-            encoded = self.featurizer.encode(texts[rows], None if queries is None else queries[rows])
-            return encoded.scores(self.weights)
-
-        offsets = byte_offsets(texts)
-        if self.featurizer.context:  # the encoder divides its own work among threads
-            return np.concatenate([score(rows) for rows in cut(offsets, 1 + offsets[-1] // PIECE_BYTES[1])])
-        return np.concatenate(list(in_threads(score, pieces(offsets, *PIECE_BYTES))))
+    def prepare(self) -> None:
+        """Score the commonest training words once, and build the indexes that the first texts would wait for."""
+        if self._word_scores:
+            words, documents = training_words(self.featurizer)
+            commonest = np.argsort(-documents, kind="stable")[: min(MOST_WORDS, BATCH_CELLS // self.outputs)]
+            for scores in self._word_scores:
+                scores.remember([words[index] for index in commonest.tolist()])
+        if not self.featurizer.context:
+            self.margins(pl.Series([SAMPLE]))
 
     @cached_property
     def split_context(self) -> tuple["Table", np.ndarray]:
         """A table that has an encoder's block, without it; and that block's rows of the weights."""
-        plain, context, rows = copy(self.featurizer), self.featurizer.context, self.featurizer.context_columns
-        plain.blocks = {name: block for name, block in plain.blocks.items() if block is not context}
-        return Table(plain, np.delete(self.weights, rows, axis=0)), self.weights[rows]
+        rows = self.featurizer.context_columns
+        return Table(self._without(Contextual), np.delete(self.weights, rows, axis=0)), self.weights[rows]
 
     def shifted(self, offsets: np.ndarray) -> "Table":
         return Table(self.featurizer, np.vstack([self.weights[:-1], self.weights[-1] + offsets]))
@@ -63,6 +68,49 @@ class Table:
     def stage(self, column: int) -> tuple["Table", int]:
         """The table, and its column, that speaks for this label."""
         return self, column
+
+    def _batch(self, texts: pl.Series, queries: pl.Series | None) -> np.ndarray:
+        score, offsets = partial(_of_rows, self._piece, texts, queries), byte_offsets(texts)
+        if self.featurizer.context:  # the encoder divides its own work among threads
+            return np.concatenate([score(rows) for rows in cut(offsets, 1 + offsets[-1] // PIECE_BYTES[1])])
+        return np.concatenate(list(in_threads(score, pieces(offsets, *PIECE_BYTES))))
+
+    def _piece(self, texts: pl.Series, queries: pl.Series | None) -> np.ndarray:
+        """`featurizer.encode(texts, queries).scores(weights)`, with the nested blocks scored by word."""
+        tokens = self.featurizer.text.refine(self.featurizer.tokenize(texts, queries))
+        margins = self._unnested.transform_refined(tokens).scores(self.weights)
+        for scores in self._word_scores:
+            margins += scores.margins(tokens)
+        return margins
+
+    @cached_property
+    def _unnested(self) -> Featurizer:
+        """Nested blocks have the last columns, so the others keep their rows of the table."""
+        return self._without(NestedBlock)
+
+    @cached_property
+    def _word_scores(self) -> list[WordScores]:
+        blocks = self.featurizer.columns
+        rows = np.split(self.weights, np.cumsum([block.width for block in blocks], dtype=int))
+        by_scope: dict[bool, list[tuple[NestedBlock, np.ndarray]]] = {}
+        for block, weights in zip(blocks, rows, strict=False):
+            if isinstance(block, NestedBlock):
+                by_scope.setdefault(block.negated, []).append((block, weights))
+        return [WordScores(group) for group in by_scope.values()]
+
+    def _without(self, kind: type[Block]) -> Featurizer:
+        rest = copy(self.featurizer)
+        rest.blocks = {name: block for name, block in rest.blocks.items() if not isinstance(block, kind)}
+        return rest
+
+
+def _of_rows(
+    score: Callable[[pl.Series, pl.Series | None], np.ndarray],
+    texts: pl.Series,
+    queries: pl.Series | None,
+    rows: slice,
+) -> np.ndarray:
+    return score(texts[rows], None if queries is None else queries[rows])
 
 
 @register("cascade")
