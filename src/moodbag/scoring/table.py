@@ -54,7 +54,7 @@ class Table:
             for scores in self._word_scores:
                 scores.remember([words[index] for index in commonest.tolist()])
         if not self.featurizer.context:
-            self.margins(pl.Series([SAMPLE]))
+            self._batch(pl.Series([SAMPLE]), None)
 
     @cached_property
     def split_context(self) -> tuple["Table", np.ndarray]:
