@@ -4,11 +4,14 @@ from itertools import compress
 
 import numpy as np
 
+from moodbag._native.threads import in_threads, pieces
 from moodbag.features.featurizer import Featurizer
 from moodbag.features.nested import NestedBlock, word_bags
 from moodbag.features.words.unigrams import Words
 from moodbag.text.chunks import WordIndex
 from moodbag.text.tokens import Tokens
+
+PIECE_WORDS = 5000  # enough to be worth a thread
 
 
 class WordScores:
@@ -20,7 +23,9 @@ class WordScores:
 
     def remember(self, words: list[str]) -> None:
         """Score these distinct words now, so that later calls only look them up."""
-        self._known = (WordIndex(words), self._computed(words)) if words else None
+        if words:
+            parts = [words[some] for some in pieces(np.arange(len(words) + 1), PIECE_WORDS)]
+            self._known = WordIndex(words), np.concatenate(list(in_threads(self._computed, parts)))
 
     def margins(self, tokens: Tokens) -> np.ndarray:
         """[documents, outputs]"""
