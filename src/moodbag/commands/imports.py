@@ -2,16 +2,26 @@
 
 import gc
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 
 
 def preload(module: str) -> None:
-    """Import without the garbage collector, whose passes over the libraries would add a third, and more at exit."""
-    if module in sys.modules or not gc.isenabled():
+    if module not in sys.modules:
+        with without_collecting():
+            import_module(module)
+
+
+@contextmanager
+def without_collecting() -> Iterator[None]:
+    """For imports. The garbage collector's passes over the libraries would add a third, and more at exit."""
+    if not gc.isenabled():
+        yield
         return
     gc.disable()
     try:
-        import_module(module)
+        yield
         gc.freeze()
     finally:
         gc.enable()

@@ -25,6 +25,7 @@ from yaml import YAMLError
 from moodbag import presets
 from moodbag.commands.overrides import command_line, repeatable
 from moodbag.errors import MoodbagError, check_choice
+from moodbag.evaluation.metrics import METRICS
 
 CONFIG_ERRORS = (ValueError, YAMLError, HydraException, OmegaConfBaseException)  # ValueError: model=1
 OPTIONAL_KEYS = {"init", "cache_gb", "logger", "callbacks"}
@@ -57,6 +58,8 @@ def job_config(cfg: DictConfig) -> dict[str, Any]:
         raise MoodbagError(f"seed={config['seed']} is not a seed. Use a whole number from 0, such as 1.")
     if config["cv"] is not None and (type(config["cv"]) is not int or config["cv"] < 2):
         raise MoodbagError(f"cv={config['cv']} is not a number of folds. Use 2 or more, such as cv=10.")
+    check_choice("metric", config["metric"], ("auto", *METRICS))
+    check_choice("calibrate", config["calibrate"], (True, False))
     check_choice("arff", config["arff"], (True, False))
     check_choice("lexicon", config["lexicon"], (True, False))
     if config["noisy_labels"] is not None:

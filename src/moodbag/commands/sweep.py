@@ -28,13 +28,13 @@ from moodbag.commands.failures import USER_ERRORS, message
 from moodbag.commands.jobs import Hooks, Program, config_errors, explained, job_choices, start_in
 from moodbag.commands.overrides import quoted
 from moodbag.commands.plans import Plan, uses_plugin
+from moodbag.commands.startup import import_training
 from moodbag.errors import MoodbagError
-from moodbag.fitting import FitCache
 from moodbag.io.writers import write
+from moodbag.preparing.fit_cache import FitCache
 from moodbag.reports.jobs import Job, Result
 from moodbag.reports.summary import Summary
 from moodbag.reports.sweep_table import show_sweep
-from moodbag.runs import run
 from moodbag.runs.data import RunData, data_key, load
 from moodbag.runs.folders import RUN_FILES, claim
 
@@ -160,9 +160,13 @@ class _TrainJob:
                 os.chdir(folder)  # Hydra goes back after the job
             with config_errors():
                 config = start_in(folder, cfg)
+            data = shared.data(config)
+            import_training(config, data.splits, shared.cache)
+            from moodbag.runs import run
+
             findings = run.train(
                 config,
-                shared.data(config),
+                data,
                 folder,
                 self.program.command(cfg),
                 job_choices(cfg),

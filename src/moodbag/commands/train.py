@@ -125,9 +125,9 @@ def _followed(config: dict[str, Any]) -> bool:
 
 
 def _run(program: jobs.Program, cfg: DictConfig, folder: Path) -> None:
-    preload("moodbag.runs.run")
-    from moodbag.reports.terminal import show_run
-    from moodbag.runs import run
+    preload("moodbag.commands.startup")
+    from moodbag.commands.startup import import_training
+    from moodbag.preparing.fit_cache import FitCache
     from moodbag.runs.data import load
 
     absolute = folder.absolute()  # hydra.job.chdir may change the working directory
@@ -135,7 +135,12 @@ def _run(program: jobs.Program, cfg: DictConfig, folder: Path) -> None:
     def train(job: DictConfig) -> float:
         with exit_on_user_error():
             config, choices = jobs.start_in(absolute, job), jobs.job_choices(job)
-            findings = run.train(config, load(config), absolute, program.command(job), choices, progress=True)
+            data, cache = load(config), FitCache(capacity=0)
+            import_training(config, data.splits, cache)
+            from moodbag.reports.terminal import show_run
+            from moodbag.runs import run
+
+            findings = run.train(config, data, absolute, program.command(job), choices, cache, progress=True)
         show_run(findings)
         print(f"Model and report: {folder / 'report.html'}")
         return findings.figures.get(f"val/{findings.metric}", math.nan)

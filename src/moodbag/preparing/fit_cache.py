@@ -1,7 +1,6 @@
 """What fits share: tokens and bags in memory within a sweep, and the cache on disk between runs."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from hashlib import sha256
 from typing import Any, TypeVar
 
@@ -20,16 +19,15 @@ class FitCache:
         self.capacity, self.disk = capacity, disk
         self.checkpoints: set[bytes] = set()
         self._kept: dict[bytes, tuple[Any, int]] = {}
-        self._waiting: dict[bytes, Any] = {}  # made ahead of the fit that will ask for them
-        self._is_ahead = False
+        self.waiting: dict[bytes, Any] = {}  # results made ahead of the fit, which takes each once
 
     @property
     def keeps(self) -> bool:
-        return bool(self.capacity or self.disk or self._waiting or self._is_ahead)
+        return bool(self.capacity or self.disk or self.waiting)
 
     def finish(self) -> None:
         """The run is done: its checkpoints can go, and so can what was made ahead in vain."""
-        self._waiting.clear()
+        self.waiting.clear()
         while self.disk and self.checkpoints:
             self.disk.discard(self.checkpoints.pop())
 
@@ -38,31 +36,20 @@ class FitCache:
         other.checkpoints = self.checkpoints
         return other
 
-    @contextmanager
-    def ahead(self) -> Iterator[None]:
-        """Each result that is made in this block waits, whatever its size, until it is asked for once more."""
-        self._is_ahead = True
-        try:
-            yield
-        finally:
-            self._is_ahead = False
-
     def get(
         self, inputs: tuple[Any, ...], make: Callable[[], T], size: Callable[[T], int] | None = None
     ) -> T:
         """`inputs` is all that the result depends on: arrays and columns by content, the rest by repr.
 
-        A result without a `size` is not kept, unless it is made `ahead`.
+        A result without a `size` is not kept.
         """
-        if not (self.capacity or self._waiting or self._is_ahead):
+        if not (self.capacity or self.waiting):
             return make()
         key = digest(inputs)
         if key in self._kept:
             self._kept[key] = self._kept.pop(key)
             return self._kept[key][0]
-        value = self._waiting.pop(key) if key in self._waiting else make()
-        if self._is_ahead:
-            self._waiting[key] = value
+        value = self.waiting.pop(key) if key in self.waiting else make()
         if size and self.capacity:
             self._kept[key] = value, size(value)
             while sum(size for _, size in self._kept.values()) > self.capacity:

@@ -1,0 +1,79 @@
+"""The first job of a process, which must wait seconds for Lightning to be imported, on one core.
+
+So all that can be checked without torch is checked first, and another core makes the features meanwhile.
+"""
+
+import sys
+from copy import deepcopy
+from dataclasses import replace
+from importlib import import_module
+from typing import Any
+
+from moodbag import parts
+from moodbag._native.threads import thread_count
+from moodbag.commands.imports import without_collecting
+from moodbag.corpus.partition import Splits
+from moodbag.features.config import featurizer_from
+from moodbag.features.featurizer import Featurizer
+from moodbag.features.vectors.pieces import Vectors
+from moodbag.preparing.ahead import Preparation
+from moodbag.preparing.cache import DiskCache
+from moodbag.preparing.fit_cache import FitCache
+from moodbag.scoring.predictor import Predictor
+
+TRAINING = "moodbag.runs.run"
+# Of text. Less is not worth a process, and the features of more would take too much memory in two.
+BYTES_AHEAD = range(200_000, 20_000_000)
+
+
+def import_training(config: dict[str, Any], splits: Splits, cache: FitCache) -> None:
+    """Afterwards, the features of the job's fit may be waiting in the cache."""
+    if _is_imported():
+        return
+    with without_collecting():
+        preparation = _checked(config, splits)
+        if preparation is None or not _can_go_ahead(config, preparation):
+            import_module(TRAINING)
+            return
+        with preparation.started() as results:
+            import_module(TRAINING)
+            if getattr(parts.build(config["model"]), "selects", False):  # else it brings its own features
+                cache.waiting = results()
+
+
+def _is_imported() -> bool:
+    return TRAINING in sys.modules
+
+
+def _checked(config: dict[str, Any], splits: Splits) -> Preparation | None:
+    """Builds the parts that need no torch, and opens the files that they name."""
+    disk = DiskCache.of_user(config.get("cache_gb", 0))
+    task, selection = parts.build(config["task"]), parts.build(config["selection"]) or None
+    featurizer = featurizer_from(config)
+    if config.get("init"):
+        Predictor.load(config["init"])
+        return None  # its features replace these
+    _open_resources(featurizer)
+    train, val = (rows and replace(rows, columns=None) for rows in (splits.train, splits.val))
+    return Preparation(train, val, task.resolve(train), featurizer, selection, config["seed"], disk)
+
+
+def _open_resources(featurizer: Featurizer) -> None:
+    """The user's own lexicons and WordNet."""
+    for block in featurizer.blocks.values():
+        for resource in getattr(block, "resources", {}).values():
+            if getattr(resource, "path", None):
+                deepcopy(resource).fit()
+
+
+def _can_go_ahead(config: dict[str, Any], preparation: Preparation) -> bool:
+    """Whether the job begins with an ordinary fit on its training rows, whose features need no torch."""
+    featurizer, trainer = preparation.featurizer, config["trainer"]
+    return (
+        thread_count() > 1
+        and preparation.train.texts.estimated_size() in BYTES_AHEAD
+        and not (featurizer.context or featurizer.of_kind(Vectors))
+        and not (config["cv"] or config["noisy_labels"] == "drop")
+        and trainer.get("accelerator") != "gpu"
+        and trainer.get("devices", 1) == 1
+    )
