@@ -13,6 +13,7 @@ from moodbag._native.numbering import Numbering
 from moodbag.errors import MoodbagError
 from moodbag.features.bags import Bags, frequencies
 from moodbag.features.blocks import Hits
+from moodbag.text.lines import Lines
 from moodbag.text.tokens import Tokens
 
 WIDTH = 12
@@ -108,4 +109,4 @@ def test_bags_that_would_lead_a_kernel_astray_are_not_sound(fault):
 
 def test_hits_with_too_few_ids_are_refused():
     with pytest.raises(MoodbagError, match="an id for each"):
-        Hits(None, np.zeros(1, int)).offsets(Tokens(["a"], np.zeros(3, np.int32), np.array([0, 3])))
+        Hits(None, np.zeros(1, int)).offsets(Tokens(Lines.of(["a"]), np.zeros(3, np.int32), np.array([0, 3])))

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from moodbag._native.threads import own_threads
 from moodbag.text import tokenizer
-from moodbag.text.chunks import fingerprints
+from moodbag.text.lines import fingerprints
 from moodbag.text.markup import blank_tags
 from moodbag.text.pipeline import TextPipeline
 from moodbag.text.scanner import EMOTICONS, Respelling

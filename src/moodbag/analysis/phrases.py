@@ -16,7 +16,7 @@ import polars as pl
 from moodbag._native.arrays import mapped, run_starts
 from moodbag._native.numbering import Numbering, distinct
 from moodbag._native.threads import in_threads, pieces
-from moodbag.text.chunks import fingerprints
+from moodbag.text.lines import fingerprints
 from moodbag.text.tokenizer import byte_offsets, tokenize
 from moodbag.text.wordlists import negations, stop_words
 

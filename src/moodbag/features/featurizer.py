@@ -20,6 +20,7 @@ from moodbag.features.nested import NestedBlock, word_bags
 from moodbag.features.selection import Selection
 from moodbag.features.weighting import Weighting
 from moodbag.parts import fitted, register
+from moodbag.text.lines import Lines
 from moodbag.text.pipeline import TextPipeline
 from moodbag.text.tokens import Tokens
 
@@ -120,7 +121,7 @@ class Featurizer:
 
     def tokenize(self, texts: pl.Series, queries: pl.Series | None = None) -> Tokens:
         if not self.blocks:
-            return Tokens([], np.empty(0, np.int32), np.zeros(len(texts) + 1, np.int64))
+            return Tokens(Lines.of([]), np.empty(0, np.int32), np.zeros(len(texts) + 1, np.int64))
         tokens = self.text.tokenize(texts, queries)
         return replace(tokens, passages=passages(texts, queries, self.text)) if self.context else tokens
 
@@ -133,7 +134,7 @@ class Featurizer:
         bags = self._with_dense(tokens, _counts(tokens, found, self._every_column, self.weighting.weigh))
         context = self.context.values(tokens) if self.context else None
         return Encoded(
-            bags, self._nested(tokens, [block.parts(tokens.words) for block in self.nested]), context
+            bags, self._nested(tokens, [block.parts_of(tokens.lines) for block in self.nested]), context
         )
 
     def trace(self, tokens: Tokens, flat: bool = False) -> tuple[Tokens, Hits]:

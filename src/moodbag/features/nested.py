@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain, compress
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -18,8 +18,8 @@ from moodbag.features.blocks import PIECE_TOKENS, Block, Hits
 from moodbag.features.encoded import Nested
 from moodbag.features.words.unigrams import Resource, Vocabulary, look_up, meanings
 from moodbag.parts import fitted, register
-from moodbag.text.chunks import Lines, WordIndex
-from moodbag.text.negation import are_flipped, in_scope
+from moodbag.text.lines import Lines, WordIndex
+from moodbag.text.negation import FLIPPED, in_scope
 from moodbag.text.tokens import Tokens, intern
 
 OPPOSITE = -0.5  # what a flipped word has of the plain word's parts
@@ -32,15 +32,15 @@ def word_bags(tokens: Tokens, wanted: np.ndarray | None = None) -> Bags:
 
     def count(rows: slice) -> Bags:
         offsets = tokens.offsets[rows.start : rows.stop + 1]
-        bags = Bags.counted(ids[offsets[0] : offsets[-1]], offsets - offsets[0], len(tokens.words))
+        bags = Bags.counted(ids[offsets[0] : offsets[-1]], offsets - offsets[0], len(tokens.lines))
         return replace(bags, values=(1 + np.log(bags.values)) / roots[rows].repeat(bags.lengths))
 
     return Bags.of_runs(count, pieces(tokens.offsets, *PIECE_TOKENS), len(ids))
 
 
-def opposed(parts: Bags, words: list[str]) -> Bags:
+def opposed(parts: Bags, words: Lines) -> Bags:
     """Turn the parts of flipped words in place, so that what is learned of "rude" also scores "not rude"."""
-    parts.values[gather(parts.offsets, are_flipped(words).nonzero()[0])[0]] *= OPPOSITE
+    parts.values[gather(parts.offsets, words.start_with(FLIPPED).nonzero()[0])[0]] *= OPPOSITE
     return parts
 
 
@@ -63,6 +63,10 @@ class NestedBlock(Block):
     def parts(self, words: list[str]) -> Bags:
         """Words x features."""
 
+    def parts_of(self, lines: Lines) -> Bags:
+        """The same from the words' bytes, which a block may read directly."""
+        return self.parts(lines.strings)
+
     def basis(self) -> np.ndarray | None:
         """[features, dimensions], if this block's weights are to be a mix of these columns."""
         return None
@@ -84,8 +88,8 @@ class NestedBlock(Block):
     def hits(self, tokens: Tokens) -> Hits:
         seen = self.seen(tokens)
         positions = np.arange(len(tokens.ids)) if seen is None else seen.nonzero()[0]
-        words, parts = word_bags(tokens, seen), self.parts(tokens.words)
-        keys = tokens.documents[positions] * np.int64(len(tokens.words)) + tokens.ids[positions]
+        words, parts = word_bags(tokens, seen), self.parts_of(tokens.lines)
+        keys = tokens.documents[positions] * np.int64(len(tokens.lines)) + tokens.ids[positions]
         entry = distinct(keys)[1]  # in order of first appearance, as in the bags
         counts = np.bincount(entry)
         entries, offsets = gather(parts.offsets, tokens.ids[positions])
@@ -110,12 +114,15 @@ class Categories(Vocabulary, NestedBlock):
             resource.fit()
         for name in ("_index", "_listed"):
             vars(self).pop(name, None)
-        offsets, names = self._meanings(words)
+        offsets, names = self._meanings(Lines.of(words))
         self.names_, ids = intern(names)
         return Bags.counted(ids, offsets, self.width)
 
     def parts(self, words: list[str]) -> Bags:
-        offsets, names = self._meanings(words)
+        return self.parts_of(Lines.of(words))
+
+    def parts_of(self, lines: Lines) -> Bags:
+        offsets, names = self._meanings(lines)
         ids = look_up(self._index, names)
         return Bags.counted(ids, offsets, self.width)
 
@@ -125,12 +132,12 @@ class Categories(Vocabulary, NestedBlock):
         lists: list[Any] = [getattr(resource, "listed", None) for resource in self.resources.values()]
         return None if None in lists else WordIndex(list(chain.from_iterable(lists)))
 
-    def _meanings(self, words: list[str]) -> tuple[np.ndarray, list[str]]:
+    def _meanings(self, lines: Lines) -> tuple[np.ndarray, list[str]]:
         """Each word's offset into the feature names, and the names. Words that no resource lists are skipped."""
-        lines, asked = Lines.of(words), np.ones(len(words), bool)
+        asked = np.arange(len(lines))
         if self._listed:
-            asked = (self._listed.find(lines.fingerprints()) >= 0) | ~lines.are_alphanumeric()
-        bare = [word.removeprefix("#") or word for word in compress(words, asked.tobytes())]
-        found, lengths = meanings(self.resources, bare), np.zeros(len(words), np.int64)
+            asked = asked[(self._listed.find(lines.fingerprints()) >= 0) | ~lines.are_alphanumeric()]
+        bare = [word.removeprefix("#") or word for word in lines.take(asked).strings]
+        found, lengths = meanings(self.resources, bare), np.zeros(len(lines), np.int64)
         lengths[asked] = np.fromiter(map(len, found), np.int64, len(found))
         return offsets_of(lengths), list(chain.from_iterable(found))

@@ -30,7 +30,7 @@ from moodbag.features.words.unspaced import MAX_CHARACTERS, Unspaced
 from moodbag.scoring.calibration import Curve
 from moodbag.scoring.table import Cascade, Table
 from moodbag.text import spelling, tagging
-from moodbag.text.chunks import fingerprints
+from moodbag.text.lines import fingerprints
 
 Rules = Iterator[tuple[str, Any]]  # a field's name, and whether it is as it must be
 

@@ -26,6 +26,7 @@ from moodbag.features.resources.wordnet import WordNet
 from moodbag.features.words.bigrams import Bigrams
 from moodbag.features.words.context import InContext
 from moodbag.features.words.unigrams import Vocabulary, Words, index_of, look_up, meanings
+from moodbag.text.lines import Lines
 from moodbag.text.tokens import Tokens, intern
 
 MIN_DOCUMENTS = 20  # a term of fewer texts tells of those texts, not of the label
@@ -151,7 +152,9 @@ def _encoded(featurizer: Featurizer, texts: list[list[str]]) -> Bags:
     if not texts:
         return Bags.dense(np.empty((0, _width(featurizer))))
     words, ids = intern(list(chain.from_iterable(texts)))
-    return featurizer.transform_refined(Tokens(words, ids, offsets_of(list(map(len, texts))))).flattened()
+    return featurizer.transform_refined(
+        Tokens(Lines.of(words), ids, offsets_of(list(map(len, texts))))
+    ).flattened()
 
 
 def _listing(names: pl.Series, kind: str, documents: np.ndarray) -> pl.DataFrame:

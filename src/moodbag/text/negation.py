@@ -9,7 +9,7 @@ import numpy as np
 from moodbag._native.arrays import mapped
 from moodbag._native.compiled import BytesOut, Ints, IntsOut, Longs, at, kernel
 from moodbag.parts import fitted, register
-from moodbag.text.chunks import Lines, WordIndex
+from moodbag.text.lines import Lines, WordIndex
 from moodbag.text.tokens import Tokens
 from moodbag.text.wordlists import near_negations, negation_ends, negations, opinion_words, rated_words
 
@@ -83,33 +83,27 @@ class Flipper:
         index, listed_kinds = self._listed
         kinds = mapped(listed_kinds, index.find(tokens.keys))
         kinds[(kinds == _PLAIN) & tokens.lines.start_with(*_CLAUSE_MARKS)] = _END
-        ids, is_flipped = tokens.ids.copy(), np.zeros(len(kinds), np.uint8)
-        _flip(ids, tokens.offsets, kinds, self.reach, is_flipped)
-        if not len(flipped := is_flipped.nonzero()[0]):
+        opinions = ((kinds == _POSITIVE) | (kinds == _NEGATIVE)).nonzero()[0]
+        twins, ids = np.zeros(len(kinds), np.int32), tokens.ids.copy()
+        twins[opinions] = np.arange(len(kinds), len(kinds) + len(opinions))
+        if not _flip(ids, tokens.offsets, kinds, twins, self.reach):
             return tokens
-        words = tokens.words + [""] * len(kinds)
-        for word in flipped.tolist():
-            words[len(kinds) + word] = FLIPPED + words[word]
-        return tokens.replaced(words, ids)
+        flipped = Lines.of([FLIPPED + word for word in tokens.lines.take(opinions).strings])
+        return tokens.replaced(Lines.joined([tokens.lines, flipped]), ids)
 
 
 @kernel
-def _flip(ids: IntsOut, offsets: Longs, kinds: Ints, reach: int, is_flipped: BytesOut) -> None:
-    """A flipped word's id rises by the number of words, and a negator that cancels gets the id -1."""
+def _flip(ids: IntsOut, offsets: Longs, kinds: Ints, twins: Ints, reach: int) -> int:
+    """Give each flipped word its twin's id, and each negator that cancels the id -1. Returns how many flipped."""
+    flips = 0
     for row in range(len(offsets) - 1):
-        for negator in range(offsets[row], offsets[row + 1]):
-            if ids[at(negator)] >= len(kinds) or kinds[at(ids[at(negator)])] != _NEGATOR:
-                continue
-            for place in range(negator + 1, min(negator + 1 + reach, offsets[row + 1])):
-                word = ids[at(place)]
-                kind = kinds[at(word)]
-                if kind in (_POSITIVE, _NEGATIVE):
-                    ids[at(place)], is_flipped[at(word)] = len(kinds) + word, 1
+        last = -1  # the latest negator that no other listed word has followed
+        for place in range(offsets[row], offsets[row + 1]):
+            word = ids[at(place)]
+            kind = kinds[at(word)]
+            if last >= 0 and place - last <= reach and kind in (_POSITIVE, _NEGATIVE):
+                ids[at(place)], flips = twins[at(word)], flips + 1
                 if kind == _NEGATIVE:
-                    ids[at(negator)] = -1
-                if kind != _PLAIN:
-                    break
-
-
-def are_flipped(words: list[str]) -> np.ndarray:
-    return Lines.of(words).start_with(FLIPPED)
+                    ids[at(last)] = -1
+            last = place if kind == _NEGATOR else last if kind == _PLAIN else -1
+    return flips

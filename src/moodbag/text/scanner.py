@@ -10,7 +10,7 @@ import numpy as np
 import regex
 
 from moodbag._native.compiled import Bytes, BytesOut, Ints, IntsOut, Longs, LongsOut, at, inner, kernel, wide
-from moodbag.text.chunks import LINE_END, Lines
+from moodbag.text.lines import LINE_END, Lines
 
 # The scanner never backtracks, and of regular expressions knows only sets, ?, +, ^, \b and \B.
 _EYES = r"[:;=]['\-]?"
@@ -101,7 +101,7 @@ class Respelling:
     def words(self, words: list[str]) -> list[str]:
         lines = Lines.of(words)
         offsets = lines.offsets.astype(np.int32)
-        return self.tokens(lines.data, offsets[:-1], offsets[1:] - 1).strings()
+        return self.tokens(lines.data, offsets[:-1], offsets[1:] - 1).strings
 
 
 def scan(data: np.ndarray, starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

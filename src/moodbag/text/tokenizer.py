@@ -12,10 +12,11 @@ import numpy as np
 import polars as pl
 import regex
 
-from moodbag._native.arrays import gather, offsets_of, spread, spread_offsets
+from moodbag._native.arrays import offsets_of, spread, spread_offsets
 from moodbag._native.threads import cut, in_threads, pieces
 from moodbag.io.strings import utf8
-from moodbag.text.chunks import Lines, split
+from moodbag.text.chunks import split
+from moodbag.text.lines import Lines
 from moodbag.text.markup import TAG_STARTS, blank_tags, decode_entities
 from moodbag.text.places import as_written
 from moodbag.text.scanner import Respelling, meet, scan
@@ -67,7 +68,7 @@ def tokenize(
         parts = [texts[rows] for rows in pieces(byte_offsets(texts), *PIECE_BYTES)]
     found = list(in_threads(lambda part: _piece(part, html, respelling, lookalikes), parts))
     firsts = offsets_of([len(piece.tokens) for piece in found])
-    written = (batch for piece in found for batch in piece.tokens.batches(BATCH_BYTES))
+    written = (batch for piece in found for batch in _batches(piece.tokens))
     words, word_ids = split(written, int(firsts[-1]) // 4)
     every_id = np.concatenate([ids for ids, _ in word_ids])
     batches = [
@@ -84,7 +85,7 @@ def tokenize(
         return offsets[1:] + starts[index]
 
     offsets = np.concatenate([starts[:1], *in_threads(fill, range(len(batches)))])
-    return Tokens(words.strings(), ids, offsets)
+    return Tokens(words, ids, offsets)
 
 
 def locate(text: str, html: bool = True, lookalikes: bool = True) -> Tokens:
@@ -102,8 +103,14 @@ def locate(text: str, html: bool = True, lookalikes: bool = True) -> Tokens:
                 spans[start:end] - first, chunk[0], lambda part: normalise(part, html, lookalikes)[0]
             )
             places.append(chunk.start() + within)
-    found = _AS_WRITTEN.tokens(normal.data, starts, ends).strings()
-    return Tokens(*intern(found), np.array([0, len(found)]), np.concatenate(places))
+    words, ids = intern(_AS_WRITTEN.tokens(normal.data, starts, ends).strings)
+    return Tokens(Lines.of(words), ids, np.array([0, len(ids)]), np.concatenate(places))
+
+
+def _batches(lines: Lines) -> list[tuple[np.ndarray, np.ndarray]]:
+    """For `split`: runs of lines, each as one text."""
+    starts = lines.offsets[lines.offsets.searchsorted(np.arange(0, len(lines.data) or 1, BATCH_BYTES))]
+    return [(lines.data, np.array(pair)) for pair in pairwise([*starts, len(lines.data)])]
 
 
 def _normalised(chunks: str, html: bool, lookalikes: bool) -> Lines:
@@ -126,9 +133,7 @@ def _piece(texts: pl.Series, html: bool, respelling: Respelling, lookalikes: boo
     starts, ends = chunks.offsets[:-1].copy(), chunks.offsets[1:] - 1
     is_odd = (data > 0x7F) | (data == ord("&")) | (data == ord("`"))
     if len(odd := _owners(is_odd.nonzero()[0], chunks.offsets)):
-        normal = _normalised(
-            str(chunks.data[gather(chunks.offsets, odd)[0][:-1]].data, "utf-8"), html, lookalikes
-        )
+        normal = _normalised(str(chunks.take(odd).data[:-1].data, "utf-8"), html, lookalikes)
         starts[odd], ends[odd] = len(data) + normal.offsets[:-1], len(data) + normal.offsets[1:] - 1
         data = np.concatenate([data, normal.data])
     starts, ends, chunk_offsets = scan(data, starts, ends)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress, count
+from itertools import count
 
 import numpy as np
 import polars as pl
@@ -12,7 +12,7 @@ import polars as pl
 from moodbag._native.arrays import gathered, mapped, owners, renumbering
 from moodbag._native.compiled import BytesOut, IntsOut, LongsOut, at, kernel
 from moodbag._native.numbering import distinct, first_appearances
-from moodbag.text.chunks import Lines, fingerprints
+from moodbag.text.lines import Lines
 
 
 def intern(strings: list[str]) -> tuple[list[str], np.ndarray]:
@@ -26,7 +26,7 @@ def intern(strings: list[str]) -> tuple[list[str], np.ndarray]:
 class Tokens:
     """Document d is `[words[i] for i in ids[offsets[d]:offsets[d + 1]]]`."""
 
-    words: list[str]  # distinct, and each one occurs
+    lines: Lines  # the words, which are distinct, and each of which occurs
     ids: np.ndarray  # int32 [tokens]
     offsets: np.ndarray  # int64 [documents + 1]
     places: np.ndarray | None = None  # [tokens, 2]: start and end in the text, kept for explanations
@@ -44,10 +44,10 @@ class Tokens:
     def lengths(self) -> np.ndarray:
         return self.offsets[1:] - self.offsets[:-1]
 
-    @cached_property
-    def lines(self) -> Lines:
-        """The words as bytes, for tests on all of them at once."""
-        return Lines.of(self.words)
+    @property
+    def words(self) -> list[str]:
+        """Made when first asked for. Scoring does without, as it is slow and holds the interpreter's lock."""
+        return self.lines.strings
 
     @cached_property
     def keys(self) -> np.ndarray:
@@ -55,7 +55,7 @@ class Tokens:
         return self.lines.fingerprints()
 
     def counts(self) -> np.ndarray:
-        return np.bincount(self.ids, minlength=len(self.words))
+        return np.bincount(self.ids, minlength=len(self.lines))
 
     def lists(self) -> list[list[str]]:
         ends = zip(self.offsets[:-1], self.offsets[1:], strict=True)
@@ -64,39 +64,40 @@ class Tokens:
     def take(self, rows: np.ndarray) -> "Tokens":
         """These documents, knowing nothing of the words of the others."""
         passages = None if self.passages is None else self.passages.gather(rows)
-        return Tokens(*_compacted(self.words, *gathered(self.ids, self.offsets, rows)), passages=passages)
+        return Tokens(*_compacted(self.lines, *gathered(self.ids, self.offsets, rows)), passages=passages)
 
     def keep(self, wanted: np.ndarray) -> "Tokens":
         """Only the tokens where `wanted` is true."""
-        return self.replaced(self.words, np.where(wanted, self.ids, -1))
+        return self.replaced(self.lines, np.where(wanted, self.ids, -1))
 
-    def replaced(self, words: list[str], ids: np.ndarray) -> "Tokens":
-        """With `words[ids[t]]` for token t. The id -1 drops the token. The ids are overwritten."""
+    def replaced(self, lines: Lines, ids: np.ndarray) -> "Tokens":
+        """With the word in line `ids[t]` for token t. The id -1 drops the token. The ids are overwritten."""
         places = None if self.places is None else self.places[ids >= 0]
-        return Tokens(*_compacted(words, ids, self.offsets.copy()), places, self.passages)
+        return Tokens(*_compacted(lines, ids, self.offsets.copy()), places, self.passages)
 
     def rewrite(self, words: list[str]) -> "Tokens":
         """With `words[i]` for each `self.words[i]`. An empty string drops the token."""
-        ids = distinct(fingerprints(words))[1]
-        merged = list(compress(words, first_appearances(ids).tobytes()))
-        tokens = replace(self, words=merged, ids=mapped(ids, self.ids))
-        return tokens.keep(tokens.ids != merged.index("")) if "" in merged else tokens
+        lines = Lines.of(words)
+        numbers = distinct(lines.fingerprints())[1]
+        alike = first_appearances(numbers).nonzero()[0].astype(np.int32)[numbers]
+        alike[lines.offsets[1:] - lines.offsets[:-1] == 1] = -1
+        return self.replaced(lines, mapped(alike, self.ids))
 
     def mark(self, marks: np.ndarray, forms: Sequence[str]) -> "Tokens":
         """With token t written as `forms[marks[t]].format(word)`."""
         pairs, ids = distinct(self.ids * np.int64(len(forms)) + marks)
-        bare, marked = (part.tolist() for part in np.divmod(pairs, len(forms)))
-        words = list(map(str.format, map(forms.__getitem__, marked), map(self.words.__getitem__, bare)))
+        bare, marked = np.divmod(pairs, len(forms))
+        words = list(map(str.format, map(forms.__getitem__, marked.tolist()), self.lines.take(bare).strings))
         return replace(self, ids=ids).rewrite(words)
 
 
-def _compacted(
-    words: list[str], ids: np.ndarray, offsets: np.ndarray
-) -> tuple[list[str], np.ndarray, np.ndarray]:
+def _compacted(lines: Lines, ids: np.ndarray, offsets: np.ndarray) -> tuple[Lines, np.ndarray, np.ndarray]:
     """Without the id -1, and without the words that do not occur. Both arrays are overwritten."""
-    _close_gaps(ids, offsets, used := np.zeros(len(words), np.uint8))
+    _close_gaps(ids, offsets, used := np.zeros(len(lines), np.uint8))
     ids = ids[: offsets[-1]]
-    return list(compress(words, used.tobytes())), mapped(renumbering(used), ids, ids), offsets
+    if len(kept := used.view(bool).nonzero()[0]) == len(lines):
+        return lines, ids, offsets
+    return lines.take(kept), mapped(renumbering(used), ids, ids), offsets
 
 
 @kernel

@@ -14,6 +14,7 @@ from moodbag.features.nested import NestedBlock, opposed
 from moodbag.features.vectors import pretrained
 from moodbag.features.words.unigrams import index_of, look_up
 from moodbag.parts import fitted, register
+from moodbag.text.lines import Lines
 from moodbag.text.negation import FLIPPED
 
 
@@ -90,7 +91,7 @@ class Vectors(NestedBlock):
         offsets = rows[order].searchsorted(np.arange(len(words) + 1))
         bags = Bags.counted(ids[order], offsets, self.width)
         bags.values[:] /= np.sqrt(bags.row_sums(bags.values)).repeat(bags.lengths)
-        return opposed(bags, words)
+        return opposed(bags, Lines.of(words))
 
     def _cut(self, words: list[str]) -> tuple[np.ndarray, np.ndarray]:
         """The piece ids of all these words, and each word's offset into them."""

@@ -13,7 +13,7 @@ from moodbag._native.numbering import Numbering
 from moodbag._native.threads import in_threads, pieces
 from moodbag.features.blocks import PIECE_TOKENS, CountedBlock, Hits
 from moodbag.parts import fitted, register
-from moodbag.text.chunks import WordIndex
+from moodbag.text.lines import WordIndex
 from moodbag.text.tokens import Tokens
 
 

@@ -14,6 +14,7 @@ from moodbag.features import bags
 from moodbag.features.bags import Bags
 from moodbag.features.nested import NestedBlock, opposed
 from moodbag.parts import fitted, register
+from moodbag.text.lines import Lines
 from moodbag.text.negation import FLIPPED
 
 LONGEST_WORD = 30  # characters; the rest of a longer token is not read
@@ -55,8 +56,11 @@ class Characters(NestedBlock):
         return Numbering.of(self.keys_)
 
     @cached_property
-    def _letters(self) -> Numbering:
-        return Numbering.of(self.alphabet_.astype(np.int64))
+    def _digits(self) -> np.ndarray:
+        """Of each code point, up to one past the alphabet's last."""
+        digits = np.zeros(self.alphabet_.max(initial=0) + 2, np.int32)
+        digits[self.alphabet_] = np.arange(1, len(self.alphabet_) + 1)
+        return digits
 
     def names(self) -> pl.Series:
         radix = len(self.alphabet_) + 1
@@ -66,9 +70,9 @@ class Characters(NestedBlock):
         return "[" + grams.str.strip_chars_start("\x01") + "]"
 
     def fit(self, words: list[str], frequencies: np.ndarray, documents: int) -> Bags:
-        for name in ("_numbering", "_letters"):
+        for name in ("_numbering", "_digits"):
             vars(self).pop(name, None)
-        points = _code_points(words)
+        points = _code_points(lines := Lines.of(words))
         counts = np.bincount(points, minlength=SPACE + 1)
         common = np.argsort(-counts, kind="stable")[: min(MAX_ALPHABET, (counts > 0).sum())]
         self.alphabet_ = np.sort(common).astype(np.int32)
@@ -81,20 +85,23 @@ class Characters(NestedBlock):
         having = np.bincount(grams.ids, frequencies.repeat(grams.lengths), self.width).clip(max=documents)
         self.idf_ = (1 + np.log((1 + documents) / (1 + having))).astype(np.float32)
         self.idf_ /= self.idf_.max(initial=1)
-        return self._weigh(grams, words)
+        return self._weigh(grams, lines)
 
     def parts(self, words: list[str]) -> Bags:
-        keys, offsets = self._grams(_code_points(words))
-        return self._weigh(Bags.counted(self._numbering.find(keys), offsets, self.width), words)
+        return self.parts_of(Lines.of(words))
 
-    def _weigh(self, grams: Bags, words: list[str]) -> Bags:
+    def parts_of(self, lines: Lines) -> Bags:
+        keys, offsets = self._grams(_code_points(lines))
+        return self._weigh(Bags.counted(self._numbering.find(keys), offsets, self.width), lines)
+
+    def _weigh(self, grams: Bags, words: Lines) -> Bags:
         lengths = np.sqrt(grams.lengths, dtype=np.float32)
         values = self.idf_.take(grams.ids) / lengths.repeat(grams.lengths)
         return opposed(replace(grams, values=values), words)
 
     def _grams(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The keys of all n-grams of the padded words, and each word's offset into the keys."""
-        digits = self._letters.find(points.astype(np.int64)) + 1
+        digits = self._digits.take(points, mode="clip")
         starts = (points == SPACE).nonzero()[0]
         keys, offsets = (
             np.empty((len(points) + len(starts)) * (self.longest - self.shortest + 1), np.int64),
@@ -123,10 +130,10 @@ def _cut_grams(
         offsets[word] = count
 
 
-def _code_points(words: list[str]) -> np.ndarray:
+def _code_points(words: Lines) -> np.ndarray:
     """The words between spaces, of which neighbours share one."""
-    text = " ".join(["", *words, ""]).replace(" " + FLIPPED, " ")
-    points = np.frombuffer(text.encode("utf-32-le"), "<i4")
+    text = (b" " + words.data.tobytes()).replace(b"\n", b" ").replace(f" {FLIPPED}".encode(), b" ")
+    points = np.frombuffer(text.decode().encode("utf-32-le"), "<i4")
     spaces = (points == SPACE).nonzero()[0]
     excess = spaces[1:] - spaces[:-1] - 1 - LONGEST_WORD
     long = (excess > 0).nonzero()[0]

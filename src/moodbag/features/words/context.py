@@ -36,7 +36,7 @@ class InContext(Words):
     def _marked(self, tokens: Tokens) -> tuple[Tokens, np.ndarray]:
         """The marked tokens alone, as one document, and their positions in `tokens`."""
         positions, marks, forms = self.marks(tokens)
-        some = Tokens(tokens.words, tokens.ids[positions], np.array([0, len(positions)]))
+        some = Tokens(tokens.lines, tokens.ids[positions], np.array([0, len(positions)]))
         return some.mark(marks, forms), positions
 
 

@@ -13,7 +13,7 @@ from moodbag._native.arrays import mapped, offsets_of, owners, spread, spread_of
 from moodbag.features.bags import frequencies
 from moodbag.features.blocks import CountedBlock, Hits
 from moodbag.parts import fitted, register
-from moodbag.text.chunks import WordIndex
+from moodbag.text.lines import WordIndex
 from moodbag.text.negation import is_not
 from moodbag.text.tokens import Tokens, intern
 

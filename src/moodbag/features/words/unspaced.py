@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import filterfalse
 
 import numpy as np
 import polars as pl
@@ -52,7 +51,7 @@ class Unspaced(CountedBlock):
         return pl.Series(list(map("".join, characters[digits].tolist())), dtype=pl.String)
 
     def fit(self, tokens: Tokens) -> Hits:
-        self.characters_ = list(filter(is_unspaced, filterfalse(str.isascii, tokens.words)))[:MAX_CHARACTERS]
+        self.characters_ = list(filter(is_unspaced, _foreign(tokens)[1]))[:MAX_CHARACTERS]
         for name in ("_index", "_numbering"):
             vars(self).pop(name, None)
         positions, keys = self._runs(tokens)
@@ -72,7 +71,9 @@ class Unspaced(CountedBlock):
         """Where each run of known characters starts, and its key."""
         if not self.characters_:
             return np.empty(0, np.int64), np.empty(0, np.int64)
-        digits = mapped(look_up(self._index, tokens.words), tokens.ids)
+        known, (foreign, words) = np.full(len(tokens.lines), -1, np.int32), _foreign(tokens)
+        known[foreign] = look_up(self._index, words)
+        digits = mapped(known, tokens.ids)
         places = (digits >= 0).nonzero()[0]
         starts, lasts = places[: 1 - self.length], places[self.length - 1 :]
         starts = starts[
@@ -82,3 +83,9 @@ class Unspaced(CountedBlock):
         for step in range(self.length):
             keys = keys * len(self.characters_) + digits[starts + step]
         return starts, keys
+
+
+def _foreign(tokens: Tokens) -> tuple[np.ndarray, list[str]]:
+    """The ids and the words that start beyond ASCII."""
+    ids = (tokens.lines.data[tokens.lines.offsets[:-1]] > 0x7F).nonzero()[0]
+    return ids, tokens.lines.take(ids).strings
