@@ -8,7 +8,7 @@ from moodbag._native.threads import in_threads, pieces
 from moodbag.features.featurizer import Featurizer
 from moodbag.features.nested import NestedBlock, word_bags
 from moodbag.features.words.unigrams import Words
-from moodbag.text.chunks import WordIndex
+from moodbag.text.lines import WordIndex
 from moodbag.text.tokens import Tokens
 
 PIECE_WORDS = 5000  # enough to be worth a thread
