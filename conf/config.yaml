@@ -21,6 +21,7 @@ metric: auto  # what tuning maximises and sweeps rank by: accuracy, macro_f1 or 
 calibrate: true
 init: null  # a saved model, a run or sentiment, to continue from; its features replace `features`
 cv: null  # a number of folds: test figures are then out of fold, over all rows
+compress: false  # save, and test, a model of about a tenth the size; or a tolerance, such as 0.03 for a smaller one
 arff: false  # also write the feature matrices for Weka
 lexicon: false  # also write lexicon.dic, induced from the training rows, for features.liwc
 effects: false  # also write effects.csv: each word's and category's effect on each label, with an interval; or a number of refits

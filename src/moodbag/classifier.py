@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable, Mapping
 from numbers import Integral
 from typing import Any, Self
 
@@ -18,12 +18,14 @@ from moodbag.estimator import Estimator, not_fitted, with_synonyms
 from moodbag.io.fields import strip_texts
 from moodbag.io.strings import as_strings, as_texts
 from moodbag.scoring import notebook
+from moodbag.scoring.batches import in_batches
 from moodbag.scoring.compression import TOLERANCE
 from moodbag.scoring.explanation import Explanation
 from moodbag.scoring.predictor import Predictor
 from moodbag.scoring.top_features import TopFeature
 
 _LABELS_SHOWN = 30
+_FromMargins = Callable[[np.ndarray], np.ndarray]
 _GROUPS = ("model", "features", "task", "text", "selection", "solver", "trainer")
 # A fit changes the process's logging, warning and thread settings, and puts them back: two at once would not.
 _FITTING = threading.RLock()
@@ -106,7 +108,7 @@ class Classifier(Estimator):
     @with_synonyms
     def decision_function(self, X: Any, queries: Any = None) -> np.ndarray:
         """Margins [texts, classes]; for two exclusive classes [texts], positive for the second."""
-        margins = self._margins(X, queries)[:, self._columns]
+        margins = self._by_class(X, queries, lambda margins: margins)
         return (
             margins[:, 1] - margins[:, 0] if self.predictor_.exclusive and margins.shape[1] == 2 else margins
         )
@@ -114,15 +116,17 @@ class Classifier(Estimator):
     @with_synonyms
     def predict_proba(self, X: Any, queries: Any = None) -> np.ndarray:
         """[texts, classes], in the order of `classes_`."""
-        margins = self._margins(X, queries)
-        return self.predictor_.probabilities(margins)[:, self._columns]
+        self._check_fitted()
+        return self._by_class(X, queries, self.predictor_.probabilities)
 
     @with_synonyms
     def predict(self, X: Any, queries: Any = None) -> Any:
         """A label a text. After label sets, or for presence: a list a text, or a 0/1 matrix if `fit` had a table."""
-        decided = self._decide(X, queries)
+        self._check_fitted()
         if self.predictor_.exclusive and not self._api.get("answers_in_sets"):
-            return self.classes_[decided.argmax(1)]
+            winners = self._from_margins(X, queries, lambda margins: margins.argmax(1))
+            return self.classes_[self._columns.argsort()].take(winners)
+        decided = self._by_class(X, queries, self.predictor_.decide)
         if self._api.get("matrix"):
             return decided.astype(int)
         return [self.classes_[row].tolist() for row in decided]
@@ -139,14 +143,17 @@ class Classifier(Estimator):
         corpus = task.usable(corpus)[0]
         if is_matrix(y, classes.tolist()) and len(classes) == len(self.classes_):
             classes = self.classes_  # columns without names stand in the order of predict's
-        same = np.array([self._matches(label) for label in classes.tolist()], bool)
-        if len(same) and not same.any():
+        places = self._places(classes.tolist())
+        if set(places) == {None}:
             raise MoodbagError(
                 f"None of these labels, such as {corpus.labels[0]}, is among the model's: "
                 f"{', '.join(self.predictor_.labels)}. Spell them as in fit."
             )
-        same = same.reshape(len(classes), len(self.classes_))
-        truth, decided = task.targets(corpus) @ same, self._decide(corpus.texts, corpus.queries)
+        decided = self._by_class(corpus.texts, corpus.queries, self.predictor_.decide)
+        truth = np.zeros_like(decided)
+        for place, marks in zip(places, task.targets(corpus).T, strict=True):
+            if place is not None:
+                truth[:, place] |= marks
         right = (truth & decided).any(1) if exclusive else (truth == decided).mean(1)
         return float(np.average(right, weights=corpus.weights))
 
@@ -218,19 +225,26 @@ class Classifier(Estimator):
 
     def _name(self, label: Any) -> str:
         """What the predictor calls this class."""
-        if not any(matches := self._matches(label)):
+        if (place := self._places([label])[0]) is None:
             check_choice("label", label, self.predictor_.labels)
-        return self.predictor_.labels[self._columns[matches.index(True)]]
+            return label
+        return self.predictor_.labels[self._columns[place]]
 
-    def _matches(self, label: Any) -> list[bool]:
-        """For each class, whether it is this label. A run's classes are strings, and 1 stands for its "1"."""
-        return [mine == label or str(mine) == str(label) for mine in self.classes_.tolist()]
+    def _places(self, labels: list[Any]) -> list[int | None]:
+        """Each label's index in `classes_`, if any. A run's classes are strings, and 1 stands for its "1"."""
+        by_value = {mine: place for place, mine in enumerate(self.classes_.tolist())}
+        by_name = {str(mine): place for mine, place in by_value.items()}
+        return [
+            by_value.get(label if isinstance(label, Hashable) else None, by_name.get(str(label)))
+            for label in labels
+        ]
 
     def _adopt(self, predictor: Predictor) -> Self:
         self.predictor_, self._api = predictor, predictor.inputs.get("api", {})
         self.classes_ = np.array(self._api.get("classes", predictor.labels))
         self.c_, self.notes_ = self._api.get("c"), self._api.get("notes", [])
         self._columns = np.array(self._api.get("columns", range(len(predictor.labels))))
+        predictor.prepare()
         return self
 
     def _check_fitted(self) -> None:
@@ -242,15 +256,18 @@ class Classifier(Estimator):
     def _texts(self, texts: Any) -> pl.Series:
         return strip_texts(as_texts(texts), self.predictor_.inputs.get("strip"))
 
-    def _margins(self, texts: Any, queries: Any) -> np.ndarray:
+    def _from_margins(self, texts: Any, queries: Any, make: _FromMargins) -> np.ndarray:
+        """Made a batch at a time: with thousands of classes, all margins may be far larger than the result."""
         self._check_fitted()
         texts, queries = self._texts(texts), None if queries is None else as_strings(queries, "queries")
         if queries is not None and len(queries) != len(texts):
             raise MoodbagError(
                 f"There are {len(texts):,} texts but {len(queries):,} queries. Pass one a text."
             )
-        return self.predictor_.margins(texts, queries)
+        return in_batches(
+            lambda *batch: make(self.predictor_.margins(*batch)), len(self.classes_), texts, queries
+        )
 
-    def _decide(self, texts: Any, queries: Any) -> np.ndarray:
-        margins = self._margins(texts, queries)
-        return self.predictor_.decide(margins)[:, self._columns]
+    def _by_class(self, texts: Any, queries: Any, make: _FromMargins) -> np.ndarray:
+        """[texts, classes], in the order of `classes_`."""
+        return self._from_margins(texts, queries, lambda margins: make(margins).take(self._columns, axis=1))

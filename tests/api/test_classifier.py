@@ -5,6 +5,7 @@ import random
 import signal
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from importlib.resources import files
 
 import hydra
@@ -236,3 +237,17 @@ def test_presets_are_read_as_hydra_reads_them(group):
     for option in presets.options(group):
         text = (files("moodbag.conf") / group / f"{option}.yaml").read_text("utf-8")
         assert OmegaConf.to_container(OmegaConf.create(text)) == (yaml.safe_load(text) or {})
+
+
+@pytest.mark.parametrize("features", ["rich", "synset_lexicon"])
+def test_margins_are_the_bags_times_the_table_whatever_is_remembered_or_batched(posts, features, monkeypatch):
+    scoped = {"_target_": "moodbag.features.words.characters.Characters", "negated": True}
+    model = Classifier("maxent", features, c=1, overrides={"+features.blocks.scoped": scoped}).fit(*posts())
+    texts = [f"{text}, not {text[::-1]} or #lovely" for text in posts(250, seed=1)[0]] + ["", "happy day"]
+    table = model.predictor_.scorer
+    expected = table.featurizer.encode(pl.Series(texts)).scores(table.weights)
+    whole = model.predict(texts).tolist(), model.predict_proba(texts).tolist()
+    np.testing.assert_allclose(model.decision_function(texts), expected, atol=1e-5)
+    assert replace(table).margins(pl.Series(texts)).tolist() == model.decision_function(texts).tolist()
+    monkeypatch.setattr("moodbag.scoring.batches.BATCH_CELLS", 3 * 110)
+    assert (model.predict(texts).tolist(), model.predict_proba(texts).tolist()) == whole

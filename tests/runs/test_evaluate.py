@@ -4,6 +4,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
+from moodbag import Classifier
 from moodbag.runs.folders import RUN_FILES
 
 
@@ -76,3 +77,16 @@ def test_no_output_replaces_an_input(shell, run, killed):
     for reads in ("data.train=old/predictions.csv", "data.train=old/pre*.csv", "init=old"):
         assert "Name another folder" in shell.train(reads, "model=svm", "out=old", status=1).err
     assert shell.files() == before
+
+
+def test_a_compressed_run_reports_the_model_that_it_saves(shell, monkeypatch):
+    monkeypatch.setattr("moodbag.scoring.compression.FEW_FEATURES", 0)
+    assert "between 0 and 1" in shell.train("compress=2", status=1).err
+    shell.train("out=whole")
+    assert "compressed" in shell.train("compress=0.6", "out=small").out
+    whole, small = shell.metrics("whole"), shell.metrics("small")
+    assert (
+        small["test/accuracy"] < whole["test/accuracy"] and small["train/accuracy"] < whole["train/accuracy"]
+    )
+    answers = pl.read_csv("small/predictions.csv")
+    assert Classifier.load("small").predict(answers["text"]).tolist() == answers["predicted"].to_list()

@@ -46,6 +46,7 @@ def main(arguments: list[str]) -> None:
             from moodbag.web.api import model_app
 
             predictor = Predictor.load(options.run)
+            predictor.prepare()
             source = _source(options, predictor)
             app = model_app(predictor, Path(options.run).resolve().name, source)
             run(app, listener, [options.host, *options.allow_host], f"Serving {options.run}")

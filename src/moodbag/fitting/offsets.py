@@ -46,7 +46,7 @@ def _class_offsets(
 
     def figure(strength: float) -> float:
         offsets = (strength * rarity).astype(margins.dtype)
-        chosen = in_batches(lambda rows: (margins[rows] + offsets).argmax(1), *margins.shape)
+        chosen = in_batches(lambda batch: (batch + offsets).argmax(1), len(present), margins)
         cells = np.arange(len(chosen)), chosen
         hits = np.bincount(chosen, _expected(truth[cells], probabilities[cells]), len(present))
         counts = _counts(hits, np.bincount(chosen, minlength=len(present)), present, len(chosen))

@@ -15,6 +15,7 @@ FEW_ROWS = 1_000
 AUDIT_OUT_OF_TIME = (
     "trainer.max_time ran out before the labels were all checked, so unfinished models judged some of them."
 )
+COMPRESSED = "The model is compressed. The figures are its own, but for val/*, which is measured before that."
 FOLDS_OUT_OF_TIME = (
     "trainer.max_time ran out before the folds were all fitted, so the test figures come from unfinished "
     "models, and may understate the saved one."

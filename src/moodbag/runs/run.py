@@ -26,6 +26,7 @@ from moodbag.runs.data import RunData
 from moodbag.runs.record import FORMAT, FoldAnswers, RunRecord, StoredSplit
 from moodbag.runs.testing import Tested, score_tests
 from moodbag.runs.tracking import Tracker
+from moodbag.scoring.compression import tolerance_asked
 from moodbag.scoring.predictor import Predictor
 
 
@@ -84,6 +85,7 @@ class _Run:
             config = config | {"calibrate": False}  # it would learn that those classes never occur
         self.recipe = fitting.Recipe.from_config(config).resolved(self.rows)
         self.config: dict[str, Any] = config | {"metric": self.recipe.metric}
+        self.tolerance = tolerance_asked(config.get("compress", False))
         self.refits = effects.samples_asked(config.get("effects"), self.recipe, self.rows)
         self.notes += caveats.on_data(data.source, self.rows, self.val)
         self.notes += caveats.on_recipe(self.recipe, self.rows, data.splits)
@@ -188,7 +190,7 @@ class _Run:
             self.recipe, rows, val, cache=self.cache, folder=self.folder, progress=self.progress, **options
         )
         self.timed_out = fit.timed_out
-        return fit
+        return fit if self.tolerance is None else _compressed(fit, self.tolerance)
 
     def _fit_fold(self, rows: Corpus) -> fitting.Fit:
         """With `noisy_labels=drop`, each fold finds and drops its own."""
@@ -196,3 +198,9 @@ class _Run:
             return self._fit(rows)
         rows, val, _ = noise.set_aside(self.recipe, rows, None)
         return self._fit(noise.audit(self._fit, self.recipe, rows).kept, val)
+
+
+def _compressed(fit: fitting.Fit, tolerance: float) -> fitting.Fit:
+    predictor, rows = fit.predictor.compressed(tolerance), fit.corpus
+    margins = None if fit.margins is None else predictor.margins(rows.texts, rows.queries)
+    return replace(fit, predictor=predictor, margins=margins, notes=[*fit.notes, caveats.COMPRESSED])

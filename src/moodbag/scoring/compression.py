@@ -29,9 +29,17 @@ IDF_STEPS = 64  # at least, up to the largest IDF
 REGROWTH = 0.25
 
 
-def check_tolerance(name: str, tolerance: object) -> None:
-    if isinstance(tolerance, bool) or not isinstance(tolerance, int | float) or not 0 < tolerance < 1:
-        raise MoodbagError(f"{name}={tolerance} must be a number between 0 and 1, such as {TOLERANCE}.")
+def tolerance_asked(setting: object) -> float | None:
+    """From the config key `compress`: true, false or a tolerance."""
+    if isinstance(setting, bool | None):
+        return TOLERANCE if setting else None
+    return checked_tolerance(setting, "compress")
+
+
+def checked_tolerance(value: object, name: str = "tolerance") -> float:
+    if not isinstance(value, int | float) or not 0 < value < 1:
+        raise MoodbagError(f"{name}={value} must be a number between 0 and 1, such as {TOLERANCE}.")
+    return value
 
 
 def compressed(table: Table, tolerance: float, exclusive: bool) -> Table:

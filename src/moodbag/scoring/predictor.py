@@ -104,7 +104,7 @@ class Predictor:
 
     def compressed(self, tolerance: float = compression.TOLERANCE) -> "Predictor":
         """Nearly the same model, with a file about a tenth the size."""
-        compression.check_tolerance("tolerance", tolerance)
+        tolerance = compression.checked_tolerance(tolerance)
         *second, first = (
             compression.compressed(table, tolerance, self.exclusive) for table in self._tables()
         )

@@ -1,9 +1,8 @@
 """Fitted features with their weights: what turns texts into margins."""
 
-from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -14,7 +13,7 @@ from moodbag.features.contextual.block import Contextual
 from moodbag.features.featurizer import Featurizer
 from moodbag.features.nested import NestedBlock
 from moodbag.parts import register
-from moodbag.scoring.batches import BATCH_CELLS, in_batches
+from moodbag.scoring.batches import BATCH_CELLS, in_batches, sliced
 from moodbag.scoring.word_scores import WordScores, training_words
 from moodbag.text.tokenizer import byte_offsets
 
@@ -44,7 +43,7 @@ class Table:
     def margins(self, texts: pl.Series, queries: pl.Series | None = None) -> np.ndarray:
         if len(texts) < 100:
             return self._piece(texts, queries)
-        return in_batches(partial(_of_rows, self._batch, texts, queries), len(texts), self.outputs)
+        return in_batches(self._batch, self.outputs, texts, queries)
 
     def prepare(self) -> None:
         """Score the commonest training words once, and build the indexes that the first texts would wait for."""
@@ -70,7 +69,10 @@ class Table:
         return self, column
 
     def _batch(self, texts: pl.Series, queries: pl.Series | None) -> np.ndarray:
-        score, offsets = partial(_of_rows, self._piece, texts, queries), byte_offsets(texts)
+        def score(rows: slice) -> np.ndarray:
+            return self._piece(*sliced((texts, queries), rows))
+
+        offsets = byte_offsets(texts)
         if self.featurizer.context:  # the encoder divides its own work among threads
             return np.concatenate([score(rows) for rows in cut(offsets, 1 + offsets[-1] // PIECE_BYTES[1])])
         return np.concatenate(list(in_threads(score, pieces(offsets, *PIECE_BYTES))))
@@ -102,15 +104,6 @@ class Table:
         rest = copy(self.featurizer)
         rest.blocks = {name: block for name, block in rest.blocks.items() if not isinstance(block, kind)}
         return rest
-
-
-def _of_rows(
-    score: Callable[[pl.Series, pl.Series | None], np.ndarray],
-    texts: pl.Series,
-    queries: pl.Series | None,
-    rows: slice,
-) -> np.ndarray:
-    return score(texts[rows], None if queries is None else queries[rows])
 
 
 @register("cascade")
