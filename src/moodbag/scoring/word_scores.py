@@ -1,14 +1,12 @@
 """What the nested blocks add to a text's margins is a weighted sum of one score for each of its words."""
 
-from itertools import compress
-
 import numpy as np
 
 from moodbag._native.threads import in_threads, pieces
 from moodbag.features.featurizer import Featurizer
 from moodbag.features.nested import NestedBlock, word_bags
 from moodbag.features.words.unigrams import Words
-from moodbag.text.lines import WordIndex
+from moodbag.text.lines import Lines, WordIndex
 from moodbag.text.tokens import Tokens
 
 PIECE_WORDS = 5000  # enough to be worth a thread
@@ -24,7 +22,7 @@ class WordScores:
     def remember(self, words: list[str]) -> None:
         """Score these distinct words now, so that later calls only look them up."""
         if words:
-            parts = [words[some] for some in pieces(np.arange(len(words) + 1), PIECE_WORDS)]
+            parts = [Lines.of(words[some]) for some in pieces(np.arange(len(words) + 1), PIECE_WORDS)]
             self._known = WordIndex(words), np.concatenate(list(in_threads(self._computed, parts)))
 
     def margins(self, tokens: Tokens) -> np.ndarray:
@@ -33,17 +31,17 @@ class WordScores:
 
     def _scores(self, tokens: Tokens) -> np.ndarray:
         if self._known is None:
-            return self._computed(tokens.words)
+            return self._computed(tokens.lines)
         index, known = self._known
         rows = index.find(tokens.keys)
-        scores, unseen = known.take(rows, axis=0), rows < 0
-        if words := list(compress(tokens.words, unseen.tobytes())):
-            scores[unseen] = self._computed(words)
+        scores, unseen = known.take(rows, axis=0), (rows < 0).nonzero()[0]
+        if len(unseen):
+            scores[unseen] = self._computed(tokens.lines.take(unseen))
         return scores
 
-    def _computed(self, words: list[str]) -> np.ndarray:
+    def _computed(self, words: Lines) -> np.ndarray:
         first, *others = (
-            block.scaled(block.parts(words), len(words)).times(weights) for block, weights in self._blocks
+            block.scaled(block.parts_of(words), len(words)).times(weights) for block, weights in self._blocks
         )
         for scores in others:
             first += scores

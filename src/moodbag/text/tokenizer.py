@@ -6,6 +6,7 @@ A text is cut at white space into chunks. Each distinct chunk is normalised and 
 import re
 import unicodedata
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -63,10 +64,8 @@ def _composed(chunk: str) -> str:
 def tokenize(
     texts: pl.Series, html: bool = True, respelling: Respelling = _AS_WRITTEN, lookalikes: bool = True
 ) -> Tokens:
-    parts = [texts]
-    if texts.estimated_size() > PIECE_BYTES[0]:
-        parts = [texts[rows] for rows in pieces(byte_offsets(texts), *PIECE_BYTES)]
-    found = list(in_threads(lambda part: _piece(part, html, respelling, lookalikes), parts))
+    read = partial(_piece, html=html, respelling=respelling, lookalikes=lookalikes)
+    found = list(in_threads(read, _divided(texts)))
     firsts = offsets_of([len(piece.tokens) for piece in found])
     written = (batch for piece in found for batch in _batches(piece.tokens))
     words, word_ids = split(written, int(firsts[-1]) // 4)
@@ -119,13 +118,19 @@ def _normalised(chunks: str, html: bool, lookalikes: bool) -> Lines:
     return Lines.of(lines)
 
 
-def _piece(texts: pl.Series, html: bool, respelling: Respelling, lookalikes: bool) -> _Piece:
-    size = int(texts.estimated_size())
-    parts = (
-        [texts[rows] for rows in cut(byte_offsets(texts), size // BATCH_BYTES)]
-        if size > BATCH_BYTES
-        else [texts]
-    )
+def _divided(texts: pl.Series) -> list[list[pl.Series]]:
+    """Into pieces for the threads, each made of batches."""
+    if texts.estimated_size() <= PIECE_BYTES[0]:
+        return [[texts]]
+    offsets, divided = byte_offsets(texts), []
+    for rows in pieces(offsets, *PIECE_BYTES):
+        piece, within = texts[rows], offsets[rows.start : rows.stop + 1] - offsets[rows.start]
+        divided.append([piece[batch] for batch in cut(within, within[-1] // BATCH_BYTES)])
+    return divided
+
+
+def _piece(parts: list[pl.Series], html: bool, respelling: Respelling, lookalikes: bool) -> _Piece:
+    size = sum(part.estimated_size() for part in parts)
     expected = int(2 * size**0.72)  # distinct chunks, by Heaps' law
     chunks, batches = split((_without_tags(part) if html else utf8(part) for part in parts), expected)
     # Most chunks need only lower case. The others are normalised in Python, and added at the end.

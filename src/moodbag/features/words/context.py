@@ -24,20 +24,21 @@ class InContext(Words):
         """The positions of these tokens, each one's index into the templates, and the templates, such as "NOT_{}"."""
 
     def fit(self, tokens: Tokens) -> Hits:
-        marked, positions = self._marked(tokens)
-        among, ids = super().fit(marked).placed()
+        positions, marks, forms = self.marks(tokens)
+        among, ids = super().fit(_marked(tokens, positions, marks, forms)).placed()
         return Hits(positions[among], ids)
 
     def hits(self, tokens: Tokens) -> Hits:
-        marked, positions = self._marked(tokens)
-        among, ids = super().hits(marked).placed()
+        positions, marks, forms = self.marks(tokens)
+        if not len(positions):
+            return Hits(positions, np.empty(0, np.int32))
+        among, ids = super().hits(_marked(tokens, positions, marks, forms)).placed()
         return Hits(positions[among], ids)
 
-    def _marked(self, tokens: Tokens) -> tuple[Tokens, np.ndarray]:
-        """The marked tokens alone, as one document, and their positions in `tokens`."""
-        positions, marks, forms = self.marks(tokens)
-        some = Tokens(tokens.lines, tokens.ids[positions], np.array([0, len(positions)]))
-        return some.mark(marks, forms), positions
+
+def _marked(tokens: Tokens, positions: np.ndarray, marks: np.ndarray, forms: list[str]) -> Tokens:
+    """The marked tokens alone, as one document."""
+    return Tokens(tokens.lines, tokens.ids[positions], np.array([0, len(positions)])).mark(marks, forms)
 
 
 @register("negated")
