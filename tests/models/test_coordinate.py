@@ -85,7 +85,8 @@ def test_a_solve_that_diverges_is_finished_by_another_solver(reviews, monkeypatc
     texts, y = reviews[0][:400], reviews[1][:400]
     estimator = Classifier("svm", "unigram", c=3, calibrate=False, overrides={"solver.tolerance": 1e-4})
     expected = estimator.fit(texts, y).decision_function(texts)
-    monkeypatch.setattr(coordinate.CoordinateAscent, "_follow", lambda _, mass, __: 1 / (1 + 1e3 * mass))
+    monkeypatch.setattr(coordinate.CoordinateAscent, "_damping", lambda *_: np.full(1, 1e3, np.float32))
+    monkeypatch.setattr(coordinate, "rebalancing", lambda *_: 1)
     steps.clear()
     np.testing.assert_allclose(estimator.fit(texts, y).decision_function(texts), expected, atol=0.05)
     assert coordinate.FIRST_STEPS < len(steps) < 100 and estimator.notes_ == []

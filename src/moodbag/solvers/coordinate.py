@@ -19,14 +19,14 @@ from torch import Tensor
 from moodbag._native.threads import in_threads
 from moodbag.matrices.rows import LANES, lanes_for, output_groups, padded
 from moodbag.models.objective import Objective, Problem
-from moodbag.solvers.damping import following
+from moodbag.solvers.damping import rebalancing
 from moodbag.solvers.duals import HINGE, LOGISTIC, SOFTMAX, SQUARED_HINGE
 from moodbag.solvers.groups import OutputGroup
 from moodbag.solvers.solver import ConvexSolver
 
 KINDS = {"hinge": HINGE, "squared_hinge": SQUARED_HINGE, "logistic": LOGISTIC, "softmax": SOFTMAX}
 DAMPING = {HINGE: 0.006, SQUARED_HINGE: 0.001, LOGISTIC: 0.001, SOFTMAX: 0.001}  # times the typical |x|
-MAX_CONDITIONING = {HINGE: 1000, SQUARED_HINGE: 100_000, LOGISTIC: 100, SOFTMAX: 100}  # c cost |x|^2
+MAX_CONDITIONING = 100_000  # c cost |x|^2
 MAX_DAMPING = 0.1
 DAMPED_ROWS = 2_000_000  # further rows add no damping, or a step would be lost in float32
 FIRST_STEPS = 8  # these are one sweep each, which mostly suffices
@@ -47,7 +47,7 @@ def suits(objective: Objective, problem: Problem) -> bool:
         return False
     square_norm = runs.mass[:-1].sum() / runs.mass[-1, 0]
     conditioning = objective.c * float(problem.costs.square().mean().sqrt()) * square_norm
-    return bool(conditioning <= MAX_CONDITIONING[KINDS[objective.dual]])
+    return bool(conditioning <= MAX_CONDITIONING)
 
 
 @dataclass(eq=False)
@@ -79,18 +79,20 @@ class CoordinateAscent(ConvexSolver):
         scales = padded(
             np.broadcast_to(1 if runs.scales is None else runs.scales, self.table.shape)[:, outputs], lanes
         )
-        mass = runs.mass * np.float32(costs.mean() * min(1, DAMPED_ROWS / len(costs))) * scales * scales
-        follow = self._follow(mass, padded(np.einsum("ij->j", targets)[None] / len(targets), lanes))
-        group = OutputGroup(runs, outputs, kind, lanes, targets, costs, bases, shares, scales, follow)
+        cost = costs.mean() * min(1, DAMPED_ROWS / len(costs))
+        damping = self._damping(runs.mass[:, 0], scales, targets) * np.float32(cost)
+        group = OutputGroup(runs, outputs, kind, lanes, targets, costs, bases, shares, scales, damping)
         return _Ascent(group, self.objective.total(torch.zeros(1, targets.shape[1], dtype=torch.float64)))
 
-    def _follow(self, mass: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
+    def _damping(self, mass: np.ndarray, scales: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """To begin with, for each output."""
         kind = KINDS[str(self.objective.dual)]
-        norms = np.sqrt(np.einsum("ij->j", mass[:-1]) / np.maximum(mass[-1], 1e-30))
-        damping = np.minimum(DAMPING[kind] * norms, MAX_DAMPING)
-        if kind in (LOGISTIC, SOFTMAX):
-            damping = damping * 4 * frequencies * (1 - frequencies)  # a rare label's loss bends little
-        return following(mass, damping)
+        norms = np.sqrt(mass[:-1] @ np.square(scales[:-1]) / mass[-1])
+        damping = np.minimum(DAMPING[kind] * norms, MAX_DAMPING, dtype=np.float32)
+        if kind in (LOGISTIC, SOFTMAX):  # a rare label's loss bends little
+            frequencies = np.einsum("ij->j", targets) / len(targets)
+            damping[: len(frequencies)] *= 4 * frequencies * (1 - frequencies)
+        return damping
 
     def iterate(self) -> bool:
         list(in_threads(self._improve, [each for each in self.ascents if not each.progress[_PROVEN]]))
@@ -132,6 +134,8 @@ class CoordinateAscent(ConvexSolver):
         )
         if sees_all:
             ascent.values.copy_(losses + squares / 2)
+        if random:
+            group.damping[: sums.shape[1]] *= rebalancing(gaps.numpy(), distances.numpy() / 2)
         gaps = gaps + distances / 2
         ascent.progress[_GAP] = gaps.sum()
         return float(self.excess(gaps, self.allowed_gap(ascent.values, squares - biases)))
@@ -148,7 +152,8 @@ class CoordinateAscent(ConvexSolver):
     def tensors(self) -> list[Tensor]:
         tensors = [self.table]
         for each in self.ascents:
-            arrays = each.group.shares, each.group.image, each.group.order, each.group.active, each.progress
+            group = each.group
+            arrays = group.shares, group.image, group.damping, group.order, group.active, each.progress
             tensors += [each.values, *map(torch.from_numpy, arrays)]
         return tensors
 

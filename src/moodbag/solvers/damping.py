@@ -9,14 +9,20 @@ the start of the pass only the share e_j of the way:
 Rare features follow V fully and frequent ones slowly. A fixed point has W = V, which is the optimum.
 """
 
-from typing import TypeVar
-
 import numpy as np
 from torch import Tensor
 
-Array = TypeVar("Array", np.ndarray, Tensor)
+BALANCE = 0.12  # the best ratio of |W - V|^2 / 2 to the rest of the duality gap
 
 
-def following(mass: Array, damping: float | np.ndarray) -> Array:
+def following(mass: Tensor, damping: float) -> Tensor:
     """e, for each feature."""
     return 1 / (1 + damping * mass)
+
+
+def rebalancing(row_gaps: np.ndarray, lags: np.ndarray) -> np.ndarray:
+    """By what to multiply the damping after a pass, as ADMM balances its residuals.
+
+    Too much damping leaves W lagging behind V. Too little lets W jitter, which shows in the rows' own gaps.
+    """
+    return ((BALANCE * (row_gaps.clip(min=0) + 1e-30) / (lags + 1e-30)) ** 0.25).clip(0.6, 1.6)

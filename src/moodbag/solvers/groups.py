@@ -27,8 +27,8 @@ class OutputGroup:
     costs: np.ndarray  # [rows, 1 or outputs]
     bases: np.ndarray  # the margins of the model that training continues from; without one, no columns
     shares: np.ndarray
-    scales: np.ndarray  # [parameters, outputs padded to whole vectors], like `follow` and `image`
-    follow: np.ndarray
+    scales: np.ndarray  # [parameters, outputs padded to whole vectors], like `image`
+    damping: np.ndarray  # [padded outputs], times c and the mean cost
 
     def __post_init__(self) -> None:
         self.image = aligned_zeros(*self.scales.shape)  # V
@@ -58,8 +58,8 @@ class OutputGroup:
         """
         compiled, spans = kernels.FOR_LANES[self.lanes], self.runs.spans
         pairs = aligned_zeros(spans[0][0].width + 1, 2 * theta.shape[1])
-        weights = theta, self.image, self.follow, self.scales, self.runs.columns
-        compiled.pair_up(*weights, random is not None, pairs)
+        weights, columns = (theta, self.image, self.scales), self.runs.columns
+        compiled.pair_up(*weights, self.runs.mass, self.damping, columns, random is not None, pairs)
 
         def visit(index: int) -> np.ndarray:
             run, rows = spans[index]
@@ -91,5 +91,5 @@ class OutputGroup:
 
         indices = range(len(spans))
         sums = sum(map(visit, random.permutation(indices)) if random else in_threads(visit, indices))
-        compiled.settle(*weights, pairs, sums)
+        compiled.settle(*weights, columns, pairs, sums)
         return np.asarray(sums)[:, : self.shares.shape[1]]

@@ -188,8 +188,9 @@ def _compiled(lanes: int) -> SimpleNamespace:
     def pair_up(
         theta: FloatRowsOut,
         image: FloatRows,
-        follow: FloatRows,
         scales: FloatRows,
+        mass: FloatRows,
+        damping: Floats,
         columns: Ints,
         moves: bool,
         pairs: FloatRowsOut,
@@ -199,22 +200,18 @@ def _compiled(lanes: int) -> SimpleNamespace:
         for index in range(len(theta)):
             for output in range(0, outputs, lanes):
                 here, there = index * outputs + output, 2 * (columns[index] * outputs + output)
-                weight, scale, share = (
-                    load(theta, here, zero),
-                    load(scales, here, zero),
-                    load(follow, here, zero),
-                )
+                weight, scale = load(theta, here, zero), load(scales, here, zero)
+                inertia = load(damping, output, zero) * scale * scale * mass[index, 0] + 1
                 if moves:
-                    weight = weight + share * (load(image, here, zero) - weight)
+                    weight = weight + (load(image, here, zero) - weight) / inertia
                     store(theta, here, weight)
                 store(pairs, there, scale * weight)
-                store(pairs, there + lanes, scale * scale * share)
+                store(pairs, there + lanes, scale * scale / inertia)
 
     @kernel
     def settle(
         theta: FloatRowsOut,
         image: FloatRowsOut,
-        follow: FloatRows,
         scales: FloatRows,
         columns: Ints,
         pairs: FloatRows,
@@ -226,9 +223,9 @@ def _compiled(lanes: int) -> SimpleNamespace:
             for output in range(0, outputs, lanes):
                 here, there = index * outputs + output, 2 * (columns[index] * outputs + output)
                 weight, scale = load(theta, here, zero), load(scales, here, zero)
-                # This divides by the scale, but gives zero where the scale is zero.
-                change = (load(pairs, there, zero) - scale * weight) * scale / (scale * scale + 1e-30)
-                weight, target = weight + change, load(image, here, zero) + change / load(follow, here, zero)
+                moved = (load(pairs, there, zero) - scale * weight) * scale  # zero where the scale is
+                weight = weight + moved / (scale * scale + 1e-30)
+                target = load(image, here, zero) + moved / (load(pairs, there + lanes, zero) + 1e-30)
                 store(theta, here, weight)
                 store(image, here, target)
                 for place, each in ((SQUARE, weight), (DISTANCE, weight - target)):
