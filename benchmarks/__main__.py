@@ -133,7 +133,7 @@ def parse() -> argparse.Namespace:
     add(
         "--nltk",
         type=Path,
-        help="holds NLTK's zips: WordNet, the tagger, movie_reviews, vader_lexicon; default: DATA/../nltk",
+        help="holds NLTK's zips: WordNet, the tagger, movie_reviews; default: DATA/../nltk",
     )
     add("--only", nargs="+", choices=names, metavar="SUITE_OR_CELL", help="default: all suites but few_shot")
     add("--repeats", type=int, default=1, help=f"the median is shown; a peer over {SLOW} s runs once")
@@ -170,9 +170,7 @@ def report(bench: Bench, only: list[str], tweets: str, commands: bool) -> Iterat
     for name, when_quick in SCRIPTS.items():
         if name in only:
             yield f"## {name}\n"
-            own = {"sweep": ["--repeats", bench.repeats], "sentiment": ["--nltk", bench.folders.nltk]}.get(
-                name, []
-            )
+            own = {"sweep": ["--repeats", bench.repeats]}.get(name, [])
             yield bench.script(name, "--data", bench.folders.data, *own, *(when_quick if bench.quick else []))
 
 

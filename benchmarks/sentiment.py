@@ -19,6 +19,7 @@ from sklearn.metrics import f1_score
 from benchmarks.corpora import POLARITY, columns, records, sentences, tweets
 from benchmarks.measuring import table, verdict
 from moodbag import Classifier
+from moodbag.scoring.vader import NEUTRAL, Vader
 
 LABELS = np.array(["negative", "neutral", "positive"])
 STARS = {"1": "negative", "2": "negative", "4": "positive", "5": "positive"}
@@ -67,16 +68,12 @@ def labelled_sets(data: Path) -> Sets:
     return {name: tuple(np.array(part, object) for part in columns(each)) for name, each in found.items()}
 
 
-def vader(nltk_folder: Path) -> Scorer:
-    import nltk
-    from nltk.sentiment.vader import SentimentIntensityAnalyzer
-
-    nltk.data.path.append(str(nltk_folder))
-    analyzer = SentimentIntensityAnalyzer("vader_lexicon.zip/vader_lexicon/vader_lexicon.txt")
+def vader() -> Scorer:
+    analyzer = Vader()
 
     def score(texts: list[str]) -> np.ndarray:
-        compound = np.array([analyzer.polarity_scores(text)["compound"] for text in texts])
-        return np.column_stack([-compound, np.full(len(texts), 0.05), compound])
+        compound = analyzer.compound(texts)
+        return np.column_stack([-compound, np.full(len(texts), NEUTRAL), compound])
 
     return score
 
@@ -154,14 +151,13 @@ def main() -> None:
     parts = ["accuracy", "speed", "identity", "init"]
     add = parser.add_argument
     add("--data", type=Path, required=True, help="holds app_reviews/, editorials/, sentiment140/, tweeteval/")
-    add("--nltk", type=Path, help="holds vader_lexicon.zip; default: DATA/../nltk")
     add("--models", nargs="+", default=["sentiment"], help="sentiment-contextual needs its download")
     add("--only", nargs="+", choices=parts, default=parts)
     add("--draws", type=int, default=5, help="of the labelled rows, for init")
     options = parser.parse_args()
     sets = labelled_sets(options.data)
     models = {name: Classifier.load(name).predict_proba for name in ["sentiment", *options.models]}
-    scorers = {"VADER": vader(options.nltk or options.data.resolve().parent / "nltk"), **models}
+    scorers = {"VADER": vader(), **models}
     tables = {
         "accuracy": lambda: accuracy(sets, scorers),
         "speed": lambda: speed(columns(tweets(options.data, "train"))[0], scorers),

@@ -185,3 +185,21 @@ def test_a_run_without_validation_rows_ranks_last(findings, capsys, lacking, ord
     assert ("Best on validation" in summary.page()) == (len(lacking) == 1)
     show_sweep(summary)
     assert f"{100 * runs[0].figures['test/macro_f1']:.1f}" in capsys.readouterr().out
+
+
+def test_a_seed_that_failed_leaves_the_others_paired(findings, capsys):
+    def job(model, noise, seed):
+        return Job({"model": model, "seed": str(seed)}, "", Result.of(findings(noise=noise, seed=seed)))
+
+    jobs = [job("a", 1, seed) for seed in range(3)] + [job("b", 5, seed) for seed in (2, 0)]
+    table = (summary := Summary([*jobs, Job({"model": "b", "seed": "1"}, error="?")], "macro_f1", "")).table()
+    figures = table["test/macro_f1"]
+    assert table["difference_from_best"][3] == pytest.approx(figures[3:5].mean() - figures[[0, 2]].mean())
+    show_sweep(summary)
+    assert "failed (seed 1)" in capsys.readouterr().out
+
+
+def test_a_collapse_is_told_once_for_all_seeds(findings):
+    result = replace(Result.of(findings()), collapse="It has collapsed, to 97%.")
+    jobs = [Job({"model": model, "seed": seed}, "", result) for model in "ab" for seed in "01"]
+    assert Summary(jobs, "macro_f1", "").warnings == ["model=a, model=b: It has collapsed, to 97%."]

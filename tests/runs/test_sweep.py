@@ -102,3 +102,29 @@ def test_parallel_jobs_give_the_same_figures(shell):
     assert parallel["run"].equals(serial["run"])
     assert parallel["test/macro_f1"][:2].to_list() == pytest.approx(serial["test/macro_f1"][:2].to_list())
     assert sorted(path.name for path in Path().iterdir()) == ["en parallèle", "posts.csv", "serial"]
+
+
+def test_seeds_are_repeats_of_a_setting(shell):
+    shown = shell.train("-m", "cv=3", "seed=0,1", "model=majority,nb", "logger=none", "out=sweep").out
+    table = pl.read_csv("sweep/summary.csv")
+    assert table.select("rank", "model", "seed").rows() == [
+        (1, "nb", 0),
+        (1, "nb", 1),
+        (2, "majority", 0),
+        (2, "majority", 1),
+    ]
+    figures = table["test/accuracy"][:2]
+    assert table.select("test/accuracy_mean", "test/accuracy_sd").row(1) == pytest.approx(
+        (figures.mean(), figures.std())
+    )
+    assert table["p_value"].null_count() == 2 and table["p_value"][3] < 0.01
+    *_, first, last, _, _ = shown.splitlines()  # then a blank line and the page's path
+    assert f"{100 * figures.mean():.1f} ±{100 * figures.std():.1f}" in first and "majority" in last
+    assert shown.count("out of fold") == 1 and "collapsed" not in shown
+    assert "<b>model=nb</b>" in Path("sweep/summary.html").read_text("utf-8")
+
+
+def test_no_best_is_named_across_tasks(shell):
+    shown = shell.train("-m", "task=max_label,presence", "out=sweep").out
+    assert pl.read_csv("sweep/summary.csv").select("ranking", "rank").rows() == [(1, 1), (2, 1)]
+    assert "ranked apart" in shown and "Best" not in Path("sweep/summary.html").read_text("utf-8")

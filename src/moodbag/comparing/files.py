@@ -19,14 +19,12 @@ from moodbag.evaluation.diagnostics import listed
 from moodbag.io.batches import Flags, named_chunks
 from moodbag.io.fields import Fields, find
 from moodbag.io.files import Layout
+from moodbag.io.header import fold
 from moodbag.io.hints import Options, Spelling, as_flag
 from moodbag.io.profiles import shortened
 
-# `label` comes last: beside a prediction, as in the output of `moodbag predict`, it holds the truth.
-ANSWER_COLUMNS = (
-    *("predicted_label", "predicted_labels", "moodbag_predicted", "predicted", "prediction", "pred"),
-    *("label", "labels"),
-)
+# Beside one of these, `label` holds the truth, as in the output of `moodbag predict` and in predictions.csv.
+PREDICTED = ("predicted_label", "predicted_labels", "moodbag_predicted", "predicted", "prediction", "pred")
 UNANSWERED = "which {} does not answer"
 
 Read = TypeVar("Read")
@@ -58,7 +56,7 @@ class PredictionFile:
 
     def __init__(self, path: Path, flags: Options, like: Source | None) -> None:
         self.path, self.separator = path, flags.get("label_separator") or ","
-        self.names = [flags["predicted"], *ANSWER_COLUMNS] if "predicted" in flags else ANSWER_COLUMNS
+        self.names = [flags["predicted"], *PREDICTED] if "predicted" in flags else PREDICTED
         given = {field.name: flags[field.name] for field in fields(Fields) if field.name in flags}
         texts = [given.get("text", "text"), "text", *([like.for_part("test").text] if like else [])]
         self.table = _first_to_work([given | {"text": text} for text in texts], self._read)
@@ -66,7 +64,9 @@ class PredictionFile:
     def _read(self, options: Options) -> pl.DataFrame:
         flags, parts = Flags(**options), []
         for chunk, holder in named_chunks(self.path, flags):
-            found = (find(chunk, name, holder)[0] for name in self.names)
+            # Of `label` and `labels`, the answers are those that were added later.
+            plain = [name for name in reversed(chunk.frame.columns) if fold(name) in ("label", "labels")]
+            found = (find(chunk, name, holder)[0] for name in (*self.names, *plain))
             if (answers := next((cells for cells in found if cells is not None), None)) is None:
                 raise MoodbagError(
                     f'{holder} has no column "label". It has: {shortened(", ".join(chunk.frame.columns), 200)}. '
