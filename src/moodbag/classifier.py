@@ -187,7 +187,8 @@ class Classifier(Estimator):
         which = (
             f"{len(top)} of {len(self.classes_):,} labels" if len(top) < len(self.classes_) else "each label"
         )
-        return notebook.model(repr(self), top, f"What raises the score most, for {which}.")
+        title = repr(self) if "params" in self._api else type(self).__name__  # a run's model stores none
+        return notebook.model(title, top, f"What raises the score most, for {which}.")
 
     def save(self, path: str | os.PathLike[str]) -> None:
         self._check_fitted()

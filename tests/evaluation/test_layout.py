@@ -2,9 +2,12 @@
 
 from dataclasses import replace
 
+import numpy as np
+import polars as pl
 import pytest
 
 from moodbag.evaluation.diagnostics import confusion
+from moodbag.evaluation.effects import effects_table
 from moodbag.reports.jobs import Job, Result
 from moodbag.reports.report import report
 from moodbag.reports.summary import Summary
@@ -75,3 +78,19 @@ def test_nothing_in_a_summary_is_clipped_and_the_verdict_comes_first(page, clipp
     assert verdict.bounding_box()["y"] < page.viewport_size["height"] / 2
     link, difference, p = (page.locator("#ranking tbody tr").nth(1).locator("> *").nth(i) for i in range(3))
     assert link.locator("a").is_visible() and difference.inner_text()[0] == "-" and p.inner_text() == "<0.001"
+
+
+@pytest.mark.parametrize("name", ["short", "long", "unbroken"])
+def test_effects_and_subgroups_are_not_clipped(page, clipped, findings, name):
+    run, name = findings(5, name=""), NAMES[name]  # the labels are numbers, which adds a column
+    by = pl.Series(name, [name, "b", None, "c" * 200] * 50)
+    test = replace(run.test, corpus=replace(run.test.corpus, by=by))
+    terms = pl.DataFrame(
+        {"name": [name, "empath:medical_emergency", "語" * 14], "kind": "word", "documents": 20}
+    )
+    values = np.linspace(-90, 120, 15).reshape(3, 5)
+    effects = effects_table(terms, test.corpus.labels, values, abs(values) / 3, 0 * values, 39)
+    page.set_content(report(replace(run, scored=run.scored | {"test": test}, effects=effects)))
+    assert clipped(page) == []
+    assert page.locator(".forest circle").count() == 15 and page.locator("#by tbody tr").count() == 4
+    assert page.locator(".forest text").evaluate_all("texts => texts.every(text => text.getBBox().x >= 0)")

@@ -177,3 +177,18 @@ def test_a_loaded_model_lists_its_features_without_torch():
         "assert len(model.top_features('negative', 3)) == 3 and 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_on_many_rows_the_interval_is_that_of_logistic_regression(shell):
+    """The refits start within a thousandth of their optimum here, and must still move all the way."""
+    random, words = np.random.default_rng(0), np.array(NOISE[:24])
+    has = random.random((20_000, 24)) < 0.4
+    chances = 1 / (1 + np.exp(-(has - 0.4) @ random.normal(0, 0.3, 24)))
+    labels = np.where(random.random(len(has)) < chances, "yes", "no")
+    pl.DataFrame({"text": [" ".join(words[row]) for row in has], "label": labels}).write_csv("posts.csv")
+    Path("test.csv").write_text("text,label\na,yes\nb,no\n")
+    effects = effects_of(shell, "model=maxent", "model.c=1", "data.test=test.csv").filter(label="yes")
+    design = np.column_stack([has, np.ones(len(has))])
+    errors = np.sqrt(np.diag(np.linalg.inv(design.T * (chances * (1 - chances)) @ design)))[:-1]
+    t = 2.093  # with 19 degrees of freedom
+    assert (effects["high"] - effects["low"]).mean() == pytest.approx(2 * t * errors.mean(), rel=0.1)

@@ -5,7 +5,7 @@ The model is fitted again on random subsamples, each without d of the n units of
     standard error = sqrt((n - d) / d) * the standard deviation of an effect over the subsamples.
 
 A bootstrap would draw most rows again, and a model with more weights than rows has already fitted those. Its
-intervals came out a quarter too narrow, and gave one random word in six an effect.
+intervals came out 30% too narrow, and gave one random word in six an effect.
 """
 
 from collections.abc import Iterable, Iterator, Sequence

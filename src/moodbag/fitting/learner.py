@@ -151,12 +151,7 @@ class Learner:
         return [self._module(fold.train, fold.held) for fold in self.data.folds]
 
     def _module(self, train: BagDataset, held: BagDataset | None) -> BagModule:
-        module = replace(self.model)
-        if isinstance(module, LinearModule):
-            module.solver = module.solver or self.recipe.solver
-            module.base_weights = self.recipe.base_weights(train.corpus.labels)
-        module.attach(train, held)
-        return module.to(self.data.device)
+        return self.recipe.module_for(self.model, train, held).to(self.data.device)
 
     def _metric(self, trial: Trial) -> float:
         """With the offsets that the model would get, since they change which c is best."""

@@ -19,7 +19,7 @@ from moodbag.fitting.polarities import mixtures, placed
 from moodbag.fitting.trainer import TrainerConfig, build_callbacks
 from moodbag.models.blend import Blend
 from moodbag.models.model import Model
-from moodbag.nn.linear import LinearModule
+from moodbag.nn import BagDataset, BagModule, LinearModule
 from moodbag.parts import build
 from moodbag.preparing.cache import check_limit
 from moodbag.preparing.fit_cache import digest
@@ -75,6 +75,15 @@ class Recipe:
             )
         featurizer = Continued.of(base.scorer.featurizer, digest((base.scorer.weights,)).hex())
         return replace(self, model=model, featurizer=featurizer, selection=None, base=base)
+
+    def module_for(self, model: BagModule, train: BagDataset, held: BagDataset | None = None) -> BagModule:
+        """A copy of the model, ready to solve on these rows with this recipe's solver and base."""
+        module = replace(model)
+        if isinstance(module, LinearModule):
+            module.solver = module.solver or self.solver
+            module.base_weights = self.base_weights(train.corpus.labels)
+        module.attach(train, held)
+        return module
 
     def base_weights(self, labels: tuple[str, ...]) -> np.ndarray | None:
         """The saved model's weights for these labels, without its offsets; zero for a label that it lacks."""

@@ -17,10 +17,11 @@ from moodbag.fitting.trainer import TrainerConfig
 from moodbag.matrices.matrix import Matrix
 from moodbag.nn import BagDataset, BagModule, LinearModule, TextDataModule
 from moodbag.preparing.fit_cache import FitCache
-from moodbag.solvers.settings import SolveRole
+from moodbag.solvers.settings import Exact, SolveRole
 from moodbag.solvers.solver import Solution
 
 SHUFFLES = 10
+TOLERANCE = 1e-4  # A refit starts near its optimum. At a fit's usual tolerance it may move too little.
 
 
 @dataclass(eq=False)
@@ -67,18 +68,12 @@ class Refitter:
         return [self._fit(member, self.corpus).solution for member in self.members]
 
     def _fit(self, member: Member, rows: Corpus, start: Solution | None = None) -> BagModule:
-        module, dataset = (
-            replace(member.model),
-            BagDataset(rows, self.recipe.task, self.featurizer, self._matrix),
-        )
+        dataset = BagDataset(rows, self.recipe.task, self.featurizer, self._matrix)
+        module = self.recipe.module_for(member.model, dataset).to(self._matrix.device)
         if isinstance(module, LinearModule) and member.c is not None:
-            module.solver = module.solver or self.recipe.solver
-            module.base_weights = self.recipe.base_weights(rows.labels)
+            module.solver = Exact(tolerance=TOLERANCE)
             module.set_c(member.c)
-        module.attach(dataset, None)
-        module.to(self._matrix.device).role = SolveRole(
-            start, tuning=start is not None, seed=self.recipe.seed
-        )
+        module.role = SolveRole(start, seed=self.recipe.seed)
         with own_threads():
             self._runner.fit(module, TextDataModule.of(dataset), None, None)
         return module

@@ -16,7 +16,7 @@ def framed(*parts: str) -> str:
 def shaded(text: str, strength: float, hint: str = "") -> str:
     """Blue for a strength up to 1, and orange down to -1."""
     colour = f"rgba({BLUE if strength > 0 else ORANGE},{0.6 * abs(strength):.2f})"
-    style = f"background:{colour};border-radius:3px;padding:1px 2px"
+    style = f"background:{colour};border-radius:3px;padding:1px"
     return f'<span style="{style}" title="{escape(hint)}">{escape(text)}</span>'
 
 
@@ -32,7 +32,7 @@ def model(title: str, top: dict[str, list[TopFeature]], caption: str) -> str:
 
     def shown(feature: TopFeature) -> str:
         hint = f"{feature.effect:+.2f}, in {feature.documents:,} texts"
-        return f" <bdi>{shaded(feature.name, feature.effect / largest, hint)}</bdi>"
+        return f"  <bdi>{shaded(feature.name, 0.25 + 0.75 * feature.effect / largest, hint)}</bdi>"
 
-    lines = (line(f"<b>{escape(label)}</b> ", *map(shown, features)) for label, features in top.items())
+    lines = (line(f"<b>{escape(label)}</b>", *map(shown, features)) for label, features in top.items())
     return framed(line(f"<b>{escape(title)}</b>"), *lines, line(escape(caption), small=True))
