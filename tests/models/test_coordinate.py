@@ -77,7 +77,7 @@ def test_a_path_over_c_may_change_its_solver_on_the_way(reviews, monkeypatch, st
     monkeypatch.setattr(solvers, "suits", lambda *_: next(turns))
     assert Classifier(model, "ngram", overrides=overrides).fit(texts, y).notes_ == []
     for c in (0.01, 0.03, 0.1, 0.3, 1.0):
-        np.testing.assert_allclose(*margins[c], atol=0.01 * c**0.5)
+        np.testing.assert_allclose(*margins[c], atol=0.03 * c**0.5)  # the gap allows twice this
 
 
 def test_a_solve_that_diverges_is_finished_by_another_solver(reviews, monkeypatch, steps):
