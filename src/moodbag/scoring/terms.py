@@ -8,6 +8,7 @@ categories. A pair is scored as a word is. Any other feature, such as `NOT_good`
 So each term is one bag of features, which serves any table of weights for those features.
 """
 
+import weakref
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -46,6 +47,9 @@ class Terms:
         return contrasted(self.bags.times(weights[:-1]), exclusive)
 
 
+_KNOWN: dict[int, Terms] = {}  # for each living featurizer, which the models of a sweep share
+
+
 def contrasted(weights: np.ndarray, exclusive: bool) -> np.ndarray:
     """Between two exclusive classes, a score is the lead of one over the other."""
     return weights - weights[:, ::-1] if exclusive and weights.shape[1] == 2 else weights
@@ -70,11 +74,14 @@ def terms_of_texts(featurizer: Featurizer, tokens: Tokens) -> Terms:
 
 def terms_of_model(featurizer: Featurizer) -> Terms:
     """The common terms whose training texts the featurizer has counted: all but those of its nested blocks."""
-    parts, first, least = list[Terms](), 0, _least_documents(featurizer.documents_)
-    for block in featurizer.columns:
-        if isinstance(block, CountedBlock | DenseBlock):
-            parts += _of_block(featurizer, block, slice(first, first := first + block.width), least)
-    return _joined(parts, featurizer)
+    if (key := id(featurizer)) not in _KNOWN:
+        parts, first, least = list[Terms](), 0, _least_documents(featurizer.documents_)
+        for block in featurizer.columns:
+            if isinstance(block, CountedBlock | DenseBlock):
+                parts += _of_block(featurizer, block, slice(first, first := first + block.width), least)
+        _KNOWN[key] = _joined(parts, featurizer)
+        weakref.finalize(featurizer, _KNOWN.pop, key, None)
+    return _KNOWN[key]
 
 
 def _least_documents(documents: np.ndarray) -> int:
