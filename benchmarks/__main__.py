@@ -3,25 +3,33 @@
 Every side runs in a fresh process with no cached features, and starts from a list of raw strings after its imports.
 Memory is the fit's peak above that point; in the suite `process` and with --commands, time and memory are the whole
 process's. "Speed" is the fastest peer's time over moodbag's. Accuracy is on test rows; with several labels a text,
-it is the mean over the labels. Cells that share a side share its measurement.
+it is the mean over the labels. Cells that share a side share its measurement. With --repeats the sides take turns;
+a figure is then the median, and brackets hold the least and the most of the turns.
 """
 
 import argparse
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from itertools import cycle
 from pathlib import Path
+from statistics import median
 
 from benchmarks.cells import SIZES, SUITES, WIDE_SUITES, Cell, resized, through_commands
 from benchmarks.corpora import Folders, shrink, tenfold_folder
 from benchmarks.measuring import measure, table
-from benchmarks.sides import Figures, Side
+from benchmarks.sides import SCORES, Figures, Side
 
 SLOW = 30  # seconds, beyond which a peer is measured only once
 SCRIPTS = {
+    "predicting": [],
+    "compression": ["--sets", "tweets"],
+    "classes": ["--classes", "50", "--rows", "1000"],
+    "long_texts": ["--megabytes", "0.01", "--kinds", "words"],
+    "effects": [],
+    "comparisons": ["--sweeps", "10", "--designs", "0"],
     "command_line": ["--lines", "40000"],
     "sweep": [],
     "out_of_core": [],
@@ -30,9 +38,9 @@ SCRIPTS = {
     "serving": ["--seconds", "1"],
     "encoders": ["--rows", "250", "--test-rows", "100"],
     "few_shot": ["--steps", "5", "--test-rows", "100"],
-}  # when quick
+}  # with their arguments when quick
 USUAL = [name for name in (*SUITES, *SCRIPTS) if name != "few_shot"]  # SetFit alone takes half an hour
-HEAD = ["cell", "data", "side", "rows", "time", "peak MB", "accuracy, %", "speed", "target", "result"]
+HEAD = ["cell", "data", "side", "rows", "time", "peak MB", "accuracy, %", "macro F1, %", "speed"]
 
 
 class Bench:
@@ -51,6 +59,11 @@ class Bench:
             yield growth.read_text("utf-8")
         yield table(HEAD, [row for cell in cells for row in self.rows(cell)], left=3)
 
+    def arguments(self, script: str) -> list[object]:
+        data = [] if script == "comparisons" else ["--data", self.folders.data]  # it simulates its own
+        repeats = ["--repeats", self.repeats] if script in ("sweep", "predicting") else []
+        return [*data, *repeats, *(SCRIPTS[script] if self.quick else [])]
+
     def script(self, name: str, *arguments: object) -> str:
         with tempfile.TemporaryDirectory() as scratch:
             out, verdict = Path(scratch, "out"), ""
@@ -66,17 +79,14 @@ class Bench:
         for turn in range(self.repeats):
             for side in sides:
                 self.run(side, turn, is_peer=side is not cell.ours)
-        ours, *peers = found = [median(self.runs[repr(side)]) for side in sides]
-        speed, result = "", "**failed**"
-        if None not in found:
-            fastest = min(peers, key=lambda figures: figures[cell.phase])
-            speed = f"{fastest[cell.phase] / ours[cell.phase]:.2f}x"
-            result = cell.target.judge(cell.phase, ours, fastest) if cell.target else ""
+        found = [self.runs[repr(side)] for side in sides]
         rows = [
-            ["", side.corpus, side.name, *shown(figures, cell.phase), "", "", ""]
-            for side, figures in zip(sides, found, strict=True)
+            ["", side.corpus, side.name, *shown(runs, cell.phase), ""]
+            for side, runs in zip(sides, found, strict=True)
         ]
-        rows[0][0], rows[0][-3:] = cell.name, [speed, str(cell.target or ""), result]
+        rows[0][0] = cell.name
+        if not any(None in runs for runs in found):
+            rows[0][-1] = speed(*([run[cell.phase] for run in runs] for runs in found))
         return rows
 
     def run(self, side: Side, turn: int, is_peer: bool) -> None:
@@ -90,22 +100,30 @@ class Bench:
             self.failed = True
 
 
-def median(runs: list[Figures | None]) -> Figures | None:
+def speed(ours: list[float], *peers: list[float]) -> str:
+    """The ratio of the medians, and the range of the ratios turn by turn. A slow peer has only one turn."""
+    fastest = min(peers, key=median)
+    ratios = [theirs / mine for mine, theirs in zip(ours, cycle(fastest))]
+    return f"{median(fastest) / median(ours):.2f}x" + spread(ratios, ".2f")
+
+
+def spread(values: list[float], form: str) -> str:
+    return f" ({min(values):{form}} to {max(values):{form}})" if len(values) > 1 else ""
+
+
+def shown(runs: list[Figures | None], phase: str) -> list[str]:
+    """The columns from "rows" to "macro F1"."""
     if None in runs:
-        return None
-    return {key: statistics.median(run[key] for run in runs) for key in runs[0] if runs[0][key] is not None}
-
-
-def shown(figures: Figures | None, phase: str) -> list[str]:
-    if figures is None:
-        return ["", "failed", "", ""]
+        return ["", "**failed**", "", "", ""]
+    figures = {key: median(run[key] for run in runs) for key in runs[0] if runs[0][key] is not None}
     rows = {"predict": figures.get("test rows"), "one": 1}.get(phase, figures.get("rows"))
-    seconds, accuracy = figures[phase], figures.get("test/accuracy")
+    scale, form, unit = (1, ".2f", "s") if figures[phase] >= 0.9995 else (1000, ".4g", "ms")
+    times = [float(f"{scale * run[phase]:.3g}") if unit == "ms" else run[phase] for run in runs]
     return [
         f"{rows:,.0f}" if rows else "",
-        f"{seconds:.2f} s" if seconds >= 0.9995 else f"{1000 * seconds:.3g} ms",
+        f"{median(times):{form}} {unit}" + spread(times, form),
         f"{figures['memory']:,.0f}" if phase == "fit" else "",
-        "" if accuracy is None else f"{100 * accuracy:.2f}",
+        *(f"{100 * figures[key]:.2f}" if key in figures else "" for key in SCORES),
     ]
 
 
@@ -147,7 +165,7 @@ def parse() -> argparse.Namespace:
     add(
         "--quick",
         action="store_true",
-        help="a twentieth of the rows: a check of the harness, not of the targets",
+        help="a twentieth of the rows: a check of the harness, not of the speed",
     )
     options = parser.parse_args()
     if not options.data.is_dir():
@@ -159,7 +177,7 @@ def parse() -> argparse.Namespace:
 
 def report(bench: Bench, only: list[str], tweets: str, commands: bool) -> Iterator[str]:
     if bench.quick:
-        yield "A quick run on a twentieth of the rows. The targets are set for all of them.\n"
+        yield "A quick run on a twentieth of the rows. Its figures only show that the harness works.\n"
     for name, cells in SUITES.items():
         if chosen := [cell for cell in cells if name in only or cell.name in only]:
             chosen = [resized(cell, SIZES[tweets]) for cell in chosen]
@@ -167,11 +185,10 @@ def report(bench: Bench, only: list[str], tweets: str, commands: bool) -> Iterat
                 chosen = [each for cell in chosen for each in through_commands(cell)]
             yield f"## {name}\n"
             yield from bench.suite(name, chosen)
-    for name, when_quick in SCRIPTS.items():
+    for name in SCRIPTS:
         if name in only:
             yield f"## {name}\n"
-            own = {"sweep": ["--repeats", bench.repeats]}.get(name, [])
-            yield bench.script(name, "--data", bench.folders.data, *own, *(when_quick if bench.quick else []))
+            yield bench.script(name, *bench.arguments(name))
 
 
 def main() -> None:

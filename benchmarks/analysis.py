@@ -17,11 +17,10 @@ from itertools import cycle, islice
 from pathlib import Path
 
 from benchmarks.corpora import tweets
-from benchmarks.measuring import MOODBAG, measure, table, verdict
+from benchmarks.measuring import MOODBAG, measure, table
 
 LABELS = 200
 STARS = {"1": "negative", "2": "negative", "3": "neutral", "4": "positive", "5": "positive"}
-COVERAGE, WORTH, TIMES, MEGABYTES = 0.93, 1.5, 2, 2000  # the targets
 
 
 def intervals(run: str, data: Path, draws: int) -> None:
@@ -54,12 +53,11 @@ def intervals(run: str, data: Path, draws: int) -> None:
             )
             # The labels whose usual interval, p ± 1.96 sqrt(p (1 - p) / n), would be as wide.
             worth = true * (1 - true) * (2 * 1.96 / width) ** 2 / (LABELS * member.mean())
-            is_judged = len(names) == 1 and label != "neutral"
+            is_polar = len(names) == 1 and label != "neutral"
             figures = [
                 f"{100 * x:.1f}" for x in (true, answered.decided[member, column].mean(), coverage, width)
             ]
-            result = verdict(coverage=coverage < COVERAGE, width=is_judged and worth < WORTH)
-            rows.append([names[group], label, *figures, f"{worth:.2f}x" if is_judged else "", result])
+            rows.append([names[group], label, *figures, f"{worth:.2f}x" if is_polar else ""])
     head = [
         f"{draws:,} samples of {LABELS}",
         "label",
@@ -68,7 +66,7 @@ def intervals(run: str, data: Path, draws: int) -> None:
         "coverage, %",
         "width, points",
     ]
-    print(table([*head, "worth in labels", f"{COVERAGE:.0%}, {WORTH}x"], rows, left=2), flush=True)
+    print(table([*head, "worth in labels"], rows, left=2), flush=True)
 
 
 def speed(run: str, data: Path, count: int, repeats: int, folder: Path) -> None:
@@ -97,15 +95,8 @@ def speed(run: str, data: Path, count: int, repeats: int, folder: Path) -> None:
     rows = []
     for name, (seconds, megabytes) in zip(commands, medians, strict=True):
         times = seconds / medians[0][0]
-        result = verdict(time=times > TIMES, memory=megabytes > MEGABYTES) if rows else ""
-        rows.append([name, f"{seconds:.2f}", f"{times:.2f}x", f"{megabytes:,.0f}", result])
-    head = [
-        f"{count:,} posts, whole process",
-        "seconds",
-        "of `predict`",
-        "peak MB",
-        f"{TIMES}x, {MEGABYTES:,} MB",
-    ]
+        rows.append([name, f"{seconds:.2f}", f"{times:.2f}x", f"{megabytes:,.0f}"])
+    head = [f"{count:,} posts, whole process", "seconds", "of `predict`", "peak MB"]
     print(table(head, rows), flush=True)
 
 

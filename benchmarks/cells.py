@@ -1,37 +1,9 @@
-"""What is compared with what, and the target of each comparison."""
+"""What is compared with what."""
 
 from dataclasses import dataclass, replace
 from typing import Any
 
-from benchmarks.measuring import verdict
-from benchmarks.sides import Commands, Figures, InProcess, Side, WholeProcess
-
-
-@dataclass(frozen=True)
-class Target:
-    """Against the fastest peer: at most 1 / speed of its time, plus `grace` seconds."""
-
-    speed: float
-    grace: float = 0.0
-    points: float | None = None  # of accuracy that may be lost
-    memory: float | None = None  # the share of the peer's peak that may be used
-
-    def judge(self, phase: str, ours: Figures, peer: Figures) -> str:
-        return verdict(
-            time=ours[phase] > peer[phase] / self.speed + self.grace,
-            accuracy=self.points is not None
-            and round(100 * (peer["test/accuracy"] - ours["test/accuracy"]), 6) > self.points,
-            memory=self.memory is not None and ours["memory"] > self.memory * peer["memory"],
-        )
-
-    def __str__(self) -> str:
-        time = f"{self.speed:g}x" if self.speed >= 1 else f"within {1 / self.speed:g}x the time"
-        parts = [time + (f" + {self.grace:g} s" if self.grace else "")]
-        if self.points is not None:
-            parts.append(f"accuracy within {self.points:g}" if self.points else "accuracy no lower")
-        if self.memory is not None:
-            parts.append("memory no higher" if self.memory == 1 else f"{self.memory:.0%} of the memory")
-        return ", ".join(parts)
+from benchmarks.sides import Commands, InProcess, Side, WholeProcess
 
 
 @dataclass(frozen=True)
@@ -39,10 +11,8 @@ class Cell:
     name: str
     ours: Side
     peers: list[Side]
-    target: Target | None = None
-    phase: str = (
-        "fit"  # or predict (test rows), predict all (training rows), one (text) or solve (no featurising)
-    )
+    # Or predict (test rows), predict all (training rows), one (text) or solve (no featurising).
+    phase: str = "fit"
 
 
 # Each peer's fastest setting within 0.2 points of its usual accuracy, on a random tenth of the training tweets
@@ -82,9 +52,9 @@ def online(corpus: str) -> list[Side]:
     return [fasttext(corpus), InProcess("Vowpal Wabbit", corpus, {"options": VOWPAL[corpus]})]
 
 
-def alike(name: str, corpus: str, model: str, features: str, target: Target | None, **options: Any) -> Cell:
+def alike(name: str, corpus: str, model: str, features: str, **options: Any) -> Cell:
     """The same features and kind of model on both sides. Each side's SVM has its own default loss."""
-    return Cell(name, ours(corpus, model, features, **options), [usual(corpus, model, features)], target)
+    return Cell(name, ours(corpus, model, features, **options), [usual(corpus, model, features)])
 
 
 def beside_the_cpu(name: str, cpu: InProcess) -> Cell:
@@ -98,17 +68,17 @@ def through_commands(cell: Cell) -> list[Cell]:
     """The cell's training as whole processes, and its prediction."""
     ours, *peers = (Commands(**vars(side)) for side in (cell.ours, *cell.peers))
     return [
-        Cell(f"train-{cell.name}", ours, peers, cell.target),
-        Cell(f"predict-{cell.name}", ours, peers, cell.target and WIDE, "predict all"),
+        Cell(f"train-{cell.name}", ours, peers),
+        Cell(f"predict-{cell.name}", ours, peers, "predict all"),
     ]
 
 
 def resized(cell: Cell, corpus: str) -> Cell:
-    """On another number of tweets, if it ran on the usual one. Below 40,000 rows there is no target."""
+    """On another number of tweets, if it ran on the usual one."""
     if cell.ours.corpus != "tweets/4":
         return cell
     ours, *peers = (replace(side, corpus=corpus) for side in (cell.ours, *cell.peers))
-    return replace(cell, ours=ours, peers=peers, target=None if corpus == "tweets/33" else cell.target)
+    return replace(cell, ours=ours, peers=peers)
 
 
 def train_py(corpus: str, arguments: str) -> WholeProcess:
@@ -119,72 +89,71 @@ LIBRARIES = (
     "import torch, lightning, torchmetrics, torch.utils.tensorboard, hydra, polars, pyarrow, symspellpy"
 )
 SQUARED = {"model.squared": True}  # the peer's loss
-CORE, ONLINE, WIDE = Target(4, points=0.2, memory=1), Target(2, points=0), Target(3)
 FEATURES = ["bow", "synset", "lexicon", "synset_lexicon_lda", "unigram", "bigram", "negate", "stem", "pos"]
 
 WIDE_SUITES = ("features", "models", "shapes")
 SIZES = {"5k": "tweets/33", "42k": "tweets/4", "169k": "tweets", "1.7M": "tenfold"}
 
 SUITES: dict[str, list[Cell]] = {
+    "default": [
+        Cell(f"default-{corpus}", tuned(corpus, "best", "rich"), [usual(corpus)])
+        for corpus in ("tweets", "reactions", "goemotions")
+    ],
     "core": [
-        *(alike(model, "tweets", model, "ngram", CORE) for model in ("svm", "nb", "maxent")),
-        Cell("predict", ours("tweets"), [usual("tweets")], Target(4), "predict"),
-        Cell("one-text", ours("tweets"), [usual("tweets")], Target(1), "one"),
+        *(alike(model, "tweets", model, "ngram") for model in ("svm", "nb", "maxent")),
+        Cell("predict", ours("tweets"), [usual("tweets")], "predict"),
+        Cell("one-text", ours("tweets"), [usual("tweets")], "one"),
         Cell("svm-tuned", tuned("tweets", "svm", "ngram"), [ours("tweets")]),
     ],
     "online": [
-        Cell("fit-online", ours("tweets"), online("tweets"), ONLINE),
-        Cell("predict-fasttext", ours("tweets"), [fasttext("tweets")], Target(5), "predict"),
-        Cell("predict-fasttext-large", ours("tweets"), [fasttext("tweets")], Target(5), "predict all"),
-        Cell("predict-online", ours("tweets"), online("tweets"), None, "predict"),
+        Cell("fit-online", ours("tweets"), online("tweets")),
+        Cell("predict-fasttext", ours("tweets"), [fasttext("tweets")], "predict"),
+        Cell("predict-fasttext-large", ours("tweets"), [fasttext("tweets")], "predict all"),
+        Cell("predict-online", ours("tweets"), online("tweets"), "predict"),
     ],
     "tenfold": [
-        Cell("fit-tenfold", ours("tenfold"), online("tenfold"), ONLINE),
-        Cell("scaling", ours("tenfold"), [ours("tweets")], Target(1 / 12)),
+        Cell("fit-tenfold", ours("tenfold"), online("tenfold")),
+        Cell("scaling", ours("tenfold"), [ours("tweets")]),
     ],
     "process": [
         Cell(
             "train-shipped",
             train_py("polarity", "model=svm features=synset_lexicon"),
             [WholeProcess("its libraries' imports", "", ("-c", LIBRARIES))],
-            Target(1 / 2, grace=5),
         ),
-        through_commands(alike("tenfold", "tenfold", "svm", "ngram", Target(4, memory=0.5)))[0],
+        through_commands(alike("tenfold", "tenfold", "svm", "ngram"))[0],
     ],
     "features": [
-        alike("synset_lexicon", "tweets/4", "svm", "synset_lexicon", Target(5)),
-        *(alike(features, "tweets/4", "svm", features, WIDE) for features in FEATURES),
+        alike("synset_lexicon", "tweets/4", "svm", "synset_lexicon"),
+        *(alike(features, "tweets/4", "svm", features) for features in FEATURES),
     ],
     "models": [
-        Cell("majority", ours("tweets/4", "majority"), [usual("tweets/4", "majority", "none")], WIDE),
-        alike("keyword", "tweets/4", "keyword", "unigram", WIDE),
-        alike("nbsvm", "tweets/4", "nbsvm", "unigram_bigram", WIDE),
-        alike("mixture", "tweets/4", "mixture", "unigram_bigram", WIDE, overrides={"model.weighted": False}),
-        alike("two_stage", "tweeteval", "two_stage", "ngram", WIDE),
-        alike("topic_votes-lda", "tweets/4", "topic_votes", "lda", WIDE),
+        Cell("majority", ours("tweets/4", "majority"), [usual("tweets/4", "majority", "none")]),
+        alike("keyword", "tweets/4", "keyword", "unigram"),
+        alike("nbsvm", "tweets/4", "nbsvm", "unigram_bigram"),
+        alike("mixture", "tweets/4", "mixture", "unigram_bigram", overrides={"model.weighted": False}),
+        alike("two_stage", "tweeteval", "two_stage", "ngram"),
+        alike("topic_votes-lda", "tweets/4", "topic_votes", "lda"),
     ],
     "shapes": [
-        alike("max_label", "reactions", "svm", "ngram", WIDE, overrides=SQUARED),
-        alike("presence", "reactions presence", "svm", "ngram", WIDE, overrides=SQUARED),
-        alike("28-labels", "goemotions", "sigmoid", "ngram", WIDE),
-        alike("long-documents", "movie_reviews", "svm", "ngram", None),
-        alike("5000-rows", "tweets/33", "svm", "ngram", None),
-        alike("embedded", "polarity", "nb", "ngram", None),
+        alike("max_label", "reactions", "svm", "ngram", overrides=SQUARED),
+        alike("presence", "reactions presence", "svm", "ngram", overrides=SQUARED),
+        alike("28-labels", "goemotions", "sigmoid", "ngram"),
+        alike("long-documents", "movie_reviews", "svm", "ngram"),
+        alike("5000-rows", "tweets/33", "svm", "ngram"),
+        alike("embedded", "polarity", "nb", "ngram"),
     ],
     "best": [
-        Cell(
-            "rich-tuned", tuned("tweets", "best", "rich"), [usual("tweets", "svm", "characters")], Target(1)
-        ),
+        Cell("rich-tuned", tuned("tweets", "best", "rich"), [usual("tweets", "svm", "characters")]),
         Cell(
             "best-predict",
             ours("tweets", "best", "best", c=1.0),
             [usual("tweets", "svm", "characters")],
-            Target(10),
             "predict",
         ),
     ],
     "gpu": [
-        Cell("solve-gpu", ours("tenfold", trainer="gpu"), [usual("tenfold")], Target(20), "solve"),
+        Cell("solve-gpu", ours("tenfold", trainer="gpu"), [usual("tenfold")], "solve"),
         beside_the_cpu("gpu-tweets", ours("tweets")),
         beside_the_cpu("gpu-tenfold", ours("tenfold")),
         beside_the_cpu("gpu-default", tuned("tweets", "best", "rich")),

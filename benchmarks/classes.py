@@ -20,11 +20,10 @@ from pathlib import Path
 from typing import Any, Self
 
 from benchmarks.corpora import tweets
-from benchmarks.measuring import measure, peak, table, timed, verdict
+from benchmarks.measuring import measure, peak, table, timed
 
 SHAPES = {500: 10_000, 3000: 15_000}  # classes: training texts
-MEGABYTES = {500: 1500, 3000: 4000}  # the targets
-SPEED = {500: 2}
+PEER_CLASSES = 1000  # beyond which the peer is too slow to wait for
 TEST_ROWS = 5000
 SIDES = ("moodbag", "LinearSVC")
 HEAD = ["classes", "texts", "side", "fit, s", "CPU, s", "peak MB", "predict, s", "file, MB", "accuracy, %"]
@@ -115,22 +114,15 @@ def work(side: str, data: Path, classes: int, rows: int) -> list[float]:
 
 
 def compared(data: Path, classes: int, rows: int) -> list[list[str]]:
-    """The peer runs only where there is a target for speed."""
     found = {}
     with tempfile.TemporaryDirectory() as scratch:
-        for side in SIDES[: 1 + (classes in SPEED)]:
+        for side in SIDES[: 1 + (classes <= PEER_CLASSES)]:
             options = ["--data", data, "--classes", classes, "--rows", rows, "--side", side]
             measure([sys.executable, "-m", "benchmarks.classes", *options], out := Path(scratch, "out"))
             found[side] = json.loads(out.read_text())
-    ours, peer = found["moodbag"], found.get("LinearSVC")
-    result = verdict(
-        time=peer is not None and ours[0] > peer[0] / SPEED[classes],
-        accuracy=peer is not None and ours[-1] < peer[-1],
-        memory=ours[2] > MEGABYTES.get(classes, max(MEGABYTES.values())),
-    )
     return [
-        [f"{classes:,}", f"{rows:,}", side, *(f"{figure:,.2f}" for figure in figures), said]
-        for (side, figures), said in zip(found.items(), [result, ""], strict=False)
+        [f"{classes:,}", f"{rows:,}", side, *(f"{figure:,.2f}" for figure in figures)]
+        for side, figures in found.items()
     ]
 
 
@@ -146,4 +138,4 @@ if __name__ == "__main__":
         print(json.dumps(work(given.side, given.data, *shapes.popitem())))
     else:
         lines = [line for shape in shapes.items() for line in compared(given.data, *shape)]
-        print(table([*HEAD, "result"], lines, left=3))
+        print(table(HEAD, lines, left=3))

@@ -17,10 +17,9 @@ from itertools import cycle, islice
 from pathlib import Path
 
 from benchmarks.corpora import tweets as read_tweets
-from benchmarks.measuring import MOODBAG, measure, table, verdict
+from benchmarks.measuring import MOODBAG, measure, table
 
 REPEATS = 5
-GRACE, SPEED = 1, 4  # the targets: seconds beyond importing torch, and times the peer's rate
 
 PEER_TRAIN = """
 import csv, pickle, sys
@@ -68,14 +67,13 @@ def one_line(commands: dict[str, list[str]], out: Path) -> None:
     rows = []
     for name, seconds in zip(commands, medians, strict=True):
         beyond = seconds - medians[0]
-        judged = [f"+{GRACE} s", verdict(time=beyond > GRACE)] if "moodbag" in name else ["", ""]
-        rows.append([name, f"{seconds:.2f}", f"{beyond:+.2f}", *judged])
+        rows.append([name, f"{seconds:.2f}", f"{beyond:+.2f}"])
     head = ["one line, whole process", f"seconds (median of {REPEATS})", "beyond `import torch`"]
-    print(table([*head, "target", "result"], rows), flush=True)
+    print(table(head, rows), flush=True)
 
 
 def many_lines(jobs: list[tuple[str, int, list[str]]], out: Path) -> None:
-    """The peer's job is first, and the target is set for the second, which has the same input."""
+    """The peer's job is first, and the second has the same input."""
     rates, rows = [], []
     for name, count, command in jobs:
         seconds, peak = measure(command, out)
@@ -84,11 +82,10 @@ def many_lines(jobs: list[tuple[str, int, list[str]]], out: Path) -> None:
                 sys.exit(f"{name} did not write a row for each of {count:,}.")
         rates.append(count / seconds)
         speed = rates[-1] / rates[0]
-        judged = [f"{SPEED}x", verdict(time=speed < SPEED)] if len(rates) == 2 else ["", ""]
         figures = [f"{count:,}", f"{seconds:.1f}", f"{rates[-1]:,.0f}", f"{speed:.1f}x", f"{peak:,.0f}"]
-        rows.append([name, *figures, *judged])
+        rows.append([name, *figures])
     head = ["to CSV, whole process", "rows", "seconds", "rows a second", "speed", "peak MB"]
-    print(table([*head, "target", "result"], rows), flush=True)
+    print(table(head, rows), flush=True)
 
 
 def main() -> None:

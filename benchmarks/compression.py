@@ -14,12 +14,11 @@ import numpy as np
 from sklearn.metrics import accuracy_score, f1_score
 
 from benchmarks.corpora import CORPORA, Folders, columns
-from benchmarks.measuring import table, verdict
+from benchmarks.measuring import table
 from moodbag import Classifier
 from moodbag.scoring.compression import TOLERANCE
 
 SETS = ("tweets", "reactions", "tweeteval", "goemotions")
-SMALLER, POINTS = 10, 0.3  # the target, for the tweets
 HELD_SHARE = 0.15
 
 
@@ -43,9 +42,8 @@ def compared(name: str, data: Path, tolerances: list[float], held_out: bool) -> 
     (size, figure), rows = measured(whole), []
     for tolerance in tolerances:
         small, after = measured(Classifier.from_predictor(whole.predictor_.compressed(tolerance)))
-        result = verdict(size=size / small < SMALLER, accuracy=figure - after > POINTS)
         cells = [f"{size:.1f}", f"{small:.2f}", f"{size / small:.1f}x", f"{figure:.2f}", f"{after:.2f}"]
-        rows.append([name, tolerance, *cells, result if (name, tolerance) == ("tweets", TOLERANCE) else ""])
+        rows.append([name, tolerance, *cells])
     return rows
 
 
@@ -59,8 +57,4 @@ if __name__ == "__main__":
     lines = [
         row for name in given.sets for row in compared(name, given.data, given.tolerances, given.held_out)
     ]
-    print(
-        table(
-            ["data", "tolerance", "MB", "compressed", "smaller", "figure, %", "compressed", "result"], lines
-        )
-    )
+    print(table(["data", "tolerance", "MB", "compressed", "smaller", "figure, %", "compressed"], lines))

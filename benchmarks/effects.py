@@ -1,11 +1,11 @@
 """Whether effects can be trusted: do two halves of `reactions` agree, and do random words get any?
 
-    python -m benchmarks.effects ROOT [key=value ...]
+    python -m benchmarks.effects --data DIR [key=value ...]
 
-ROOT holds reactions/train.csv. Each half is a run of its own, with `effects=true` and the given overrides.
+DIR holds reactions/train.csv. Each half is a run of its own, with `effects=true` and the given overrides.
 """
 
-import sys
+import argparse
 import tempfile
 import time
 from contextlib import redirect_stdout
@@ -20,7 +20,7 @@ from moodbag import Classifier
 from moodbag.commands import train
 
 TOP = 25
-NOISE_WORDS = 200  # invented; each text gets one, whatever its votes
+NOISE_WORDS, TEXTS_EACH = 200, 250  # invented; each text gets one, whatever its votes. Few texts get fewer.
 
 
 class Half(NamedTuple):
@@ -53,7 +53,8 @@ def same_signs(first: Half, second: Half) -> dict[str, int]:
 
 def main(root: str, *overrides: str) -> None:
     random, rows = np.random.default_rng(0), pl.read_csv(Path(root, "reactions/train.csv"))
-    noise = ["".join(letters) for letters in random.choice(list("bcdfghjkmnpqrstvwxz"), (NOISE_WORDS, 7))]
+    count = min(NOISE_WORDS, len(rows) // TEXTS_EACH)
+    noise = ["".join(letters) for letters in random.choice(list("bcdfghjkmnpqrstvwxz"), (count, 7))]
     rows = rows.with_columns(pl.col("text") + " " + pl.Series(random.choice(noise, len(rows))))
     is_first, started = random.permutation(len(rows)) < len(rows) / 2, time.perf_counter()
     halves = [effects_of(rows.filter(half), root, list(overrides)) for half in (is_first, ~is_first)]
@@ -72,4 +73,8 @@ def main(root: str, *overrides: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    parser = argparse.ArgumentParser("python -m benchmarks.effects", description=__doc__)
+    parser.add_argument("--data", required=True, help="holds reactions/")
+    parser.add_argument("overrides", nargs="*", metavar="key=value")
+    given = parser.parse_args()
+    main(given.data, *given.overrides)

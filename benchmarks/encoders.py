@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.corpora import columns, tweets
-from benchmarks.measuring import measure, table, verdict
+from benchmarks.measuring import measure, table
 
 ENCODER, REVISION = "intfloat/e5-small-v2", "ffb93f3bd4047442299a41ebb6fa998a38507c52"
 PREFIX = "query: "  # E5's authors ask for it, so every side gets it
@@ -106,9 +106,9 @@ def line(side: str, figures: dict[str, float]) -> list[str]:
     return [side, f"{figures['rows']:,}", *(f"{figures[key]:.1f}" for key in shown)]
 
 
-def speeds(ours: dict[str, float], peer: dict[str, float], result: str) -> list[str]:
+def speeds(ours: dict[str, float], peer: dict[str, float]) -> list[str]:
     ratios = (f"{peer[key] / ours[key]:.1f}x" for key in ("fit", "fit CPU", "predict", "predict CPU"))
-    return ["speed", "", *ratios, result]
+    return ["speed", "", *ratios, ""]
 
 
 def parser(name: str, description: str | None) -> argparse.ArgumentParser:
@@ -124,6 +124,4 @@ if __name__ == "__main__":
     ours, peer = found = [
         run(side, options.data.resolve(), options.rows, options.test_rows) for side in sides
     ]
-    slow = {phase: peer[phase] < 2 * ours[phase] for phase in ("fit", "predict")}
-    result = verdict(**slow, accuracy=ours["accuracy"] <= peer["accuracy"])
-    print(table(HEAD, [*map(line, sides, found), speeds(ours, peer, result)]))
+    print(table(HEAD, [*map(line, sides, found), speeds(ours, peer)]))

@@ -6,7 +6,7 @@ The sides run as in encoders.py. On a CPU, SetFit needs about a quarter of an ho
 """
 
 from benchmarks.encoders import HEAD, line, parser, run, speeds
-from benchmarks.measuring import table, verdict
+from benchmarks.measuring import table
 
 if __name__ == "__main__":
     arguments = parser("few_shot", __doc__)
@@ -16,6 +16,5 @@ if __name__ == "__main__":
     for rows in options.rows:
         given = options.data.resolve(), rows, options.test_rows
         ours, peer = run("moodbag", *given), run("SetFit", *given, steps=options.steps)
-        result = verdict(fit=peer["fit"] < 20 * ours["fit"], accuracy=ours["accuracy"] < peer["accuracy"])
-        lines += [line("moodbag", ours), line("SetFit", peer), speeds(ours, peer, result)]
+        lines += [line("moodbag", ours), line("SetFit", peer), speeds(ours, peer)]
     print(table(HEAD, lines))

@@ -45,12 +45,6 @@ def table(head: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) 
     return "".join(f"| {' | '.join(map(str, row))} |\n" for row in (head, rule, *rows))
 
 
-def verdict(**missed: bool) -> str:
-    """Each keyword names a part of a target, and says whether it was missed."""
-    names = [name for name, is_missed in missed.items() if is_missed]
-    return f"**missed**: {', '.join(names)}" if names else "met"
-
-
 def timed(work: Callable[..., Any], *arguments: Any) -> tuple[float, Any]:
     start = time.perf_counter()
     result = work(*arguments)

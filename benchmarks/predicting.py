@@ -15,9 +15,8 @@ from typing import Any
 
 from benchmarks.cells import fasttext
 from benchmarks.corpora import Folders, columns, tweets
-from benchmarks.measuring import measure, table, timed, verdict
+from benchmarks.measuring import measure, table, timed
 
-SPEED = 3  # the target, for the default model
 SINGLE_TEXTS = 200
 FIGURES = {"load": "load", "predict": "20,000 tweets", "one": "one tweet", "explain": "explain one"}
 MODELS = {
@@ -63,10 +62,9 @@ def compared(data: Path, repeats: int) -> str:
     rows = []
     for title, figures in medians.items():
         speed = medians["fastText"]["predict"] / figures["predict"]
-        result = verdict(time=speed < SPEED) if MODELS.get(title) in ("fit", "whole") else ""
         times = [f"{1000 * figures[key]:.3g}" if key in figures else "" for key in FIGURES]
-        rows.append([title, *times, f"{speed:.2f}x", result])
-    return table([f"ms, median of {repeats}", *FIGURES.values(), "speed on 20,000", f"target {SPEED}x"], rows)
+        rows.append([title, *times, f"{speed:.2f}x"])
+    return table([f"ms, median of {repeats}", *FIGURES.values(), "speed on 20,000"], rows)
 
 
 if __name__ == "__main__":

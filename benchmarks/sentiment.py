@@ -17,19 +17,12 @@ import numpy as np
 from sklearn.metrics import f1_score
 
 from benchmarks.corpora import POLARITY, columns, records, sentences, tweets
-from benchmarks.measuring import table, verdict
+from benchmarks.measuring import table
 from moodbag import Classifier
 from moodbag.scoring.vader import NEUTRAL, Vader
 
 LABELS = np.array(["negative", "neutral", "positive"])
 STARS = {"1": "negative", "2": "negative", "4": "positive", "5": "positive"}
-TARGETS = {
-    ("app_reviews", "sentiment"): 85,
-    ("app_reviews", "sentiment-contextual"): 87,
-    ("editorials", "sentiment"): 58,
-    ("editorials", "sentiment-contextual"): 63,
-}
-SPEED = 10
 FRAMES = [
     "{} is on the train.",
     "I spoke to {} on Monday.",
@@ -86,12 +79,10 @@ def accuracy(sets: Sets, scorers: dict[str, Scorer]) -> str:
     rows = []
     for name, (texts, labels) in sets.items():
         rows.append([name, f"{len(texts):,}", len(set(labels))])
-        for model, scorer in scorers.items():
+        for scorer in scorers.values():
             scores = scorer(list(texts))
             answers = scores.argmax(1) if "neutral" in labels else 2 * (scores[:, 2] > scores[:, 0])
-            figure, target = macro_f1(labels, LABELS[answers]), TARGETS.get((name, model))
-            judged = f" (target {target}: {'met' if figure >= target else '**missed**'})" if target else ""
-            rows[-1].append(f"{figure:.1f}{judged}")
+            rows[-1].append(f"{macro_f1(labels, LABELS[answers]):.1f}")
     return table(["macro F1, no labels", "rows", "classes", *scorers], rows)
 
 
@@ -107,9 +98,8 @@ def speed(texts: list[str], scorers: dict[str, Scorer]) -> str:
         f"{len(texts):,} tweets",
         *(f"{s:.2f}" for s in seconds.values()),
         f"{times:.0f}x",
-        verdict(time=times < SPEED),
     ]
-    return table(["CPU seconds", *seconds, "speed", f"{SPEED}x"], [row])
+    return table(["CPU seconds", *seconds, "speed"], [row])
 
 
 def identity(scorers: dict[str, Scorer]) -> str:

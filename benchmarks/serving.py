@@ -25,10 +25,9 @@ import joblib
 import numpy as np
 
 from benchmarks.corpora import columns, tweets
-from benchmarks.measuring import MOODBAG, measure, table, verdict
+from benchmarks.measuring import MOODBAG, measure, table
 
 CLIENTS = 32
-SPEED = 2  # the target: times the peer's rate, without an error
 COLUMNS = ["label", "id", "date", "query", "user", "text"]
 QUERIES = ["obama", "iphone", '"last night"', "work", "the", "i"]
 
@@ -161,11 +160,10 @@ def main() -> None:
                     )
                 rates.append(rate)
                 speed = rate / rates[0]
-                judged = [f"{SPEED}x", verdict(time=speed < SPEED, errors=errors != "0")]
                 figures = [f"{size:,}", f"{rate:,.0f}", f"{speed:.1f}x", latency, errors, memory]
-                rows.append([name, *figures, *(judged if command is moodbag else ["", ""])])
+                rows.append([name, *figures])
         head = ["server", "texts a request", "texts a second", "speed", "ms, median / p99", "errors"]
-        print(table([*head, "MB after each quarter", "target", "result"], rows), flush=True)
+        print(table([*head, "MB after each quarter"], rows), flush=True)
         matches, plain = searches(moodbag, posts)
         _, towards = searches([*MOODBAG, "serve", Path(folder) / "towards", "--port", 0], posts)
     rows = [

@@ -12,6 +12,7 @@ from benchmarks.corpora import Folders, records
 from benchmarks.measuring import MOODBAG, measure
 
 Figures = dict[str, Any]
+SCORES = ("test/accuracy", "test/macro_f1")
 SCRIPT = [sys.executable, "-m", "benchmarks.script"]
 
 
@@ -48,12 +49,9 @@ class Commands(InProcess):
                 train = [sys.executable, "train.py", *self._arguments(files), f"out='{run}'"]
                 predict = [*MOODBAG, "predict", run, Path(files, "train.csv")]
             seconds, megabytes = measure(train, log)
-            accuracy = json.loads((run / "metrics.json").read_text())["test/accuracy"]
             figures = {"fit": seconds, "memory": megabytes, "predict all": measure(predict, log)[0]}
-            return figures | {
-                "rows": sum(1 for _ in records(log)) - self.name.startswith("moodbag"),
-                "test/accuracy": accuracy,
-            }
+            rows = sum(1 for _ in records(log)) - self.name.startswith("moodbag")
+            return figures | {"rows": rows} | _scores(run)
 
     def _arguments(self, files: str) -> list[str]:
         options, (_, *labels) = dict(self.options), next(records(Path(files, "train.csv")))
@@ -86,8 +84,12 @@ class WholeProcess:
             out = Path(scratch, "run")
             arguments = [argument.format(out=out) for argument in self.arguments]
             seconds, megabytes = measure([sys.executable, *arguments], Path(scratch, "log"))
-            scores = json.loads((out / "metrics.json").read_text()) if out.exists() else {}
-        return {"fit": seconds, "memory": megabytes, "test/accuracy": scores.get("test/accuracy")}
+            return {"fit": seconds, "memory": megabytes} | (_scores(out) if out.exists() else {})
+
+
+def _scores(run: Path) -> Figures:
+    metrics = json.loads((run / "metrics.json").read_text())
+    return {key: metrics.get(key) for key in SCORES}
 
 
 Side = InProcess | WholeProcess

@@ -83,9 +83,15 @@ def work(library: str, corpus: str, options: dict[str, Any], folders: Folders, o
         figures["predict all"] = timed(model.predict, texts)[0]
     if not from_files:
         figures["one"] = statistics.median(timed(model.predict, [text])[0] for text in test[:SINGLE_TEXTS])
-    return figures | {
-        "test rows": len(test),
-        "test/accuracy": np.mean(np.asarray(decided) == np.asarray(truth)),
+    return figures | {"test rows": len(test)} | scores(np.asarray(truth), np.asarray(decided))
+
+
+def scores(truth: np.ndarray, decided: np.ndarray) -> dict[str, float]:
+    from sklearn.metrics import f1_score
+
+    return {
+        "test/accuracy": np.mean(decided == truth),
+        "test/macro_f1": f1_score(truth, decided, average="macro", zero_division=0),
     }
 
 

@@ -1,8 +1,13 @@
+import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+
+from benchmarks import __main__ as driver
+from benchmarks import corpora
 
 ROOT = Path(__file__).parents[1]
 
@@ -19,7 +24,7 @@ def test_a_cell_is_measured_and_one_without_its_data_shows_as_failed(tmp_path):
 
     assert done.returncode == 1 and "train.csv" in done.stderr
     assert done.stdout.strip() == out.read_text().strip()
-    assert (failed["cell"], failed["result"]) == ("5000-rows", "**failed**")
+    assert (failed["cell"], failed["time"]) == ("5000-rows", "**failed**")
     assert (ours["side"], peer["side"]) == ("moodbag", "scikit-learn")
     assert float(ours["speed"].removesuffix("x")) > 0
     for side in (ours, peer):
@@ -27,22 +32,48 @@ def test_a_cell_is_measured_and_one_without_its_data_shows_as_failed(tmp_path):
         assert 72 < float(side["accuracy, %"]) < 85
 
 
-@pytest.mark.parametrize(
-    ("seconds", "accuracy", "megabytes", "result"),
-    [
-        (3.0, 0.798, 50, "met"),
-        (3.1, 0.798, 50, "**missed**: time"),
-        (3.0, 0.797, 50, "**missed**: accuracy"),
-        (3.0, 0.798, 51, "**missed**: memory"),
-    ],
-)
-def test_a_target_names_what_was_missed(monkeypatch, seconds, accuracy, megabytes, result):
-    monkeypatch.syspath_prepend(ROOT)
-    from benchmarks.cells import Target
+def test_repeats_show_the_median_and_the_spread():
+    runs = [{"rows": 10, "fit": seconds, "memory": 5, "test/accuracy": 0.5} for seconds in (0.2, 0.4, 0.25)]
+    assert driver.shown(runs, "fit") == ["10", "250 ms (200 to 400)", "5", "50.00", ""]
+    assert driver.speed([1, 2, 4], [9, 9, 9], [3, 5, 4]) == "2.00x (1.00 to 3.00)"
+    assert driver.speed([1, 2, 4], [40]) == "20.00x (10.00 to 40.00)"
 
-    ours = {"fit": seconds, "test/accuracy": accuracy, "memory": megabytes}
-    peer = {"fit": 8.0, "test/accuracy": 0.8, "memory": 100}
-    assert Target(4, grace=1, points=0.2, memory=0.5).judge("fit", ours, peer) == result
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    """The shipped sentences, in the files of two real sets."""
+    folder, rows = tmp_path_factory.mktemp("data"), list(corpora.sentences())[::4]
+    tweets = [[4 * (label == "positive"), "", "", "", "", ascii(text)] for text, label in rows]
+    corpora.write(folder / "sentiment140" / "train.csv", tweets[::2])
+    corpora.write(folder / "sentiment140" / "test_emoticon.csv", tweets[1::8])
+    posts = [[row[5], row[0], 1, 0, 4 - row[0], 0, "page", "2016-03-01"] for row in tweets]
+    head = ["text", "love", "haha", "wow", "sad", "angry", "page", "published"]
+    for part, some in {
+        "train": posts,
+        "test": [["new " + text, *rest] for text, *rest in posts[::50]],
+    }.items():
+        corpora.write(folder / "reactions" / f"{part}.csv", [head, *some])
+    return folder
+
+
+PRINTED = {
+    "classes": r"50 \| 1,000 \| moodbag .* [5-9]\d\.\d\d \|\n.* LinearSVC",
+    "compression": r"tweets .* \d+\.\dx \| [5-7]\d\.",
+    "predicting": r"default, compressed .*x \|\n.*\n\| fastText .* 1\.00x",
+    "long_texts": r"words \| 12 \|( [\d.,]+ \|){8}",
+    "effects": r"the same sign: .*love \d+.*\nOf [\d,]+ effects of random words",
+    "comparisons": r"\d\.\d% / \d+\.\d%",
+}
+
+
+@pytest.mark.parametrize("script", PRINTED)
+def test_a_script_runs_as_the_quick_benchmark_calls_it(script, data, monkeypatch, capsys):
+    if script == "predicting":
+        pytest.importorskip("fasttext")
+    arguments = driver.Bench(corpora.Folders(data, data, data), 1, quick=True).arguments(script)
+    monkeypatch.setattr(sys, "argv", [script, *map(str, arguments)])
+    runpy.run_path(str(ROOT / "benchmarks" / f"{script}.py"), run_name="__main__")
+    assert re.search(PRINTED[script], capsys.readouterr().out)
 
 
 def test_a_cell_runs_through_the_commands_of_both_sides(tmp_path):
