@@ -33,4 +33,5 @@ $(BIN)/python:
 .venv/.%: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[$*]"
 	$(BIN)/python -c "import moodbag.fitting, moodbag.features.topics.gibbs"  # compiles the kernels
+	$(BIN)/python -m compileall -q src  # as pip does for a package that it copies
 	touch $@

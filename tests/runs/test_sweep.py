@@ -5,13 +5,15 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from moodbag.commands import sweep
+from moodbag.commands import sweep_job
 from moodbag.runs import run
 
 
 def test_a_sweep_ends_in_a_ranked_table(shell, monkeypatch):
     loads = []
-    monkeypatch.setattr(sweep, "load", lambda config, load=sweep.load: loads.append(1) or load(config))
+    monkeypatch.setattr(
+        sweep_job, "load", lambda config, load=sweep_job.load: loads.append(1) or load(config)
+    )
     shown = shell.train("-m", "model=majority,nb,svm", "out=a sweep=é").out
     table = pl.read_csv("a sweep=é/summary.csv")
     assert len(loads) == 1

@@ -9,11 +9,11 @@ import os
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cache
 from itertools import islice, pairwise
-from threading import local, main_thread
+from threading import Event, local, main_thread
 from typing import TypeVar
 
 import numpy as np
@@ -31,6 +31,7 @@ np.empty(32_000_000, np.uint8)
 
 class _Here(local):
     count: int | None = None  # None leaves it to torch's setting
+    cancelled: Event | None = None
 
 
 _here = _Here()
@@ -67,8 +68,20 @@ def own_threads(count: int | None = None) -> Iterator[None]:
         torch.set_num_threads(before[0])
 
 
+@contextmanager
+def cancellable(cancelled: Event) -> Iterator[None]:
+    """Once the event is set, this thread's next `in_threads` raises `CancelledError`. All long work calls it often."""
+    _here.cancelled = cancelled
+    try:
+        yield
+    finally:
+        _here.cancelled = None
+
+
 def in_threads(work: Callable[[T], R], items: Iterable[T], ahead: int = 2) -> Iterator[R]:
     """`map`, at most `ahead` items a thread ahead of its consumer. The work itself starts no further threads."""
+    if _here.cancelled and _here.cancelled.is_set():
+        raise CancelledError
     items, count = list(items), thread_count()
     if count == 1 or len(items) < 2 or not main_thread().is_alive():  # pools close with the main thread
         yield from map(work, items)

@@ -28,7 +28,7 @@ from moodbag.errors import MoodbagError, check_choice
 from moodbag.evaluation.metrics import METRICS
 
 CONFIG_ERRORS = (ValueError, YAMLError, HydraException, OmegaConfBaseException)  # ValueError: model=1
-OPTIONAL_KEYS = {"init", "cache_gb", "logger", "callbacks"}
+OPTIONAL_KEYS = {"init", "cache_gb", "compress", "effects", "logger", "callbacks"}
 
 
 @dataclass(frozen=True)
@@ -65,6 +65,15 @@ def job_config(cfg: DictConfig) -> dict[str, Any]:
     if config["noisy_labels"] is not None:
         check_choice("noisy_labels", config["noisy_labels"], ("list", "drop"))
     return config
+
+
+def targets(config: Any) -> Iterator[str]:
+    """The `_target_` of every part in a plain config."""
+    if isinstance(config, dict) and "_target_" in config:
+        yield str(config["_target_"])
+    if isinstance(config, dict | list):
+        for value in config.values() if isinstance(config, dict) else config:
+            yield from targets(value)
 
 
 def job_choices(cfg: DictConfig) -> dict[str, str]:

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import compress, product
 
-from hydra import compose
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.types import Override
 from omegaconf import DictConfig, ListConfig, OmegaConf
 
+from moodbag.commands.composer import Composer
 from moodbag.commands.jobs import CONFIG_ERRORS, explained, job_config
 from moodbag.commands.overrides import choices, parse
 from moodbag.errors import MoodbagError
@@ -35,7 +35,7 @@ def plans(config_name: str, overrides: list[Override]) -> list[Plan]:
     A sweeper plug-in chooses its own jobs, so then there is only the first, which shows that the config is sound.
     """
     unique = {}
-    for plan in _expand(config_name, overrides):
+    for plan in _expand(Composer(config_name), overrides):
         if not plan.error and uses_plugin(plan.cfg, "sweeper"):
             return [plan]
         unique[frozenset(plan.arguments)] = plan
@@ -47,7 +47,7 @@ def uses_plugin(cfg: DictConfig, kind: str) -> bool:
     return str(cfg.hydra[kind]._target_).startswith("hydra_plugins.")
 
 
-def _expand(config_name: str, overrides: list[Override], outer: Plan | None = None) -> Iterator[Plan]:
+def _expand(composer: Composer, overrides: list[Override], outer: Plan | None = None) -> Iterator[Plan]:
     """The jobs of the command line's overrides, or of a grid's within `outer`, one of the command line's jobs."""
     keys = list(map(_key, overrides))
     for combination in product(*map(choices, overrides)):
@@ -59,7 +59,7 @@ def _expand(config_name: str, overrides: list[Override], outer: Plan | None = No
             (own + outer.arguments, outer.settings | values | swept) if outer else (own, swept)
         )
         try:
-            cfg = compose(config_name, arguments, return_hydra_config=True)
+            cfg = composer.config(arguments)
             _check_sweeper(cfg, overrides)
             grids = [] if outer or uses_plugin(cfg, "sweeper") else _grids(cfg, values)
             if any(grids):
@@ -68,7 +68,7 @@ def _expand(config_name: str, overrides: list[Override], outer: Plan | None = No
                     applies = [key in grid or not any(key in other for other in grids) for key in keys]
                     shown = {key: swept[key] for key in compress(keys, applies) if key in swept}
                     further = [override for key, override in grid.items() if key not in keys]
-                    yield from _expand(config_name, further, Plan(list(compress(own, applies)), shown))
+                    yield from _expand(composer, further, Plan(list(compress(own, applies)), shown))
             else:
                 _check_job(cfg, bool(settings))
                 yield Plan(arguments, settings, cfg)

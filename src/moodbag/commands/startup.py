@@ -12,18 +12,20 @@ from typing import Any
 from moodbag import parts
 from moodbag._native.threads import thread_count
 from moodbag.commands.imports import without_collecting
+from moodbag.commands.jobs import targets
+from moodbag.corpus.corpus import Corpus
 from moodbag.corpus.partition import Splits
 from moodbag.features.config import featurizer_from
 from moodbag.features.featurizer import Featurizer
-from moodbag.features.vectors.pieces import Vectors
 from moodbag.preparing.ahead import Preparation
 from moodbag.preparing.cache import DiskCache
 from moodbag.preparing.fit_cache import FitCache
 from moodbag.scoring.predictor import Predictor
 
 TRAINING = "moodbag.runs.run"
-# Of text. Less is not worth a process, and the features of more would take too much memory in two.
-BYTES_AHEAD = range(200_000, 20_000_000)
+LEAST_BYTES = 200_000  # of text; less is not worth a second process
+MOST_BYTES = 20_000_000  # more would take too much memory beside other work
+NEED_TORCH = ("moodbag.features.contextual.", "moodbag.features.vectors.")
 
 
 def import_training(config: dict[str, Any], splits: Splits, cache: FitCache) -> None:
@@ -32,13 +34,13 @@ def import_training(config: dict[str, Any], splits: Splits, cache: FitCache) -> 
         return
     with without_collecting():
         preparation = _checked(config, splits)
-        if preparation is None or not _can_go_ahead(config, preparation):
+        if preparation is None or not _can_go_ahead(config, splits.train):
             import_module(TRAINING)
             return
         with preparation.started() as results:
             import_module(TRAINING)
             if getattr(parts.build(config["model"]), "selects", False):  # else it brings its own features
-                cache.waiting = results()
+                cache.waiting.update(results())
 
 
 def _is_imported() -> bool:
@@ -66,14 +68,19 @@ def _open_resources(featurizer: Featurizer) -> None:
                 deepcopy(resource).fit()
 
 
-def _can_go_ahead(config: dict[str, Any], preparation: Preparation) -> bool:
-    """Whether the job begins with an ordinary fit on its training rows, whose features need no torch."""
-    featurizer, trainer = preparation.featurizer, config["trainer"]
+def _can_go_ahead(config: dict[str, Any], train: Corpus) -> bool:
+    """Whether it is worth it, and the job begins with a fit on its training rows."""
+    other_rows = config["cv"] or config["noisy_labels"] == "drop"
+    return is_small_cpu_job(config, train) and train.texts.estimated_size() >= LEAST_BYTES and not other_rows
+
+
+def is_small_cpu_job(config: dict[str, Any], train: Corpus) -> bool:
+    """Whether the job leaves a core and memory to spare: one process, few enough texts, and no pretrained model."""
+    trainer = config["trainer"]
     return (
         thread_count() > 1
-        and preparation.train.texts.estimated_size() in BYTES_AHEAD
-        and not (featurizer.context or featurizer.of_kind(Vectors))
-        and not (config["cv"] or config["noisy_labels"] == "drop")
+        and train.texts.estimated_size() <= MOST_BYTES
+        and not any(target.startswith(NEED_TORCH) for target in targets(config))
         and trainer.get("accelerator") != "gpu"
-        and trainer.get("devices", 1) == 1
+        and trainer.get("devices", 1) == trainer.get("nodes", 1) == 1
     )

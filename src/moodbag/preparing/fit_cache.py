@@ -1,7 +1,10 @@
 """What fits share: tokens and bags in memory within a sweep, and the cache on disk between runs."""
 
+from collections import defaultdict
 from collections.abc import Callable
+from copy import copy
 from hashlib import sha256
+from threading import Lock
 from typing import Any, TypeVar
 
 import numpy as np
@@ -10,6 +13,8 @@ import polars as pl
 from moodbag.preparing.cache import DiskCache
 
 T = TypeVar("T")
+
+_MISSING: Any = object()
 
 
 class FitCache:
@@ -20,6 +25,7 @@ class FitCache:
         self.checkpoints: set[bytes] = set()
         self._kept: dict[bytes, tuple[Any, int]] = {}
         self.waiting: dict[bytes, Any] = {}  # results made ahead of the fit, which takes each once
+        self._lock, self._making = Lock(), defaultdict[bytes, Lock](Lock)
 
     @property
     def keeps(self) -> bool:
@@ -30,6 +36,12 @@ class FitCache:
         self.waiting.clear()
         while self.disk and self.checkpoints:
             self.disk.discard(self.checkpoints.pop())
+
+    def for_job(self) -> "FitCache":
+        """With the same results, which jobs in several threads may share, and checkpoints of its own."""
+        other = copy(self)
+        other.checkpoints = set()
+        return other
 
     def on_disk_only(self) -> "FitCache":
         other = FitCache(0, self.disk)
@@ -46,15 +58,24 @@ class FitCache:
         if not (self.capacity or self.waiting):
             return make()
         key = digest(inputs)
-        if key in self._kept:
-            self._kept[key] = self._kept.pop(key)
-            return self._kept[key][0]
-        value = self.waiting.pop(key) if key in self.waiting else make()
-        if size and self.capacity:
-            self._kept[key] = value, size(value)
+        with self._lock:
+            making = self._making[key]
+        with making:  # a second thread waits for the first one's result
+            if not (found := self._kept.get(key)):
+                value = self.waiting.pop(key, _MISSING)
+                value = make() if value is _MISSING else value
+                if not (size and self.capacity):
+                    return value
+                found = value, size(value)
+            self._keep(key, found)
+        return found[0]
+
+    def _keep(self, key: bytes, found: tuple[Any, int]) -> None:
+        with self._lock:
+            self._kept.pop(key, None)
+            self._kept[key] = found
             while sum(size for _, size in self._kept.values()) > self.capacity:
                 del self._kept[next(iter(self._kept))]
-        return value
 
 
 def digest(inputs: tuple[Any, ...]) -> bytes:

@@ -1,0 +1,102 @@
+"""The shortcuts of a sweep give what the long way gives."""
+
+import threading
+import time
+from concurrent.futures import CancelledError
+from pathlib import Path
+
+import hydra
+import pytest
+
+from moodbag import presets
+from moodbag._native.threads import in_threads
+from moodbag.commands.composer import Composer
+from moodbag.commands.train import SHIPPED_CONF
+from moodbag.preparing.features import FeatureFitter
+from moodbag.runs import run
+
+
+@pytest.fixture
+def threads_used(monkeypatch):
+    """The thread of each job so far, as if there were two cores."""
+    names, train = [], run.train
+
+    def noting(*given, **named):
+        names.append(threading.current_thread().name)
+        return train(*given, **named)
+
+    monkeypatch.setattr("moodbag.commands.startup.thread_count", lambda: 2)
+    monkeypatch.setattr(run, "train", noting)
+    return names
+
+
+def test_jobs_side_by_side_share_their_features_and_equal_the_jobs_alone(shell, threads_used, monkeypatch):
+    fits, fit = [], FeatureFitter._fitted
+    monkeypatch.setattr(FeatureFitter, "_fitted", lambda *given: fits.append(1) or fit(*given))
+    shell.posts(100, seed=1).write_csv("val.csv")
+    given = ["features=rich", "data.val=val.csv"]
+    shell.train("-m", *given, "model=svm,best", "model.c=0.1,3", "out=sweep")
+    assert len(set(threads_used)) == 2 and "MainThread" not in threads_used and len(fits) == 2
+    for job in ("0_svm_0.1", "1_svm_3", "2_best_0.1", "3_best_3"):
+        _, model, c = job.split("_")
+        shell.train(*given, f"model={model}", f"model.c={c}", f"out={job}")
+        for name in (
+            "model.safetensors",
+            "predictions.csv",
+            "top_features.csv",
+            "mistakes.csv",
+            "metrics.json",
+        ):
+            assert Path("sweep", job, name).read_bytes() == Path(job, name).read_bytes(), (job, name)
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "callbacks=early_stopping",
+        "+trainer.max_time=00:01:00:00",
+        "+hydra.job.env_set.MOOD=good",
+        "+trainer.deterministic=false",
+    ],
+)
+def test_some_jobs_keep_the_process_to_themselves(shell, threads_used, setting):
+    shell.train("-m", "seed=0,1", setting, "out=sweep")
+    assert threads_used == ["MainThread"] * 2
+
+
+def test_an_interruption_cancels_the_jobs_in_other_threads(shell, threads_used, monkeypatch):
+    cancelled = []
+
+    def endless(*given, **named):
+        try:
+            for _ in range(1000):
+                list(in_threads(time.sleep, [0.01]))
+        except CancelledError:
+            cancelled.append(True)
+            raise
+
+    def ctrl_c(*given, **named):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(run, "train", endless)
+    monkeypatch.setattr("moodbag.commands.side_by_side.wait", ctrl_c)
+    shell.train("-m", "seed=0,1,2", "out=sweep", status=130)
+    assert cancelled == [True, True] and not Path("sweep").exists()
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "model=best model.c={} seed=3 out=here hydra.job.chdir=true",
+        "seed={} +extra.n={} hydra.job.config.override_dirname.kv_sep=- hydra/help=default ~cv",
+        "model.c={} model=svm ++model.c=7",
+        "+data@model.first=subjectivity model=two_stage model.first.train_size={} out={}",
+    ],
+)
+def test_a_copied_config_equals_a_composed_one(arguments):
+    with hydra.initialize_config_dir(str(SHIPPED_CONF), version_base="1.3"):
+        composer = Composer("config")
+        for number in ("1", "1e-2"):
+            given = arguments.replace("{}", number).split()
+            wanted = hydra.compose("config", given, return_hydra_config=True)
+            assert repr(presets.as_dict(composer.config(given))) == repr(presets.as_dict(wanted))
