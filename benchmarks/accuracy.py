@@ -19,6 +19,7 @@ from moodbag import fitting, parts, presets
 from moodbag.corpus.corpus import Corpus
 from moodbag.corpus.splits import folds, split_off
 from moodbag.evaluation.metrics import figures
+from moodbag.runs.testing import score
 
 ROWS = [  # data, task, metric, folds
     ("sentiment140", "max_label", "accuracy", None),
@@ -84,7 +85,7 @@ class Row:
         pairs = []
         for train, val, test in splits:
             fit = fitting.fit(fitting.Recipe.from_config(self.config(features, overrides)), train, val)
-            scored = fitting.score(fit.predictor, fit.task, test)
+            scored = score(fit.predictor, fit.task, test)
             pairs.append((scored.truth, scored.predicted))
         return self.figure(pairs)
 

@@ -30,14 +30,17 @@ def threads_used(monkeypatch):
     return names
 
 
-def test_jobs_side_by_side_share_their_features_and_equal_the_jobs_alone(shell, threads_used, monkeypatch):
+@pytest.mark.parametrize("features", ["ngram", "rich"])
+def test_jobs_side_by_side_share_their_features_and_equal_the_jobs_alone(
+    shell, threads_used, monkeypatch, features
+):
     fits, fit = [], FeatureFitter._fitted
     monkeypatch.setattr(FeatureFitter, "_fitted", lambda *given: fits.append(1) or fit(*given))
     shell.posts(100, seed=1).write_csv("val.csv")
-    given = ["features=rich", "data.val=val.csv"]
+    given = [f"features={features}", "data.val=val.csv"]
     shell.train("-m", *given, "model=svm,best", "model.c=0.1,3", "out=sweep")
     assert len(set(threads_used)) == 2 and "MainThread" not in threads_used and len(fits) == 2
-    for job in ("0_svm_0.1", "1_svm_3", "2_best_0.1", "3_best_3"):
+    for job in ("1_svm_3", "2_best_0.1"):
         _, model, c = job.split("_")
         shell.train(*given, f"model={model}", f"model.c={c}", f"out={job}")
         for name in (
@@ -88,7 +91,7 @@ def test_an_interruption_cancels_the_jobs_in_other_threads(shell, threads_used, 
     "arguments",
     [
         "model=best model.c={} seed=3 out=here hydra.job.chdir=true",
-        "seed={} +extra.n={} hydra.job.config.override_dirname.kv_sep=- hydra/help=default ~cv",
+        "cv={} +extra.n={} hydra.job.config.override_dirname.kv_sep=- hydra/help=default ~seed",
         "model.c={} model=svm ++model.c=7",
         "+data@model.first=subjectivity model=two_stage model.first.train_size={} out={}",
     ],

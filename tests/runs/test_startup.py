@@ -11,7 +11,7 @@ from moodbag.preparing.features import FeatureFitter
 
 SCRIPT = """
 import shlex, sys
-from moodbag.commands.train import main
+from moodbag.commands.cli import main
 
 for line in sys.stdin:
     try:
@@ -40,17 +40,33 @@ REFUSED = {
     f"{POSTS} metric=f2": "metric=f2",
     f"{POSTS} cache_gb=-1": "cache_gb=-1",
     f"{POSTS} out=posts.csv": "is a file",
+    f"{POSTS} model.c=-1": "model.c=-1",
+    f"{POSTS} compress=maybe": "compress=maybe",
+    f"{POSTS} features=contextual features.encoder=./away": "./away",
+    f"{POSTS} features=best features.vectors=./away": "./away",
+    f"{POSTS} model=two_stage +data@model.first=file model.first.train=gone.csv": "gone.csv",
+    f"{POSTS} trainer=ddp_cpu data.text=body": '"body"',
+}
+NOT_EVALUATED = {
+    "no_run": "no_run",
+    "run data.tst=posts.csv": "data.tst",
+    "run data.test=absent.csv": "absent.csv",
+    "run=run data.train=moved.csv": "moved.csv",
+    "run=run data.test=posts.csv data.text=body": '"body"',
 }
 
 
 def test_refusals_and_help_need_no_torch(shell):
-    lines = "\n".join([*REFUSED, "--help", "--cfg job --resolve"])
+    shell.train("out=run")
+    refused = {f"train {line}": said for line, said in REFUSED.items()}
+    refused |= {f"evaluate {line}": said for line, said in NOT_EVALUATED.items()}
+    lines = "\n".join([*refused, "train --help", "train --cfg job --resolve"])
     done = subprocess.run([sys.executable, "-c", SCRIPT], input=lines, capture_output=True, text=True)
     *refusals, shown = done.stderr.split("1 False\n")
-    assert len(refusals) == len(REFUSED) and shown == "0 False\n" * 2, done.stderr
-    for said, wanted in zip(refusals, REFUSED.values(), strict=True):
+    assert len(refusals) == len(refused) and shown == "0 False\n" * 2, done.stderr
+    for said, wanted in zip(refusals, refused.values(), strict=True):
         assert wanted in said
-    assert [path.name for path in Path().iterdir()] == ["posts.csv"]
+    assert {path.name for path in Path().iterdir()} == {"posts.csv", "run"}
 
 
 @pytest.fixture

@@ -84,6 +84,7 @@ def test_an_interrupted_sweep_keeps_its_finished_runs_and_can_be_run_again(shell
 
     with monkeypatch.context() as patch:
         patch.setattr(run, "train", until_second)
+        patch.setattr("moodbag.commands.side_by_side.JOBS_AT_ONCE", 1)  # so that the first has finished
         shell.train("-m", "seed=0,1", "out=sweep", status=130)
     kept = shell.files("sweep/0_0")
     shell.train("-m", "seed=0,1", "out=sweep")

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from moodbag.commands.failures import exit_on_user_error
-from moodbag.commands.overrides import command_line, parse, repeatable
+from moodbag.commands.overrides import command_line, parse, quoted, repeatable
 from moodbag.errors import MoodbagError
 from moodbag.paths import READY_MADE
 from moodbag.presets import unknown_key
 from moodbag.runs.folders import EVALUATION_FILES, claim
 
 KEYS = """\
-run=DIR          the folder of a finished run
+run=DIR          the folder of a finished run; as the first argument, DIR alone will do
 data.test=FILE   score this file in place of the run's own rows
 data.KEY=VALUE   where the data now is, or how FILE differs, such as data.text=body
 out=DIR          also write the metrics, the predictions and a report to this folder"""
@@ -30,12 +30,14 @@ def main(argv: Sequence[str] | None = None, program: str = "moodbag evaluate") -
     )
     parser.add_argument("overrides", nargs="*", metavar="key=value")
     arguments = parser.parse_args(argv).overrides
+    if arguments and ("=" not in arguments[0] or Path(arguments[0]).is_dir()):
+        arguments[0] = f"run={quoted(arguments[0])}"
     with exit_on_user_error():
         given = {override.key_or_group: override.value() for override in parse(program, arguments, False)}
         run, out = _run_folder(given.pop("run", None)), given.pop("out", None)
         config = run_config(run, given)
         with claim(str(out), EVALUATION_FILES, inputs=config) if out else nullcontext() as folder:
-            # The imports take seconds, and a typing error or a taken folder should not wait for them.
+            # A typing error or a taken folder should not wait for these imports.
             from moodbag.reports.files import write_findings
             from moodbag.reports.terminal import show_run
             from moodbag.runs.rescoring import FinishedRun

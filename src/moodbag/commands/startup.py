@@ -17,9 +17,13 @@ from moodbag.corpus.corpus import Corpus
 from moodbag.corpus.partition import Splits
 from moodbag.features.config import featurizer_from
 from moodbag.features.featurizer import Featurizer
+from moodbag.features.hub import ModelFiles
+from moodbag.io.files import matching
+from moodbag.models.model import check_c
 from moodbag.preparing.ahead import Preparation
 from moodbag.preparing.cache import DiskCache
 from moodbag.preparing.fit_cache import FitCache
+from moodbag.scoring.compression import tolerance_asked
 from moodbag.scoring.predictor import Predictor
 
 TRAINING = "moodbag.runs.run"
@@ -49,6 +53,8 @@ def _is_imported() -> bool:
 
 def _checked(config: dict[str, Any], splits: Splits) -> Preparation | None:
     """Builds the parts that need no torch, and opens the files that they name."""
+    _check_model(config["model"])
+    tolerance_asked(config.get("compress"))
     disk = DiskCache.of_user(config.get("cache_gb", 0))
     task, selection = parts.build(config["task"]), parts.build(config["selection"]) or None
     featurizer = featurizer_from(config)
@@ -56,8 +62,19 @@ def _checked(config: dict[str, Any], splits: Splits) -> Preparation | None:
         Predictor.load(config["init"])
         return None  # its features replace these
     _open_resources(featurizer)
+    for key in ("encoder", "vectors"):
+        if name := config["features"].get(key):
+            ModelFiles(str(name), f"or name another with features.{key}").check_folder()
     train, val = (rows and replace(rows, columns=None) for rows in (splits.train, splits.val))
     return Preparation(train, val, task.resolve(train), featurizer, selection, config["seed"], disk)
+
+
+def _check_model(model: dict[str, Any]) -> None:
+    """The models are Lightning modules, so only what they share can be checked without building them."""
+    if str(model.get("_target_")).startswith("moodbag.") and model.get("c") is not None:
+        check_c(model["c"])
+    if isinstance(first := model.get("first"), dict) and first.get("train"):
+        matching(first["train"])
 
 
 def _open_resources(featurizer: Featurizer) -> None:

@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import os
 import shlex
 import sys
 from collections.abc import Sequence
@@ -26,6 +27,7 @@ from moodbag.parts import build
 from moodbag.runs.folders import RUN_FILES, SWEEP_FILES, claim
 
 SHIPPED_CONF = Path(str(files("moodbag.conf")))
+CLUSTER_VARIABLES = {"TORCHELASTIC_RUN_ID", "SLURM_NTASKS"}  # by which Lightning detects torchrun and SLURM
 # Hydra's flags that show something and train nothing.
 SHOWING: dict[str, dict[str, Any]] = {
     "-h --help": {"action": "store_true"},
@@ -115,7 +117,8 @@ def _train(program: jobs.Program, name: str, overrides: list[Override], multirun
 
 def _followed(config: dict[str, Any]) -> bool:
     """A further process of a distributed fit only serves the first, and writes no run."""
-    if config["trainer"].get("devices", 1) != 1 or config["trainer"].get("nodes", 1) != 1:
+    is_distributed = config["trainer"].get("devices", 1) != 1 or config["trainer"].get("nodes", 1) != 1
+    if is_distributed and CLUSTER_VARIABLES & set(os.environ):
         from moodbag.fitting import processes
 
         if processes.is_follower(trainer := build(config["trainer"])):

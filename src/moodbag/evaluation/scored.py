@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from moodbag.corpus.corpus import Corpus
+from moodbag.corpus.tasks import Task
+from moodbag.scoring.predictor import Predictor
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +20,11 @@ class Scored:
     exclusive: bool  # one label a row (max_label), or any number (presence)
     vote_shares: bool = False  # the probabilities are expected shares of the votes
     folds: np.ndarray | None = None  # [rows]: after cross-validation, the fold that held each row out
+
+    @classmethod
+    def of(cls, predictor: Predictor, task: Task, corpus: Corpus, margins: np.ndarray) -> "Scored":
+        answers = predictor.decide(margins), predictor.probabilities(margins)
+        return cls(corpus, task.targets(corpus), *answers, task.exclusive, predictor.link.vote_shares)
 
 
 def pooled(corpus: Corpus, held: list[np.ndarray], tests: list[Scored]) -> tuple[np.ndarray, Scored]:

@@ -41,6 +41,11 @@ class ModelFiles:
             raise MoodbagError(f"{index} is damaged. Download it again.") from error
         return [self.file(shard) for shard in sorted(shards)]
 
+    def check_folder(self) -> None:
+        """Refuses a name that can only be a folder's, if there is none."""
+        if not self._folder.is_dir() and (self._folder.is_absolute() or self.name.startswith(".")):
+            raise MoodbagError(f"There is no folder {self.name}. Put the model there, {self.advice}.")
+
     @property
     def _folder(self) -> Path:
         return Path(self.name).expanduser()
@@ -48,8 +53,7 @@ class ModelFiles:
     def _find(self, name: str) -> Path | None:
         if self._folder.is_dir():
             return path if (path := self._folder / name).is_file() else None
-        if self._folder.is_absolute() or self.name.startswith("."):
-            raise MoodbagError(f"There is no folder {self.name}. Put the model there, {self.advice}.")
+        self.check_folder()
         try:
             return _downloaded(self.name, name)
         except Exception as error:  # the hub's client raises its own, its HTTP library's and the system's

@@ -2,8 +2,8 @@
 
 import pyarrow  # noqa: F401 (else the tokenizer's threads wait while one of them imports it)
 
-from moodbag.fitting.protocol import Fit, fit, score
+from moodbag.fitting.protocol import Fit, fit
 from moodbag.fitting.recipe import Recipe
 from moodbag.preparing.fit_cache import FitCache
 
-__all__ = ["Fit", "FitCache", "Recipe", "fit", "score"]
+__all__ = ["Fit", "FitCache", "Recipe", "fit"]

@@ -55,13 +55,13 @@ class Fit:
     @cached_property
     def train(self) -> Scored:
         assert self.margins is not None
-        return _scored(self.predictor, self.task, self.corpus, self.margins)
+        return Scored.of(self.predictor, self.task, self.corpus, self.margins)
 
     @cached_property
     def held_out(self) -> Scored | None:
         if self.held_margins is None:
             return None
-        return _scored(self.predictor, self.task, self.corpus.take(self.held_rows), self.held_margins)
+        return Scored.of(self.predictor, self.task, self.corpus.take(self.held_rows), self.held_margins)
 
 
 def fit(
@@ -180,27 +180,3 @@ def _with_offsets(
         notes=learned.notes + [f"Decisions are tuned for {metric}, so {effect}."] * advise,
     )
     return replace(link, offsets=offsets), shifted
-
-
-def score(predictor: Predictor, task: Task, corpus: Corpus, cache: FitCache | None = None) -> Scored:
-    """With a cache, tables that share a fitted featurizer share these rows' bags."""
-    corpus, table = task.usable(corpus)[0], predictor.scorer
-    if (
-        not (cache and cache.capacity and isinstance(table, Table))
-        or corpus.texts.estimated_size() > 20_000_000
-    ):
-        return _scored(predictor, task, corpus, predictor.margins(corpus.texts, corpus.queries))
-    # The cache holds the featurizer too, so that no other can get its id.
-    _, encoded = cache.get(
-        (id(table.featurizer), corpus.texts, corpus.queries),
-        lambda: (table.featurizer, table.featurizer.encode(corpus.texts, corpus.queries)),
-        lambda kept: kept[1].entries + len(table.weights),
-    )
-    return _scored(predictor, task, corpus, encoded.scores(table.weights))
-
-
-def _scored(predictor: Predictor, task: Task, corpus: Corpus, margins: np.ndarray) -> Scored:
-    decided, probabilities = predictor.decide(margins), predictor.probabilities(margins)
-    return Scored(
-        corpus, task.targets(corpus), decided, probabilities, task.exclusive, predictor.link.vote_shares
-    )

@@ -78,5 +78,10 @@ def _given_weights(class_weight: ClassWeight, labels: tuple[str, ...]) -> np.nda
     return np.array([given.get(label, 1.0) for label in labels])
 
 
+def check_c(c: object) -> None:
+    if c != "auto" and not is_positive(c):
+        raise MoodbagError(f"model.c={c} must be a number above zero, such as 0.3, or auto.")
+
+
 def is_positive(value: object) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool) and isfinite(value) and float(value) > 0

@@ -2,10 +2,10 @@
 
 import sys
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from moodbag import fitting
 from moodbag.corpus.corpus import Corpus
 from moodbag.corpus.partition import Splits
 from moodbag.corpus.splits import Split, folds
@@ -14,10 +14,13 @@ from moodbag.evaluation.metrics import figures
 from moodbag.evaluation.scored import Scored, pooled
 from moodbag.runs import inspection
 from moodbag.runs.record import FoldAnswers
-from moodbag.runs.testing import Tested
+from moodbag.runs.testing import Tested, score
 from moodbag.scoring.predictor import Predictor
 
-FitRows = Callable[[Corpus], fitting.Fit]  # the run's recipe, fitted on these rows
+if TYPE_CHECKING:  # evaluating a finished run needs no Lightning
+    from moodbag.fitting import Fit, Recipe
+
+FitRows = Callable[[Corpus], "Fit"]  # the run's recipe, fitted on these rows
 
 
 def pool(splits: Splits, sampled: bool) -> tuple[Corpus, list[str]]:
@@ -48,13 +51,13 @@ def out_of_fold(
     answers = []
     for fit_rows, held_rows in splits:
         predictor = fit(corpus.take(fit_rows)).predictor
-        answers.append(fitting.score(predictor, task, corpus.take(held_rows)))
+        answers.append(score(predictor, task, corpus.take(held_rows)))
         after_fold(predictor, answers[-1])
     return pooled(corpus, [held_rows for _, held_rows in splits], answers)
 
 
 def cross_validate(
-    fit: FitRows, recipe: fitting.Recipe, corpus: Corpus, k: int, progress: bool
+    fit: FitRows, recipe: "Recipe", corpus: Corpus, k: int, progress: bool
 ) -> tuple[Tested, FoldAnswers]:
     """The test figures of `cv=k`, and the answers to store."""
     task, metric = recipe.task, recipe.metric

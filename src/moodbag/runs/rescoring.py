@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from moodbag import fitting, parts
+from moodbag import parts
 from moodbag.corpus.partition import Splits
 from moodbag.corpus.source import Source
 from moodbag.corpus.tasks import Task
@@ -17,7 +17,7 @@ from moodbag.runs.format1 import recover_split
 from moodbag.runs.lineage import Lineage
 from moodbag.runs.record import RunRecord, StoredSplit, check_unchanged, damaged
 from moodbag.runs.stored import stored_answers, stored_record
-from moodbag.runs.testing import Tested, score_tests
+from moodbag.runs.testing import Tested, score, score_tests
 from moodbag.scoring.predictor import Predictor
 
 
@@ -67,7 +67,7 @@ class FinishedRun:
         else:
             rows = splits.train if splits.val is None else splits.train.join(splits.val)
             tested = score_tests(self.predictor, self.task, splits.tests, rows.keys)
-        scored = {"train": fitting.score(self.predictor, self.task, rows)} if len(splits.train) else {}
+        scored = {"train": score(self.predictor, self.task, rows)} if len(splits.train) else {}
         findings = self._findings(command, scored, tested)
         if with_features and scored:
             findings = replace(

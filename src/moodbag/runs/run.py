@@ -24,7 +24,7 @@ from moodbag.runs import caveats, effects, induction, inspection, noise
 from moodbag.runs.cross_validation import cross_validate, pool
 from moodbag.runs.data import RunData
 from moodbag.runs.record import FORMAT, FoldAnswers, RunRecord, StoredSplit
-from moodbag.runs.testing import Tested, score_tests
+from moodbag.runs.testing import Tested, score, score_tests
 from moodbag.runs.tracking import Tracker
 from moodbag.scoring.compression import tolerance_asked
 from moodbag.scoring.predictor import Predictor
@@ -109,7 +109,7 @@ class _Run:
         scored = {"train": fit.train}
         if dropping:  # scored on the kept rows alone, the model would be flattered
             every_row = self.rows if self.val is None else self.rows.join(self.val)
-            scored["train"] = fitting.score(fit.predictor, self.recipe.task, every_row)
+            scored["train"] = score(fit.predictor, self.recipe.task, every_row)
         if fit.held_out is None:
             self.notes.append("No training row can be held out, so nothing is tuned and there is no val/*.")
         else:

@@ -4,15 +4,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from moodbag import fitting
 from moodbag.corpus.corpus import Corpus
 from moodbag.corpus.tasks import Task
 from moodbag.evaluation.findings import Mistake
 from moodbag.evaluation.scored import Scored
+from moodbag.preparing.fit_cache import FitCache
 from moodbag.runs import inspection
 from moodbag.scoring.predictor import Predictor
+from moodbag.scoring.table import Table
 
 NO_REPEATS = "_no_repeats"  # ends the name of a test part without the rows that repeat training rows
+MOST_BYTES_SHARED = 20_000_000  # of text
 
 
 @dataclass(frozen=True)
@@ -36,13 +38,13 @@ def score_tests(
     task: Task,
     tests: dict[str, Corpus],
     learned: np.ndarray,
-    cache: fitting.FitCache | None = None,
+    cache: FitCache | None = None,
 ) -> Tested:
     """Each test set, and beside it the same without the rows whose keys are among the `learned`."""
     scored, notes = {}, []
     for name, corpus in tests.items():
         corpus, said = task.usable(corpus)
-        scored[name] = fitting.score(predictor, task, corpus, cache)
+        scored[name] = score(predictor, task, corpus, cache)
         notes += [f"{name.capitalize()} rows: {note}" for note in said]
         new = np.flatnonzero(~corpus.among(learned))
         if len(new) < len(corpus):
@@ -52,6 +54,28 @@ def score_tests(
                 scored[name + NO_REPEATS] = _take(scored[name], new)
                 notes[-1] += f" The figures of {name}{NO_REPEATS} are without them."
     return Tested(scored, inspection.mistakes(predictor, scored["test"]), notes)
+
+
+def score(predictor: Predictor, task: Task, corpus: Corpus, cache: FitCache | None = None) -> Scored:
+    """With a cache, tables that share a fitted featurizer share these rows' bags.
+
+    Only flat bags are shared: a table adds up other features in an order of its own, and would round differently.
+    """
+    corpus, table = task.usable(corpus)[0], predictor.scorer
+    texts, queries = corpus.texts, corpus.queries
+    if (
+        not (cache and cache.capacity and isinstance(table, Table))
+        or (table.featurizer.nested or table.featurizer.context)
+        or texts.estimated_size() > MOST_BYTES_SHARED
+    ):
+        return Scored.of(predictor, task, corpus, predictor.margins(texts, queries))
+    # The cache holds the featurizer too, so that no other can get its id.
+    _, encoded = cache.get(
+        (id(table.featurizer), texts, queries),
+        lambda: (table.featurizer, table.featurizer.encode(texts, queries)),
+        lambda kept: kept[1].entries + len(table.weights),
+    )
+    return Scored.of(predictor, task, corpus, encoded.scores(table.weights))
 
 
 def _take(scored: Scored, rows: np.ndarray) -> Scored:
