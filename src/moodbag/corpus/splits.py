@@ -29,6 +29,7 @@ SMALL = 5_000  # rows; below this, margins are held out by folds
 FOLDS = 5
 HELD_ROWS = (1_500, 20_000)  # a tenth of the rows, but within these
 MIN_HELD_OF_CLASS = 5  # rows; with fewer, the luck of one or two would choose c
+MANY_LABELS = 50  # among more, rare classes are the rule, and the luck of each hardly counts
 CUTS_TRIED = 8  # for a split by time and group
 
 
@@ -36,7 +37,7 @@ def held_out_splits(corpus: Corpus, seed: int) -> list[Split]:
     """The splits that tune a model, or none if no row can be held out."""
     size = int(_unseen(corpus).sum())
     try:
-        if size < SMALL or has_rare_class(corpus):
+        if size < SMALL or (len(corpus.labels) <= MANY_LABELS and has_rare_class(corpus)):
             return folds(corpus, FOLDS, seed)
         return [split_off(corpus, _held_share(size), seed)]
     except MoodbagError:

@@ -96,36 +96,30 @@ class Learner:
     def refit(self, trial: Trial | None) -> np.ndarray:
         """The weights [features + 1, labels] from all rows."""
         self.runner.show(f"Fitting {self.name or 'the model'} on all rows")
-        module, start, bound = self._module(self.data.everything, None), None, None
-        if trial and isinstance(module, LinearModule):
-            start = self._warm_start(trial.solutions[0], module)
-            if self.runner.stops_early:
-                bound = max(1, *(solution.steps for solution in trial.solutions))
-        c = trial.c if trial else self.candidates[0]
-        solution = self._solve(module, self.data.everything, None, c, start, self.name, bound)
-        if not solution.converged and bound:
-            self.notes.append(
-                f"Early stopping allowed the refit {bound:,} steps, as many as the held-out fit took."
-            )
-        elif not solution.converged and not self.runner.timed_out:
-            advice = (
-                "Raise solver.max_steps, or lower model.c."
-                if solution.exhausted
-                else "A callback or a limit of the trainer stopped it."
-            )
-            self.notes.append(
-                f"The solver stopped at step {solution.steps:,}, short of its tolerance. {advice}"
-            )
-        return module.weights()
+        return self._solve_all(trial.c if trial else self.candidates[0], trial)
 
     def _try(self, c: float | None, previous: Trial | None) -> Trial:
         self.runner.show(
             f"Holding out rows for {self.name or 'the model'}" + ("" if c is None else f", c={c:g}")
         )
+        return self._solve_folds(c, previous)
+
+    def _solve_all(self, c: float | None, trial: Trial | None) -> np.ndarray:
+        module, start, bound = self._module(self.data.everything, None), None, None
+        if trial and isinstance(module, LinearModule):
+            start = self._warm_start(trial.solutions[0], module)
+            if self.runner.stops_early:
+                bound = max(1, *(solution.steps for solution in trial.solutions))
+        self._solve(module, self.data.everything, None, c, SolveRole(start), self.name, bound)
+        return module.weights()
+
+    def _solve_folds(self, c: float | None, previous: Trial | None) -> Trial:
         solutions, margins = [], []
         for index, (module, fold) in enumerate(zip(self._fold_modules, self.data.folds, strict=True)):
-            start, curve = previous.solutions[index] if previous else None, None if index else self.name
-            solutions.append(self._solve(module, fold.train, fold.held, c, start, curve))
+            role = SolveRole(previous.solutions[index] if previous else None, tuning=True)
+            solutions.append(
+                self._solve(module, fold.train, fold.held, c, role, None if index else self.name)
+            )
             margins.append(module.margins(fold.held))
         return Trial(c, solutions, np.concatenate(margins))
 
@@ -135,15 +129,32 @@ class Learner:
         train: BagDataset,
         held: BagDataset | None,
         c: float | None,
-        start: Solution | None,
+        role: SolveRole,
         curve: str | None,
         max_steps: int | None = None,
     ) -> Solution:
         if isinstance(module, LinearModule) and c is not None:
             module.set_c(c)
-        module.role = SolveRole(start, tuning=held is not None, seed=self.recipe.seed)
+        module.role = replace(role, seed=self.recipe.seed)
         self.runner.fit(module, TextDataModule.of(train, held), self.data.identity, curve, max_steps)
+        if not role.tuning and not module.solution.converged:
+            self._explain_stop(module.solution, max_steps)
         return module.solution
+
+    def _explain_stop(self, solution: Solution, bound: int | None) -> None:
+        if bound:
+            self.notes.append(
+                f"Early stopping allowed the refit {bound:,} steps, as many as the held-out fit took."
+            )
+        elif not self.runner.timed_out:
+            advice = (
+                "Raise solver.max_steps, or lower model.c."
+                if solution.exhausted
+                else "A callback or a limit of the trainer stopped it."
+            )
+            self.notes.append(
+                f"The solver stopped at step {solution.steps:,}, short of its tolerance. {advice}"
+            )
 
     @cached_property
     def _fold_modules(self) -> list[BagModule]:
@@ -173,12 +184,9 @@ class Learner:
 
     @cached_property
     def _square_norm(self) -> float:
-        """The mean |x|^2 of the held-out rows, as the solver sees them."""
         module = self._fold_modules[0]
         assert isinstance(module, LinearModule)
-        matrix = module.solver_problem(self.data.folds[0].held).matrix
-        ones = torch.ones(matrix.width, 1, dtype=torch.float32, device=matrix.device)
-        return float(matrix.scores(ones, power=2).mean()) - 1
+        return module.square_norm(self.data.folds[0].held)
 
     def _warm_start(self, solution: Solution, module: LinearModule) -> Solution:
         """The first fold's solution, for all rows: weights follow their features' names, and duals their rows."""

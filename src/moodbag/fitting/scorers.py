@@ -1,6 +1,8 @@
 """From learners to one scorer: a table, a blend merged into one table, or two tables in a row."""
 
 from dataclasses import dataclass, field, replace
+from functools import reduce
+from operator import iadd, imul
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +15,7 @@ from moodbag.fitting.folds import Folds
 from moodbag.fitting.learner import Learner, Trial
 from moodbag.fitting.recipe import Recipe
 from moodbag.fitting.runner import Runner
+from moodbag.fitting.slicing import learner_for
 from moodbag.models.blend import Blend
 from moodbag.models.model import MIN_HELD_ROWS, Model
 from moodbag.models.two_stage import TwoStage
@@ -69,7 +72,7 @@ class ScorerFitter:
 
     def _single(self, model: Model, corpus: Corpus, splits: list[Split]) -> Learned:
         data = self._folds(model, corpus, splits)
-        learner = Learner(self.recipe, _module(model), data, self.runner)
+        learner = learner_for(self.recipe, _module(model), data, self.runner)
         # A few rows of a class hardly move the accuracy, and make the other metrics jump.
         by_log_loss = len(splits) > 1 and has_rare_class(corpus)
         best = (learner.search_by_log_loss if by_log_loss else learner.search_by_metric)() if splits else None
@@ -80,7 +83,8 @@ class ScorerFitter:
         data = self._folds(blend, corpus, splits)
         members = blend.members_for(self.recipe.task, corpus)
         learners = [
-            Learner(self.recipe, _module(model), data, self.runner, name) for name, model in members.items()
+            learner_for(self.recipe, _module(model), data, self.runner, name)
+            for name, model in members.items()
         ]
         trials = [learner.search_by_log_loss() if splits else None for learner in learners]
         held = [trial.margins for trial in trials if trial]
@@ -97,16 +101,14 @@ class ScorerFitter:
             for learner, trial, w in zip(learners, trials, weights, strict=True)
             if w
         ]
-        table = sum(weight * learner.refit(trial) for learner, trial, weight in kept)
+        # In place, since with many labels one table is most of the memory.
+        table = reduce(iadd, (imul(learner.refit(trial), weight) for learner, trial, weight in kept))
         said = ", ".join(
             f"{w:.2g} x {learner.name}" + (f" (c={t.c:g})" if t and t.c else "") for learner, t, w in kept
         )
-        notes = [
-            f"The blend is {said}.",
-            *dict.fromkeys(note for learner in learners for note in learner.notes),
-        ]
+        notes = [f"The blend is {said}.", *(note for learner in learners for note in learner.notes)]
         margins = np.tensordot(weights.astype(np.float32), held, 1) if held else None
-        learned = self._finished(data, np.asarray(table), margins, notes)
+        learned = self._finished(data, table, margins, notes)
         learned = replace(learned, members=[_member(*each) for each in kept])
         penalised = [pair for pair in zip(learners, trials, strict=True) if pair[0].candidates[0] is not None]
         return _with_c(learned, *penalised[0]) if len(penalised) == 1 else learned
@@ -151,9 +153,8 @@ class ScorerFitter:
                 .cpu()
                 .numpy()
             )
-        return Learned(
-            Table(data.everything.featurizer, weights), margins, held_margins, data.notes() + notes
-        )
+        notes = data.notes() + list(dict.fromkeys(notes))
+        return Learned(Table(data.everything.featurizer, weights), margins, held_margins, notes)
 
 
 def _member(learner: Learner, best: Trial | None, weight: float) -> Member:

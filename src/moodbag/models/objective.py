@@ -22,6 +22,11 @@ class Problem:
         base = self.base_margins[block.rows] if isinstance(self.base_margins, Tensor) else self.base_margins
         return Problem(block, self.targets[block.rows], self.costs[block.rows], base)
 
+    def for_outputs(self, outputs: slice) -> "Problem":
+        """Of a loss that treats each output alone. It has no base margins yet."""
+        costs = self.costs if self.costs.shape[1] == 1 else self.costs[:, outputs].contiguous()
+        return Problem(self.matrix, self.targets[:, outputs].contiguous(), costs)
+
     def under(self, prior: Prior) -> "Problem":
         """The same problem in the prior's parameters theta."""
         matrix = PriorMatrix(self.matrix, prior) if prior.reshapes else self.matrix

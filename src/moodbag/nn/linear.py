@@ -110,7 +110,7 @@ class LinearModule(BagModule):
             )
         return self._prior
 
-    def attach(self, train: BagDataset, val: BagDataset | None) -> None:
+    def attach(self, train: BagDataset, val: BagDataset | None = None) -> None:
         super().attach(train, val)
         self._prior, self._solver_problems = None, dict[Problem, Problem]()
 
@@ -119,6 +119,12 @@ class LinearModule(BagModule):
         if (problem := self.problem_of(dataset)) not in self._solver_problems:
             self._solver_problems[problem] = problem.under(self.prior)
         return self._solver_problems[problem]
+
+    def square_norm(self, dataset: BagDataset) -> float:
+        """The mean |x|^2 of these rows, as the solver sees them."""
+        matrix = self.solver_problem(dataset).matrix
+        ones = torch.ones(matrix.width, 1, dtype=torch.float32, device=matrix.device)
+        return float(matrix.scores(ones, power=2).mean()) - 1
 
     @property
     def _solves_for_weights(self) -> bool:

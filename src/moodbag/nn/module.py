@@ -206,7 +206,7 @@ class BagModule(Model, LightningModule, ABC):
 
     # What the hooks share.
 
-    def attach(self, train: BagDataset, val: BagDataset | None) -> None:
+    def attach(self, train: BagDataset, val: BagDataset | None = None) -> None:
         """Start anew, with zero weights, on these rows."""
         self._train_set, self._val_set, self._problems, self._fitted_with = train, val, {}, None
         self.featurizer, self.task, self.labels = train.featurizer, train.task, train.corpus.labels
@@ -227,6 +227,10 @@ class BagModule(Model, LightningModule, ABC):
         if (batch := dataset[ALL_ROWS].to(self.device)) not in self._problems:
             self._problems[batch] = self.problem(batch)
         return self._problems[batch]
+
+    def set_problem(self, dataset: BagDataset, problem: Problem) -> None:
+        """In place of the one that this model would make of these rows."""
+        self._problems[dataset[ALL_ROWS]] = problem
 
     def _check_fitted(self) -> None:
         if not hasattr(self, "bag"):
@@ -256,7 +260,9 @@ class BagModule(Model, LightningModule, ABC):
         return self.trainer.optimizers[0]  # type: ignore[return-value]
 
     def _build(self, height: int, outputs: int) -> None:
-        self.bag = SparseBag(height - 1, outputs, weight=torch.zeros(height, outputs, dtype=torch.float32))
+        # NumPy's zeros take no memory until they are written.
+        weight = torch.from_numpy(np.zeros((height, outputs), np.float32))
+        self.bag = SparseBag(height - 1, outputs, weight=weight)
         self.metrics: MetricCollection | None = None  # made at first use, as most fits never validate
 
     def _evaluate(self, split: str, batch: FullBatch) -> None:

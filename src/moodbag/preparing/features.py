@@ -16,7 +16,7 @@ from moodbag.preparing.cache import provenance
 from moodbag.preparing.fit_cache import FitCache, digest
 from moodbag.text.tokens import Tokens
 
-MAX_WEIGHTS = 100_000_000  # a fit takes up to 160 bytes for each
+MAX_WEIGHTS = 500_000_000  # of a table, which takes 4 bytes for each
 WORTH_A_FILE = 1.0  # seconds; features that take less are not cached
 
 Alignment = list[
