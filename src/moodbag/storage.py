@@ -2,6 +2,7 @@
 
 import json
 import lzma
+import math
 import os
 import zlib
 from collections.abc import Mapping, Sequence
@@ -20,8 +21,10 @@ from moodbag.replacing import replacing
 
 FORMAT_VERSION = 2
 _LONG_LIST = 64  # longer lists of strings go in an array, as the JSON header may hold only 100 MB
-_SPARSE = 1 / 3  # a matrix in which a smaller share is not zero is stored as those cells and their places
+# A matrix in which a smaller share is not zero is stored as those cells, with one bit for each cell of all.
+_SPARSE = 1 / 2
 _PACKED = "packed"
+_THOROUGH = 8_000_000  # bytes; more are packed six times as fast, to a file that is an eighth larger
 
 
 def dumps(part: object, packed: bool = False) -> bytes:
@@ -99,7 +102,8 @@ def _pack(arrays: dict[str, np.ndarray]) -> np.ndarray:
         f"{name} {array.dtype.str}": np.ascontiguousarray(array[..., None].view(np.uint8).T)
         for name, array in arrays.items()
     }
-    return np.frombuffer(lzma.compress(save(planes)), np.uint8)
+    data = save(planes)
+    return np.frombuffer(lzma.compress(data, preset=6 if len(data) < _THOROUGH else 1), np.uint8)
 
 
 def _unpack(packed: np.ndarray) -> dict[str, np.ndarray]:
@@ -124,9 +128,11 @@ def _dump(value: Any, arrays: dict[str, np.ndarray]) -> Any:
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if isinstance(value, np.ndarray):
-        if value.ndim == 2 and value.dtype.kind == "f" and np.count_nonzero(value) < _SPARSE * value.size:
-            places = np.flatnonzero(value != 0).astype(np.min_scalar_type(value.size))
-            return {"sparse": stored(value.take(places)), "places": stored(places), "shape": value.shape}
+        if value.ndim == 2 and value.dtype.kind == "f":
+            filled = (value != 0).ravel()
+            if np.count_nonzero(filled) < _SPARSE * value.size:
+                cells, bits = value.ravel()[filled], np.packbits(filled)
+                return {"sparse": stored(cells), "filled": stored(bits), "shape": value.shape}
         return {"array": stored(value)}
     if isinstance(value, Sequence) and not isinstance(value, bytes):
         if len(value) > _LONG_LIST and set(map(type, value)) == {str}:
@@ -151,9 +157,10 @@ def _restore(value: Any, arrays: dict[str, np.ndarray]) -> Any:
     if "array" in value:
         return arrays[value["array"]]
     if "sparse" in value:
-        matrix = np.zeros(value["shape"], arrays[value["sparse"]].dtype)
-        matrix.reshape(-1)[arrays[value["places"]]] = arrays[value["sparse"]]
-        return matrix
+        cells, filled = arrays[value["sparse"]], np.unpackbits(arrays[value["filled"]]).view(bool)
+        matrix = np.zeros(len(filled), cells.dtype)
+        matrix[filled] = cells
+        return matrix[: math.prod(value["shape"])].reshape(value["shape"])
     if "strings" in value:
         return json.loads(arrays[value["strings"]].tobytes())
     if "items" in value:

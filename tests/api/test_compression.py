@@ -1,9 +1,11 @@
 import numpy as np
+import polars as pl
 import pytest
 
 from moodbag import Classifier, MoodbagError, storage
 from moodbag.paths import shipped
 from moodbag.scoring import compression
+from moodbag.scoring.table import Table
 
 TEXTS = ["not a lovly automobile :)", "a gloomy, awful day", "zorp", ""]
 
@@ -57,6 +59,37 @@ def test_a_compressed_model_explains_and_is_continued_from(files, reviews):
     texts, labels = reviews[2:]
     continued = Classifier("maxent", c=0.1, init=files[1]).fit(texts[::50], labels[::50])
     assert continued.score(texts, labels) > 0.7
+
+
+def test_what_was_learned_before_init_is_not_taken_for_useless(files, reviews):
+    texts, labels = reviews[2:]
+    model = Classifier("maxent", c=0.1, init=files[0]).fit(texts[::200], labels[::200])
+    before = model.decision_function(texts)
+    assert np.corrcoef(before, model.compress().decision_function(texts))[0, 1] > 0.99
+
+
+@pytest.mark.parametrize(("model", "most_kept"), [("svm", 0.5), ("nb", 1)])
+def test_negligible_weights_of_many_labels_hardly_move_a_margin(reviews, monkeypatch, model, most_kept):
+    labels = [f"label{row % 60}" for row in range(600)]
+    texts = [f"{text} key{label}" for text, label in zip(reviews[0], labels, strict=False)]
+    with monkeypatch.context() as patch:
+        patch.setattr(compression, "NEGLIGIBLE", 0)
+        whole = Classifier(model, c=1, calibrate=False).fit(texts, labels).predictor_.scorer
+    thin = Table(whole.featurizer, whole.weights.copy())
+    compression.drop_negligible(thin, exclusive=True)
+    unseen = pl.Series(reviews[2][:200])
+    before, after = (m - m.mean(1, keepdims=True) for m in (whole.margins(unseen), thin.margins(unseen)))
+    assert (after - before).std() < 0.1 * before.std()
+    assert np.count_nonzero(thin.weights) <= most_kept * np.count_nonzero(whole.weights)
+    assert ((thin.weights == whole.weights) | (thin.weights == 0)).all()
+
+
+def test_a_damaged_compressed_file_is_refused(files):
+    data = files[1].read_bytes()
+    for place in np.random.default_rng(0).integers(len(data), size=20).tolist():
+        for damaged in (data[:place], data[:place] + bytes([data[place] ^ 16]) + data[place + 1 :]):
+            with pytest.raises(MoodbagError, match="is damaged"):
+                storage.loads(damaged)
 
 
 def test_every_kind_of_model_can_be_compressed(every_part, tmp_path, monkeypatch):

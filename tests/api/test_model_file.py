@@ -167,8 +167,14 @@ def test_a_parts_values_come_back(tmp_path, value, packed):
     assert np.shape(found) == np.shape(value) and np.asarray(found).dtype == np.asarray(value).dtype
 
 
-def test_a_table_of_mostly_zeros_takes_little_room():
-    assert len(storage.dumps(np.eye(500, dtype=np.float32))) < 5000
+@pytest.mark.parametrize("packed", [False, True])
+@pytest.mark.parametrize("shape", [(0, 3), (1, 1), (7, 3), (301, 99)])
+def test_zeros_take_little_room_and_come_back_in_their_places(shape, packed):
+    random = np.random.default_rng(0)
+    matrix = np.asfortranarray(random.normal(size=shape) * (random.random(shape) < 0.1), np.float32)
+    data = storage.dumps(matrix, packed)
+    np.testing.assert_array_equal(storage.loads(data), matrix, strict=True)
+    assert len(data) < 600 + matrix.nbytes / 6
 
 
 @pytest.mark.parametrize("value", [{"a set"}, np.array(["text"]), np.array([None]), b"bytes", {(1, 2): 3}])

@@ -190,5 +190,5 @@ def test_a_thousand_labels_are_calibrated(monkeypatch):
     link = Link(True).fit(held * 20, held_truth)
     probabilities = link(logits * 20)
     assert -np.log(probabilities[truth]).mean() < -np.log(softmax(logits, 1)[truth]).mean() + 0.02
-    monkeypatch.setattr("moodbag.scoring.batches.BATCH_CELLS", 7000)
+    monkeypatch.setattr("moodbag.scoring.batches.CACHED_CELLS", 7000)
     np.testing.assert_allclose(link(logits[:100] * 20), probabilities[:100])

@@ -5,19 +5,26 @@ from typing import Any
 
 import numpy as np
 
-BATCH_CELLS = 4_000_000
+BATCH_CELLS = 4_000_000  # for work that has a cost for each call, such as scoring texts
+CACHED_CELLS = 100_000  # for plain arithmetic, which is three times as fast within the processor's cache
 
 
-def in_batches(work: Callable[..., np.ndarray], labels: int, *columns: Any) -> np.ndarray:
+def batches(rows: int, labels: int, in_cache: bool = False) -> list[slice]:
+    step = max(1, (CACHED_CELLS if in_cache else BATCH_CELLS) // labels)
+    return [slice(start, start + step) for start in range(0, rows, step)]
+
+
+def in_batches(
+    work: Callable[..., np.ndarray], labels: int, *columns: Any, in_cache: bool = False
+) -> np.ndarray:
     """`work(*columns)`, for work that treats each row by itself. A column after the first may be None."""
-    rows, step = len(columns[0]), max(1, BATCH_CELLS // labels)
-    if rows <= step:
+    if len(runs := batches(len(columns[0]), labels, in_cache)) < 2:
         return work(*columns)
-    first = work(*sliced(columns, slice(step)))
-    result = np.empty((rows, *first.shape[1:]), first.dtype)
-    result[:step] = first
-    for start in range(step, rows, step):
-        result[start : start + step] = work(*sliced(columns, slice(start, start + step)))
+    for rows in runs:
+        part = work(*sliced(columns, rows))
+        if not rows.start:
+            result = np.empty((len(columns[0]), *part.shape[1:]), part.dtype)
+        result[rows] = part
     return result
 
 

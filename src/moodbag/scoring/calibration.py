@@ -72,7 +72,7 @@ class Link:
         return margins.argmax(1)[:, None] == np.arange(margins.shape[1]) if self.exclusive else margins > 0
 
     def __call__(self, margins: np.ndarray) -> np.ndarray:
-        return in_batches(self._probabilities, margins.shape[1], margins)
+        return in_batches(self._probabilities, margins.shape[1], margins, in_cache=self.exclusive)
 
     def _probabilities(self, margins: np.ndarray) -> np.ndarray:
         logits = margins.astype(np.float64) - (0 if self.offsets is None else self.offsets)

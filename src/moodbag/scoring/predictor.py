@@ -73,12 +73,13 @@ class Predictor:
 
     def top_features(self, n: int, wanted: list[str] | None = None) -> list[TopFeature]:
         """For each `wanted` label, by default all, the `n` terms that raise its score most."""
-        stages = {label: self.scorer.stage(self.labels.index(label)) for label in wanted or self.labels}
+        place = {label: column for column, label in enumerate(self.labels)}
+        stages = {label: self.scorer.stage(place[label]) for label in wanted or self.labels}
         found = []
         for table in self._tables():
             labels = {column: label for label, (stage, column) in stages.items() if stage is table}
             found += top_features(table, labels, n, self.exclusive)
-        return sorted(found, key=lambda feature: self.labels.index(feature.label))
+        return sorted(found, key=lambda feature: place[feature.label])
 
     def illustrate(
         self, names: list[str], texts: pl.Series, queries: pl.Series | None = None
