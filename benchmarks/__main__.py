@@ -31,6 +31,7 @@ SCRIPTS = {
     "effects": [],
     "comparisons": ["--sweeps", "10", "--designs", "0"],
     "command_line": ["--lines", "40000"],
+    "training": ["--only", "refusals", "versions"],
     "sweep": [],
     "out_of_core": [],
     "analysis": ["--posts", "50000", "--draws", "100", "--repeats", "1"],
@@ -61,7 +62,7 @@ class Bench:
 
     def arguments(self, script: str) -> list[object]:
         data = [] if script == "comparisons" else ["--data", self.folders.data]  # it simulates its own
-        repeats = ["--repeats", self.repeats] if script in ("sweep", "predicting") else []
+        repeats = ["--repeats", self.repeats] if script in ("sweep", "training", "predicting") else []
         return [*data, *repeats, *(SCRIPTS[script] if self.quick else [])]
 
     def script(self, name: str, *arguments: object) -> str:

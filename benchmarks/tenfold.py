@@ -12,6 +12,10 @@ a random quarter of the real rows and all of them. The real rows are then follow
 
 A word is a run of letters, digits and underscores, in lower case. The copies hold no new knowledge, so accuracy
 on the real test rows compares the sides with each other, and says nothing of 1.7 million real tweets.
+
+Nearly every copy differs from its original in some word, so a split takes them for different texts and leaves none
+out. A held-out row then has its other versions in training, which flatters `val/*` and would mislead a search
+for c. So every benchmark on this set fixes c, and scores only the real test rows.
 """
 
 import shutil

@@ -4,10 +4,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import polars as pl
 import pytest
 
 from benchmarks import __main__ as driver
-from benchmarks import corpora
+from benchmarks import corpora, sweep, tenfold
+from moodbag.corpus.duplicates import duplicate_keys
 
 ROOT = Path(__file__).parents[1]
 
@@ -74,6 +76,20 @@ def test_a_script_runs_as_the_quick_benchmark_calls_it(script, data, monkeypatch
     monkeypatch.setattr(sys, "argv", [script, *map(str, arguments)])
     runpy.run_path(str(ROOT / "benchmarks" / f"{script}.py"), run_name="__main__")
     assert re.search(PRINTED[script], capsys.readouterr().out)
+
+
+def test_a_sweep_is_compared_with_the_fastest_solvers_that_are_accurate(capsys):
+    solvers = {"slow": (9, [0.8] * 6), "quick": (3, [0.799] * 6), "rough": (1, [0.8] * 5 + [0.7])}
+    ours = {"seconds": 2, "svm": [0.8] * 6, "maxent": [0.8] * 6}
+    sweep.show([ours], [{"seconds": 4, "svm": solvers, "maxent": solvers}])
+    assert "fastest solvers | 10.00 (10.00 to 10.00) | 5.00 |" in capsys.readouterr().out
+
+
+def test_the_tenfold_copies_are_no_duplicates_that_a_split_would_leave_out():
+    texts, labels = corpora.columns(list(corpora.sentences())[::10])
+    grown = tenfold.grow(texts, labels)[0]
+    assert len(grown) == 10 * len(texts)
+    assert len(set(duplicate_keys(pl.Series(grown)))) > 0.97 * len(grown)
 
 
 def test_a_cell_runs_through_the_commands_of_both_sides(tmp_path):
