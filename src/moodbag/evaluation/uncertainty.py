@@ -21,8 +21,7 @@ def intervals(truth: np.ndarray, predicted: np.ndarray, exclusive: bool) -> dict
     (truth, predicted), sizes, _ = _kinds(truth, predicted)
     cells, random = _cells(truth, predicted), np.random.default_rng(0)
     samples = [
-        averages(_counts(random.multinomial(sizes.sum(), sizes / sizes.sum(), draws), cells), exclusive)
-        for draws in _batches(cells)
+        averages(_counts(_resampled(sizes, draws, random), cells), exclusive) for draws in _batches(cells)
     ]
     bounds = {
         name: np.quantile(np.concatenate([sample[name] for sample in samples]), [0.025, 0.975])
@@ -71,6 +70,17 @@ def jackknife(
     cells = _cells(truth, predicted)
     without = averages(_counts(sizes, cells) - cells.reshape(len(cells), -1, 4), exclusive)
     return {name: np.average(values, weights=sizes) - values for name, values in without.items()}, kinds
+
+
+def _resampled(sizes: np.ndarray, draws: int, random: np.random.Generator) -> np.ndarray:
+    """[draws, kinds]: how many rows of each kind a sample has. Drawing a kind's count costs as much as ten rows."""
+    rows = sizes.sum()
+    if rows > 10 * len(sizes):
+        return random.multinomial(rows, sizes / rows, draws)
+    kinds = np.repeat(np.arange(len(sizes)), sizes)
+    return np.array(
+        [np.bincount(kinds[random.integers(rows, size=rows)], minlength=len(sizes)) for _ in range(draws)]
+    )
 
 
 def _kinds(*answers: np.ndarray) -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:

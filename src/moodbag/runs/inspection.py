@@ -63,6 +63,8 @@ def top_features(predictor: Predictor, train: Scored, known: Illustrations) -> l
 
 def excerpt(text: str, words: list[str]) -> str:
     """The part of a long text around the first of these words."""
+    if len(text) <= EXAMPLE_LENGTH:
+        return text
     found = re.search(rf"(?<!\w)({'|'.join(map(re.escape, words))})(?!\w)", text, re.IGNORECASE)
     start = max(0, min((found.start() if found else 0) - EXAMPLE_LENGTH // 2, len(text) - EXAMPLE_LENGTH))
     part = text[start : start + EXAMPLE_LENGTH]
