@@ -5,7 +5,6 @@ import pytest
 from moodbag import Classifier, MoodbagError, storage
 from moodbag.paths import shipped
 from moodbag.scoring import compression
-from moodbag.scoring.table import Table
 
 TEXTS = ["not a lovly automobile :)", "a gloomy, awful day", "zorp", ""]
 
@@ -72,11 +71,14 @@ def test_what_was_learned_before_init_is_not_taken_for_useless(files, reviews):
 def test_negligible_weights_of_many_labels_hardly_move_a_margin(reviews, monkeypatch, model, most_kept):
     labels = [f"label{row % 60}" for row in range(600)]
     texts = [f"{text} key{label}" for text, label in zip(reviews[0], labels, strict=False)]
+
+    def fitted():
+        return Classifier(model, c=1, calibrate=False).fit(texts, labels).predictor_.scorer
+
     with monkeypatch.context() as patch:
         patch.setattr(compression, "NEGLIGIBLE", 0)
-        whole = Classifier(model, c=1, calibrate=False).fit(texts, labels).predictor_.scorer
-    thin = Table(whole.featurizer, whole.weights.copy())
-    compression.drop_negligible(thin, exclusive=True)
+        whole = fitted()
+    thin = fitted()
     unseen = pl.Series(reviews[2][:200])
     before, after = (m - m.mean(1, keepdims=True) for m in (whole.margins(unseen), thin.margins(unseen)))
     assert (after - before).std() < 0.1 * before.std()

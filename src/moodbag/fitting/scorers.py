@@ -22,6 +22,7 @@ from moodbag.models.two_stage import TwoStage
 from moodbag.nn import BagModule
 from moodbag.nn.datasets import ALL_ROWS
 from moodbag.scoring.calibration import blend_weights
+from moodbag.scoring.compression import drop_negligible
 from moodbag.scoring.table import Cascade, Table
 
 MIN_SHARE = 0.02  # of a blend; a member with less is not refitted
@@ -145,7 +146,8 @@ class ScorerFitter:
     def _finished(
         self, data: Folds, weights: np.ndarray, held_margins: np.ndarray | None, notes: list[str]
     ) -> Learned:
-        margins = None
+        table, margins = Table(data.everything.featurizer, weights), None
+        drop_negligible(table, self.recipe.task.exclusive)
         if self.scores_rows:
             margins = (
                 data.everything[ALL_ROWS]
@@ -154,7 +156,7 @@ class ScorerFitter:
                 .numpy()
             )
         notes = data.notes() + list(dict.fromkeys(notes))
-        return Learned(Table(data.everything.featurizer, weights), margins, held_margins, notes)
+        return Learned(table, margins, held_margins, notes)
 
 
 def _member(learner: Learner, best: Trial | None, weight: float) -> Member:

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from moodbag.corpus.corpus import Corpus
+from moodbag.corpus.splits import MANY_LABELS
 from moodbag.evaluation.findings import Findings
 from moodbag.evaluation.scored import Scored
 from moodbag.io.writers import write
@@ -59,12 +60,16 @@ def _subgroups(run: Findings) -> pl.DataFrame:
 
 def predictions(scored: Scored) -> pl.DataFrame:
     """The rows as their file has them, then the truth, the answer and each label's probability."""
-    corpus = scored.corpus
+    corpus, chances = scored.corpus, scored.probabilities
+    if (
+        len(corpus.labels) > MANY_LABELS
+    ):  # nearly all are tiny, and their digits would be most of the run's folder
+        chances = chances.round(6)
     added = {
         "truth": named(scored.truth, corpus.labels),
         "predicted": named(scored.predicted, corpus.labels),
         "correct": pl.Series((scored.truth == scored.predicted).all(axis=1)),
-    } | {f"p_{label}": pl.Series(scored.probabilities[:, i]) for i, label in enumerate(corpus.labels)}
+    } | {f"p_{label}": pl.Series(chances[:, i]) for i, label in enumerate(corpus.labels)}
     return beside(corpus, added)
 
 
