@@ -4,14 +4,17 @@ import math
 import string
 from dataclasses import dataclass
 from html import escape
+from itertools import pairwise
 
 import numpy as np
 
-from moodbag._native.numbering import Numbering
+from moodbag._native.arrays import offsets_of
+from moodbag._native.numbering import Numbering, distinct
 from moodbag.features.contextual.passages import Passage
 from moodbag.scoring import notebook
 from moodbag.scoring.table import Table
 from moodbag.scoring.terms import contrasted
+from moodbag.text.tokens import intern
 
 SHOWN_FEATURES = 3
 
@@ -104,23 +107,39 @@ def explain(
     entries, amounts = entries[present], hits.amounts[present]
     totals = np.bincount(entries, amounts, len(gains))
     shares = (gains / np.where(totals == 0, np.inf, totals))[entries] * amounts
-    found: dict[tuple[int, int], dict[str, float]] = {
-        (start, end): {} for start, end in located.places.tolist()
-    }
-    places, names = tokens.places[hits.placed()[0][present]].tolist(), table.names.gather(hits.ids[present])
-    for (start, end), name, share in zip(places, names, shares.tolist(), strict=True):
-        features = found[start, end]
-        features[name] = features.get(name, 0.0) + share
     bias = float(weights[-1, column] + gains[totals == 0].sum())  # with what a block traces to no word
+    # Tokens that share a place in the text are one word. A place is numbered by its start and its end.
+    radix = len(text) + 1
+    places = Numbering.of(located.places @ [radix, 1])
+    starts, ends = (side.tolist() for side in np.divmod(places.keys, radix))
+    holders = places.find(tokens.places @ [radix, 1])[hits.placed()[0][present]]
+    names, named = intern(table.names.gather(bags.ids).to_list())
+    named = named[entries]
     if context:
         passage = Passage.of(text, query, table.featurizer.text)
-        direction = contrasted(context_weights, exclusive)[:, column]
-        *shares, rest = context.shares(passage, direction, [start for start, _ in found]).tolist()
-        bias += rest
-        for features, share in zip(found.values(), shares, strict=True):
-            features[context.summary] = share
+        given = context.shares(passage, contrasted(context_weights, exclusive)[:, column], starts)
+        bias, shares = bias + float(given[-1]), np.append(shares, given[:-1])
+        holders = np.append(holders, np.arange(len(starts)))
+        named = np.append(named, np.full(len(starts), len(names)))
+        names.append(context.summary)
+    sums = np.bincount(holders, shares, len(starts)).astype(float).tolist()
+    features = _ranked(holders, named, shares, names, len(starts))
     words = [
-        Word(text[start:end], start, end, sum(gave.values(), 0.0), sorted(gave, key=lambda f: -abs(gave[f])))
-        for (start, end), gave in found.items()
+        Word(text[start:end], start, end, *gave)
+        for start, end, *gave in zip(starts, ends, sums, features, strict=True)
     ]
     return Explanation(text, label, bias + sum(word.share for word in words), bias, words)
+
+
+def _ranked(
+    holders: np.ndarray, named: np.ndarray, shares: np.ndarray, names: list[str], words: int
+) -> list[list[str]]:
+    """Each word's features, strongest first. Hit h gives the word `holders[h]` a share of `names[named[h]]`."""
+    pairs, among = distinct(holders.astype(np.int64) * len(names) + named)
+    holders, named = np.divmod(pairs, max(len(names), 1))
+    order = np.lexsort((-np.abs(np.bincount(among, shares)), holders))
+    ranked = list(map(names.__getitem__, named[order].tolist()))
+    return [
+        ranked[start:end]
+        for start, end in pairwise(offsets_of(np.bincount(holders, minlength=words)).tolist())
+    ]

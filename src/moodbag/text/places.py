@@ -13,13 +13,10 @@ _UNIT = regex.compile(r"(?s)(?:&(?:amp;)?#?\w{1,32};|.)[\p{M}\u200c\u200d\U0001f
 
 def as_written(spans: np.ndarray, chunk: str, normalise: Callable[[str], str]) -> np.ndarray:
     """Spans are [tokens, 2]. Tokens that share a written character, as those of ½ do, share one place."""
-    normal = normalise(chunk)
-    if chunk.isascii() and len(normal) == len(chunk):
-        return spans
     units = [part for unit in _UNIT.findall(chunk) for part in _parts(unit, normalise)]
     written = offsets_of(np.array([len(unit) for unit in units]))
     sources = owners(offsets_of(np.array([len(normalise(unit)) for unit in units])))
-    if len(sources) != len(normal):  # characters merged across units, as Hangul's letters can
+    if len(sources) != len(normalise(chunk)):  # characters merged across units, as Hangul's letters can
         return np.tile([0, len(chunk)], (len(spans), 1))
     starts, ends = written[sources[spans[:, 0]]], written[sources[spans[:, 1] - 1] + 1]
     groups = run_starts(np.append(0, starts[1:] >= ends[:-1]).cumsum())

@@ -6,14 +6,14 @@ A text is cut at white space into chunks. Each distinct chunk is normalised and 
 import re
 import unicodedata
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from itertools import pairwise
 
 import numpy as np
 import polars as pl
 import regex
 
-from moodbag._native.arrays import offsets_of, spread, spread_offsets
+from moodbag._native.arrays import offsets_of, owners, spread, spread_offsets
 from moodbag._native.threads import cut, in_threads, pieces
 from moodbag.io.strings import utf8
 from moodbag.text.chunks import split
@@ -89,21 +89,21 @@ def tokenize(
 
 def locate(text: str, html: bool = True, lookalikes: bool = True) -> Tokens:
     """One text's tokens with their places in it."""
-    chunks = list(_CHUNK.finditer(blank_tags(text) if html else text))
-    normal = _normalised("\n".join(chunk[0] for chunk in chunks), html, lookalikes)
+    matches = list(_CHUNK.finditer(blank_tags(text) if html else text))
+    chunks = [match[0] for match in matches]
+    normal = _normalised("\n".join(chunks), html, lookalikes)
     starts, ends, offsets = scan(normal.data, normal.offsets[:-1], normal.offsets[1:] - 1)
     characters = offsets_of(normal.data & 0xC0 != 0x80)  # before each byte
-    spans, places = characters[np.column_stack([starts, ends])], [np.empty((0, 2), np.int64)]
-    for chunk, first, (start, end) in zip(
-        chunks, characters[normal.offsets], pairwise(offsets), strict=False
-    ):
-        if end > start:
-            within = as_written(
-                spans[start:end] - first, chunk[0], lambda part: normalise(part, html, lookalikes)[0]
-            )
-            places.append(chunk.start() + within)
+    firsts, sources = characters[normal.offsets], owners(offsets)
+    places = characters[np.column_stack([starts, ends])] - firsts[sources, None]  # in each normalised chunk
+    respell = cache(lambda part: normalise(part, html, lookalikes)[0])
+    lengths = (np.diff(firsts) - 1).tolist()
+    for chunk, length, (first, last) in zip(chunks, lengths, pairwise(offsets.tolist()), strict=False):
+        if last > first and not (chunk.isascii() and length == len(chunk)):
+            places[first:last] = as_written(places[first:last], chunk, respell)
+    places += np.array([match.start() for match in matches], np.int64)[sources, None]
     words, ids = intern(_AS_WRITTEN.tokens(normal.data, starts, ends).strings)
-    return Tokens(Lines.of(words), ids, np.array([0, len(ids)]), np.concatenate(places))
+    return Tokens(Lines.of(words), ids, np.array([0, len(ids)]), places)
 
 
 def _batches(lines: Lines) -> list[tuple[np.ndarray, np.ndarray]]:
