@@ -49,6 +49,22 @@ def test_weights_equal_scikit_learns(features, name, overrides, reference):
     np.testing.assert_allclose(ours.matrix(UNSEEN), reference.transform(UNSEEN)[:, columns].toarray(), 1e-5)
 
 
+def test_few_long_texts_drop_only_the_features_that_occur_once(features):
+    texts = ["cat dog " * 100 + "emu", "fish " * 100 + "ant", "ant"]
+    assert "emu" in features("ngram", texts, {"features.many_rows": 4}).names
+    texts[0] = "cat dog " * 50 + texts[0]
+    kept = features("ngram", texts, {"features.many_rows": 4}).names
+    assert sorted(kept) == ["ant", "cat", "cat dog", "dog", "dog cat", "fish", "fish fish"]
+
+
+def test_two_fits_give_equal_fingerprints_to_equal_names_alone(features):
+    texts = ["not good cats, good cat", "我不喜欢这个 cats are not good", "zebra cat 喜欢这个我不 good not"]
+    fits = [features("rich", some).featurizer.columns for some in (texts[:2], texts[::-1])]
+    for blocks in zip(*fits, strict=True):
+        pairs = {pair for block in blocks for pair in zip(block.names(), block.fingerprints(), strict=True)}
+        assert len(pairs) == len(dict(pairs)) == len({number for _, number in pairs if number >= 0})
+
+
 @pytest.mark.parametrize("name", ["synset_lexicon", "negate", "pos", "stem", "rich"])
 def test_fitting_and_transforming_give_the_same_rows(features, name):
     texts = ["I don't like the cars :(", "", "Nike is not bad, a lovely car", "liked #happy cars, not nike"]

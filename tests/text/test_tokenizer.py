@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from moodbag._native.threads import own_threads
 from moodbag.text import tokenizer
-from moodbag.text.lines import fingerprints
+from moodbag.text.lines import Lines, fingerprints
 from moodbag.text.markup import blank_tags
 from moodbag.text.pipeline import TextPipeline
 from moodbag.text.scanner import EMOTICONS, Respelling
@@ -199,3 +199,9 @@ def test_a_long_query_takes_linear_time():
         TextPipeline(query=True).tokenize(pl.Series(["a " * size]), pl.Series(["a " * (size // 2)]))
 
     assert_linear(work, 40_000)
+
+
+@given(st.lists(st.text("aé好", max_size=3)), st.text("N_é", max_size=2))
+def test_a_prefix_is_put_before_every_line(words, prefix):
+    found, expected = Lines.of(words).prefixed(prefix), Lines.of([prefix + word for word in words])
+    assert (found.strings, found.offsets.tolist()) == (expected.strings, expected.offsets.tolist())

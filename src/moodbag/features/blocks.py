@@ -52,6 +52,10 @@ class Block(ABC):
     def hits(self, tokens: Tokens) -> Hits:
         """The known features that occur in these documents."""
 
+    def fingerprints(self) -> np.ndarray:
+        """A number from 0 for each feature, by which another fit finds the same one."""
+        return (self.names().hash().to_numpy() >> 1).view(np.int64)
+
     def notes(self) -> list[str]:
         """What the run's log and report should say of this block."""
         return []

@@ -24,6 +24,10 @@ from moodbag.text.lines import Lines
 from moodbag.text.pipeline import TextPipeline
 from moodbag.text.tokens import Tokens
 
+# Few rows count as many if they hold this many tokens for each of `many_rows`. What one long text repeats may be all
+# that is known of its class, so min_df=auto then drops only the features that occur once.
+ROW_TOKENS = 100
+
 B = TypeVar("B", bound=Block)
 # For each counted block, the column of each feature or -1; and how many columns there are.
 _Columns = tuple[list[np.ndarray], int]
@@ -158,11 +162,11 @@ class Featurizer:
 
     def _fit_vocabularies(self, tokens: Tokens) -> tuple[list[_Fitted], list[Bags]]:
         """What the counted blocks find, and the parts of the nested ones. All are fitted side by side."""
-        having = frequencies(tokens.ids, tokens.offsets, len(tokens.words)) if self.nested else None
+        having = frequencies(tokens.ids, tokens.offsets, len(tokens.lines)) if self.nested else None
 
         def fit(block: Any) -> Any:
             if isinstance(block, NestedBlock):
-                return block.fit(tokens.words, having, len(tokens))
+                return block.fit_on(tokens.lines, having, len(tokens))
             hits = block.fit(tokens)
             return hits, frequencies(hits.ids, hits.offsets(tokens), block.width)
 
@@ -175,9 +179,11 @@ class Featurizer:
         """The weighted bags, and how many rows have each of their features."""
         found = [hits for hits, _ in fits]
         having = np.concatenate([np.empty(0, np.int32), *(counts for _, counts in fits)])
-        many = len(tokens) * max(1, targets.shape[1] / 10) >= self.many_rows
-        least = 1 + many if isinstance(self.min_df, str) else self.min_df
+        enough = self.many_rows / max(1, targets.shape[1] / 10)
+        least = 1 + (len(tokens) >= enough) if isinstance(self.min_df, str) else self.min_df
         wanted = having >= (least if selection or least > 1 else 0)
+        if self.min_df == "auto" and fits and len(tokens) < enough <= len(tokens.ids) / ROW_TOKENS:
+            wanted = np.concatenate([_occurrences(hits, len(counts)) for hits, counts in fits]) > 1
         if selection:
             wanted[wanted] = selection.choose(_counts(tokens, found, self._among(wanted)), targets)
         columns, having = self._among(wanted), having.compress(wanted)
@@ -198,6 +204,10 @@ class Featurizer:
         for block in self._dense:
             bags = bags.beside(Bags.dense(block.values(tokens)))
         return bags
+
+
+def _occurrences(hits: Hits, width: int) -> np.ndarray:
+    return np.bincount(hits.ids + 1, minlength=width + 1)[1:]
 
 
 def _counts(

@@ -63,8 +63,10 @@ class NestedBlock(Block):
     def parts(self, words: list[str]) -> Bags:
         """Words x features."""
 
+    def fit_on(self, lines: Lines, frequencies: np.ndarray, documents: int) -> Bags:
+        return self.fit(lines.strings, frequencies, documents)
+
     def parts_of(self, lines: Lines) -> Bags:
-        """The same from the words' bytes, which a block may read directly."""
         return self.parts(lines.strings)
 
     def basis(self) -> np.ndarray | None:
@@ -98,9 +100,19 @@ class NestedBlock(Block):
         return Hits(positions[sources], parts.ids[entries], amounts=amounts)
 
 
+class ByteBlock(NestedBlock):
+    """A nested block that reads the words' bytes, in `fit_on` and `parts_of`, and so needs no strings."""
+
+    def fit(self, words: list[str], frequencies: np.ndarray, documents: int) -> Bags:
+        return self.fit_on(Lines.of(words), frequencies, documents)
+
+    def parts(self, words: list[str]) -> Bags:
+        return self.parts_of(Lines.of(words))
+
+
 @register("categories")
 @dataclass(kw_only=True)
-class Categories(Vocabulary, NestedBlock):
+class Categories(Vocabulary, ByteBlock):
     """What resources such as lexicons know of each word or hashtag, with a scale of its own."""
 
     resources: dict[str, Resource]
@@ -109,17 +121,14 @@ class Categories(Vocabulary, NestedBlock):
     def names(self) -> pl.Series:
         return pl.Series(["NOT_" if self.negated else ""]) + super().names()
 
-    def fit(self, words: list[str], frequencies: np.ndarray, documents: int) -> Bags:
+    def fit_on(self, lines: Lines, frequencies: np.ndarray, documents: int) -> Bags:
         for resource in self.resources.values():
             resource.fit()
         for name in ("_index", "_listed"):
             vars(self).pop(name, None)
-        offsets, names = self._meanings(Lines.of(words))
+        offsets, names = self._meanings(lines)
         self.names_, ids = intern(names)
         return Bags.counted(ids, offsets, self.width)
-
-    def parts(self, words: list[str]) -> Bags:
-        return self.parts_of(Lines.of(words))
 
     def parts_of(self, lines: Lines) -> Bags:
         offsets, names = self._meanings(lines)

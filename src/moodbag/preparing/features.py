@@ -7,8 +7,11 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from moodbag._native.numbering import Numbering
+from moodbag._native.threads import in_threads
 from moodbag.corpus.corpus import Corpus
 from moodbag.errors import MoodbagError
+from moodbag.features.blocks import Block
 from moodbag.features.encoded import Encoded
 from moodbag.features.featurizer import Featurizer
 from moodbag.features.selection import Selection
@@ -117,9 +120,11 @@ class FeatureFitter:
 def _aligned(first: Featurizer, second: Featurizer) -> Alignment:
     if first is second:
         return [(ids := np.arange(block.width), ids) for block in first.columns]
-    pairs = []
-    for blocks in zip(first.columns, second.columns, strict=True):
-        old, new = (block.names().hash().to_frame("name").with_row_index("id") for block in blocks)
-        shared = old.join(new, on="name", maintain_order="left")
-        pairs.append((shared["id"].to_numpy(), shared["id_right"].to_numpy()))
-    return pairs
+    return list(in_threads(_shared, zip(first.columns, second.columns, strict=True)))
+
+
+def _shared(blocks: tuple[Block, Block]) -> tuple[np.ndarray, np.ndarray]:
+    """The ids, in each of two fits of a block, of the features that both have."""
+    old, new = (block.fingerprints() for block in blocks)
+    places = Numbering.of(new).find(old)
+    return (kept := (places >= 0).nonzero()[0]), places.take(kept)

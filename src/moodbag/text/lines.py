@@ -56,6 +56,11 @@ class Lines:
     def take(self, rows: np.ndarray) -> "Lines":
         return Lines.of_spans(self.data, self.offsets[:-1].take(rows), self.offsets[1:].take(rows) - 1)
 
+    def prefixed(self, prefix: str) -> "Lines":
+        start = prefix.encode()
+        data = (start + self.data.tobytes().replace(b"\n", b"\n" + start))[: -len(start) or None]
+        return Lines(np.frombuffer(data, np.uint8), self.offsets + len(start) * np.arange(len(self.offsets)))
+
     def fingerprints(self) -> np.ndarray:
         """They hold in this process only."""
         _fingerprint(self.data, self.offsets, SEED, keys := np.empty(len(self), np.int64))

@@ -88,7 +88,7 @@ class Flipper:
         twins[opinions] = np.arange(len(kinds), len(kinds) + len(opinions))
         if not _flip(ids, tokens.offsets, kinds, twins, self.reach):
             return tokens
-        flipped = Lines.of([FLIPPED + word for word in tokens.lines.take(opinions).strings])
+        flipped = tokens.lines.take(opinions).prefixed(FLIPPED)
         return tokens.replaced(Lines.joined([tokens.lines, flipped]), ids)
 
 

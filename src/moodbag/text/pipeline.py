@@ -117,14 +117,14 @@ class TextPipeline:
             tweets.name_smiles: self.smile_classes,
             tweets.name_frowns: self.smile_classes,
         }
+        if not any(wanted.values()):
+            return tokens
         words = _each(tokens.words, *compress(wanted, wanted.values()))
         return tokens if words is tokens.words else tokens.rewrite(words)
 
 
 def _each(words: list[str], *steps: tweets.Step) -> list[str]:
     """The words after these steps; the same list, if none changed."""
-    if not steps:
-        return words
     joined = before = "\n".join(["", *words])
     for step in steps:
         joined = step(joined)

@@ -5,13 +5,13 @@ from functools import cached_property
 from itertools import compress
 
 import numpy as np
-import polars as pl
 
 from moodbag._native.arrays import renumbering
 from moodbag._native.compiled import Ints, Longs, LongsOut, at, kernel
 from moodbag._native.numbering import Numbering
 from moodbag._native.threads import in_threads, pieces
 from moodbag.features.blocks import PIECE_TOKENS, CountedBlock, Hits
+from moodbag.features.words.runs import Runs
 from moodbag.parts import fitted, register
 from moodbag.text.lines import WordIndex
 from moodbag.text.tokens import Tokens
@@ -19,9 +19,11 @@ from moodbag.text.tokens import Tokens
 
 @register("bigrams")
 @dataclass
-class Bigrams(CountedBlock):
+class Bigrams(Runs, CountedBlock):
     words_: list[str] = fitted()
     pairs_: np.ndarray = fitted()  # each bigram's int64 key: first word's id * len(words_) + second word's id
+
+    separator = " "
 
     @property
     def width(self) -> int:
@@ -35,10 +37,8 @@ class Bigrams(CountedBlock):
     def _numbering(self) -> Numbering:
         return Numbering.of(self.pairs_)
 
-    def names(self) -> pl.Series:
-        words = pl.Series(self.words_, dtype=pl.String)
-        first, second = np.divmod(self.pairs_, len(self.words_))
-        return words.gather(first) + " " + words.gather(second)
+    def _spelling(self) -> tuple[list[str], np.ndarray, int]:
+        return self.words_, self.pairs_, 2
 
     def fit(self, tokens: Tokens) -> Hits:
         self.words_ = tokens.words

@@ -12,7 +12,8 @@ from moodbag._native.numbering import Numbering, distinct
 from moodbag.errors import MoodbagError
 from moodbag.features import bags
 from moodbag.features.bags import Bags
-from moodbag.features.nested import NestedBlock, opposed
+from moodbag.features.nested import ByteBlock, opposed
+from moodbag.features.words.runs import Runs
 from moodbag.parts import fitted, register
 from moodbag.text.lines import Lines
 from moodbag.text.negation import FLIPPED
@@ -24,7 +25,7 @@ SPACE = ord(" ")
 
 @register("characters")
 @dataclass(kw_only=True)
-class Characters(NestedBlock):
+class Characters(Runs, ByteBlock):
     """The character n-grams of each word, padded with a space on both sides.
 
     An n-gram's value is its IDF, divided by the square root of the word's number of n-grams. N-grams found in
@@ -63,16 +64,15 @@ class Characters(NestedBlock):
         return digits
 
     def names(self) -> pl.Series:
-        radix = len(self.alphabet_) + 1
-        digits = self.keys_[:, None] // radix ** np.arange(self.longest)[::-1] % radix
-        points = np.append(1, self.alphabet_).astype("<u4")[digits]
-        grams = pl.Series(points.view(f"<U{self.longest}").ravel().tolist(), dtype=pl.String)
-        return "[" + grams.str.strip_chars_start("\x01") + "]"
+        return "[" + super().names() + "]"
 
-    def fit(self, words: list[str], frequencies: np.ndarray, documents: int) -> Bags:
+    def _spelling(self) -> tuple[list[str], np.ndarray, int]:
+        return ["", *map(chr, self.alphabet_.tolist())], self.keys_, self.longest
+
+    def fit_on(self, lines: Lines, frequencies: np.ndarray, documents: int) -> Bags:
         for name in ("_numbering", "_digits"):
             vars(self).pop(name, None)
-        points = _code_points(lines := Lines.of(words))
+        points = _code_points(lines)
         counts = np.bincount(points, minlength=SPACE + 1)
         common = np.argsort(-counts, kind="stable")[: min(MAX_ALPHABET, (counts > 0).sum())]
         self.alphabet_ = np.sort(common).astype(np.int32)
@@ -86,9 +86,6 @@ class Characters(NestedBlock):
         self.idf_ = (1 + np.log((1 + documents) / (1 + having))).astype(np.float32)
         self.idf_ /= self.idf_.max(initial=1)
         return self._weigh(grams, lines)
-
-    def parts(self, words: list[str]) -> Bags:
-        return self.parts_of(Lines.of(words))
 
     def parts_of(self, lines: Lines) -> Bags:
         keys, offsets = self._grams(_code_points(lines))

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import polars as pl
 
-from moodbag._native.arrays import mapped
-from moodbag._native.numbering import Numbering, distinct
+from moodbag._native.compiled import Ints, IntsOut, Longs, LongsOut, at, kernel
+from moodbag._native.numbering import Numbering
 from moodbag.errors import check_choice
 from moodbag.features.blocks import CountedBlock, Hits
+from moodbag.features.words.runs import Runs
 from moodbag.features.words.unigrams import index_of, look_up
 from moodbag.parts import fitted, register
 from moodbag.text.scanner import is_unspaced
@@ -20,7 +20,7 @@ MAX_CHARACTERS = 50_000  # few enough that the key of a 4-gram fits in an int64
 
 @register("unspaced")
 @dataclass
-class Unspaced(CountedBlock):
+class Unspaced(Runs, CountedBlock):
     """Each run of `length` such characters. Words and bigrams give the runs of one and two.
 
     A run is stored as an integer key, whose digits in base len(characters_) are its characters' positions there.
@@ -45,17 +45,16 @@ class Unspaced(CountedBlock):
     def _numbering(self) -> Numbering:
         return Numbering.of(self.keys_)
 
-    def names(self) -> pl.Series:
-        characters, radix = np.array(self.characters_, object), max(len(self.characters_), 1)
-        digits = self.keys_[:, None] // radix ** np.arange(self.length)[::-1] % radix
-        return pl.Series(list(map("".join, characters[digits].tolist())), dtype=pl.String)
+    def _spelling(self) -> tuple[list[str], np.ndarray, int]:
+        return self.characters_, self.keys_, self.length
 
     def fit(self, tokens: Tokens) -> Hits:
         self.characters_ = list(filter(is_unspaced, _foreign(tokens)[1]))[:MAX_CHARACTERS]
         for name in ("_index", "_numbering"):
             vars(self).pop(name, None)
         positions, keys = self._runs(tokens)
-        self.keys_, ids = distinct(keys)
+        numbering = Numbering(len(keys))  # most runs are new
+        ids, self.keys_ = numbering.add(keys), numbering.keys
         return Hits(positions, ids, span=self.length)
 
     def hits(self, tokens: Tokens) -> Hits:
@@ -73,16 +72,29 @@ class Unspaced(CountedBlock):
             return np.empty(0, np.int64), np.empty(0, np.int64)
         known, (foreign, words) = np.full(len(tokens.lines), -1, np.int32), _foreign(tokens)
         known[foreign] = look_up(self._index, words)
-        digits = mapped(known, tokens.ids)
-        places = (digits >= 0).nonzero()[0]
-        starts, lasts = places[: 1 - self.length], places[self.length - 1 :]
-        starts = starts[
-            (lasts - starts < self.length) & (tokens.documents[starts] == tokens.documents[lasts])
-        ]
-        keys = np.zeros(len(starts), np.int64)
-        for step in range(self.length):
-            keys = keys * len(self.characters_) + digits[starts + step]
-        return starts, keys
+        starts, keys = np.empty(len(tokens.ids), np.int32), np.empty(len(tokens.ids), np.int64)
+        count = _find_runs(
+            tokens.ids, tokens.offsets, known, len(self.characters_), self.length, starts, keys
+        )
+        return starts[:count], keys[:count]
+
+
+@kernel
+def _find_runs(
+    ids: Ints, offsets: Longs, known: Ints, radix: int, length: int, starts: IntsOut, keys: LongsOut
+) -> int:
+    count = 0
+    for row in range(len(offsets) - 1):
+        run = 0
+        for last in range(offsets[row], offsets[row + 1]):
+            run = (run + 1) * (known[at(ids[at(last)])] >= 0)
+            if run >= length:
+                key = 0
+                for place in range(last + 1 - length, last + 1):
+                    key = key * radix + known[at(ids[at(place)])]
+                starts[at(count)], keys[at(count)] = last + 1 - length, key
+                count += 1
+    return count
 
 
 def _foreign(tokens: Tokens) -> tuple[np.ndarray, list[str]]:
