@@ -246,3 +246,13 @@ def test_the_scripts_with_their_defaults(tmp_path):
     assert float(re.search(r"^ *test +[\d,]+ +([\d.]+)", run("train.py", "out=run"), re.MULTILINE)[1]) >= 73
     assert "All equal metrics.json" in run("evaluate.py", "run=run")
     assert [path.name for path in tmp_path.iterdir()] == ["run"]
+
+
+def test_each_top_feature_has_an_example_from_its_labels_rows_however_small_the_samples(shell, monkeypatch):
+    monkeypatch.setattr("moodbag.scoring.top_features.SAMPLE_BYTES", 100)
+    shell.train("model=nb", "features=unigram", "out=run")
+    posts = pl.read_csv("posts.csv")
+    rows = pl.read_csv("run/top_features.csv").select("label", "feature", "example").rows()
+    assert len({label for label, _, _ in rows}) > 1
+    for label, word, example in rows:
+        assert word in example.lower() and example in posts.filter(label=label)["text"]

@@ -41,15 +41,22 @@ def top_features(predictor: Predictor, train: Scored, known: Illustrations) -> l
     """
     corpus, top = train.corpus, predictor.top_features(FEATURES)
 
-    def look_up(wanted: list[TopFeature], rows: np.ndarray) -> None:
-        if wanted := [feature for feature in wanted if (feature.label, feature.name) not in known]:
-            queries = None if corpus.queries is None else corpus.queries[rows]
-            shown = predictor.illustrate([feature.name for feature in wanted], corpus.texts[rows], queries)
-            known.update({(f.label, f.name): shown[f.name] for f in wanted if f.name in shown})
+    def look_up(groups: list[tuple[list[TopFeature], np.ndarray]]) -> None:
+        """Each group of features in its rows."""
+        searches = [
+            ([f.name for f in group if (f.label, f.name) not in known], rows) for group, rows in groups
+        ]
+        found = predictor.illustrate(searches, corpus.texts, corpus.queries)
+        for (group, _), shown in zip(groups, found, strict=True):
+            for feature in group:
+                if feature.name in shown:
+                    known.setdefault((feature.label, feature.name), shown[feature.name])
 
-    for column in commonest(train.truth):
-        look_up([f for f in top if f.label == corpus.labels[column]], np.flatnonzero(train.truth[:, column]))
-    look_up(top, np.arange(len(corpus)))
+    rows = {
+        corpus.labels[column]: np.flatnonzero(train.truth[:, column]) for column in commonest(train.truth)
+    }
+    look_up([([feature for feature in top if feature.label == label], rows[label]) for label in rows])
+    look_up([(top, np.arange(len(corpus)))])
     features = []
     for feature in top:
         text, words = known.get((feature.label, feature.name), ("", []))

@@ -19,7 +19,7 @@ from moodbag.scoring import compression, explanation, soundness
 from moodbag.scoring.calibration import Link
 from moodbag.scoring.explanation import Explanation
 from moodbag.scoring.table import Cascade, Table
-from moodbag.scoring.top_features import TopFeature, illustrate, top_features
+from moodbag.scoring.top_features import Examples, Search, TopFeature, illustrate, top_features
 
 MODEL_FILE = "model.safetensors"
 # What `Classifier` may have stored in `inputs["api"]`.
@@ -82,12 +82,16 @@ class Predictor:
         return sorted(found, key=lambda feature: place[feature.label])
 
     def illustrate(
-        self, names: list[str], texts: pl.Series, queries: pl.Series | None = None
-    ) -> dict[str, tuple[str, list[str]]]:
-        """For each of these features, one of the texts that has it and the commonest words behind it."""
-        shown: dict[str, tuple[str, list[str]]] = {}
+        self, searches: list[Search], texts: pl.Series, queries: pl.Series | None = None
+    ) -> list[Examples]:
+        shown: list[Examples] = [{} for _ in searches]
         for table in self._tables():
-            shown |= illustrate(table, [name for name in names if name not in shown], texts, queries)
+            found = illustrate(table, searches, texts, queries)
+            shown = [old | new for old, new in zip(shown, found, strict=True)]
+            searches = [
+                ([name for name in names if name not in old], rows)
+                for (names, rows), old in zip(searches, shown, strict=True)
+            ]
         return shown
 
     def topics(self) -> list[list[str]]:

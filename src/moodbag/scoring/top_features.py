@@ -10,7 +10,14 @@ import polars as pl
 from moodbag.scoring.table import Table
 from moodbag.scoring.terms import terms_of_model
 
-SAMPLE_BYTES = 500_000
+SAMPLE_BYTES = 250_000
+MOST_SAMPLES = 128
+_SAMPLE_TYPES = {"search": pl.Int64, "row": pl.Int64}
+
+Search = tuple[list[str], np.ndarray]  # terms, and the rows in which to look for them
+Examples = dict[
+    str, tuple[str, list[str]]
+]  # for each term found, a text that has it and the commonest words behind it
 
 
 class TopFeature(NamedTuple):
@@ -50,27 +57,38 @@ def _varied(ranked: list[int], names: pl.Series, kinds: pl.Series) -> Iterator[i
 
 
 def illustrate(
-    table: Table, names: list[str], texts: pl.Series, queries: pl.Series | None
-) -> dict[str, tuple[str, list[str]]]:
-    """For each term, a text that has it and the commonest words behind it, in a sample that grows as needed."""
-    shown: dict[str, tuple[str, list[str]]] = {}
-    step = max(1, int(texts.str.len_bytes().sum()) // SAMPLE_BYTES)
-    for first in range(min(step, 64)):
-        if not (wanted := [name for name in names if name not in shown]):
+    table: Table, searches: list[Search], texts: pl.Series, queries: pl.Series | None
+) -> list[Examples]:
+    """Each search reads a sample of its rows, which grows as needed. All samples are featurised together."""
+    shown: list[Examples] = [{} for _ in searches]
+    sizes = texts.str.len_bytes().to_numpy()
+    steps = [max(1, int(sizes[rows].sum()) // SAMPLE_BYTES) for _, rows in searches]
+    for turn in range(MOST_SAMPLES):
+        wanted, samples = [], []
+        for number, ((names, rows), step) in enumerate(zip(searches, steps, strict=True)):
+            if turn < step and (missing := [(number, name) for name in names if name not in shown[number]]):
+                wanted += missing
+                samples.append(pl.DataFrame({"search": number, "row": rows[turn::step]}, _SAMPLE_TYPES))
+        if not wanted:
             break
-        sample = texts.gather_every(step, first)
-        found = _occurrences(
-            table, wanted, sample, None if queries is None else queries.gather_every(step, first)
+        terms, sample = pl.DataFrame(wanted, ["search", "name"], orient="row"), pl.concat(samples)
+        found = _occurrences(table, terms["name"].to_list(), sample["row"].unique().sort(), texts, queries)
+        found = found.join(sample, "row", maintain_order="left")
+        found = found.join(terms, ["search", "name"], "semi", maintain_order="left")
+        ranked = found.group_by("search", "name", "word", maintain_order=True).agg(
+            pl.sum("amount"), pl.first("row")
         )
-        ranked = found.group_by("name", "word", maintain_order=True).agg(pl.sum("amount"), pl.first("row"))
-        ranked = ranked.sort("amount", descending=True, maintain_order=True)
-        for name, words, row in ranked.group_by("name").agg(pl.col("word").head(5), pl.first("row")).rows():
-            shown[name] = sample[row], words
+        ranked = ranked.sort("amount", descending=True, maintain_order=True).group_by("search", "name")
+        for number, name, words, row in ranked.agg(pl.col("word").head(5), pl.first("row")).rows():
+            shown[number][name] = texts[row], words
     return shown
 
 
-def _occurrences(table: Table, names: list[str], texts: pl.Series, queries: pl.Series | None) -> pl.DataFrame:
-    """Each token that gives one of these features, or that is one of these words."""
+def _occurrences(
+    table: Table, names: list[str], rows: pl.Series, texts: pl.Series, queries: pl.Series | None
+) -> pl.DataFrame:
+    """Each token of these rows that gives one of these features, or that is one of these words."""
+    texts, queries = texts[rows], None if queries is None else queries[rows]
     tokens, hits = table.featurizer.trace(table.featurizer.text.tokenize(texts, queries), flat=True)
     words, giving = pl.Series(tokens.words, dtype=pl.String), table.names.is_in(names).to_numpy()[hits.ids]
     named = np.flatnonzero(words.is_in(names).to_numpy()[tokens.ids])
@@ -78,7 +96,7 @@ def _occurrences(table: Table, names: list[str], texts: pl.Series, queries: pl.S
     return pl.DataFrame(
         {
             "name": table.names.gather(hits.ids[giving]).append(words.gather(tokens.ids[named])),
-            "row": tokens.documents[positions],
+            "row": rows.gather(tokens.documents[positions]),
             "word": words.gather(tokens.ids[positions]),
             "amount": np.append(np.asarray(hits.amounts)[giving], np.ones(len(named))),
         }
