@@ -10,10 +10,10 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from itertools import islice, pairwise
-from threading import Event, local, main_thread
+from threading import Event, Thread, local, main_thread
 from typing import TypeVar
 
 import numpy as np
@@ -76,6 +76,29 @@ def cancellable(cancelled: Event) -> Iterator[None]:
         yield
     finally:
         _here.cancelled = None
+
+
+@contextmanager
+def meanwhile(work: Callable[[], object]) -> Iterator[None]:
+    """Run `work` beside the block, if there is a second core. It only fills caches, so its errors are dropped."""
+    count, failed = thread_count(), Event()
+
+    def run() -> None:
+        _here.count = count
+        with suppress(Exception), cancellable(failed):
+            work()
+
+    if count == 1 or not main_thread().is_alive():
+        yield
+        return
+    (thread := Thread(target=run, name="moodbag")).start()
+    try:
+        yield
+    except BaseException:
+        failed.set()
+        raise
+    finally:
+        thread.join()
 
 
 def in_threads(work: Callable[[T], R], items: Iterable[T], ahead: int = 2) -> Iterator[R]:

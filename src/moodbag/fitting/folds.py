@@ -1,12 +1,14 @@
 """A corpus under one featurizer: fitted on each fold's rows alone, and on all."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
 import torch
 
+from moodbag._native.threads import meanwhile
 from moodbag.corpus.corpus import Corpus
 from moodbag.corpus.splits import Split
 from moodbag.errors import MoodbagError
@@ -92,6 +94,12 @@ class Folds:
         """For each block, the ids of the same features in the first fold and in `everything`."""
         fold = self.folds[0]
         return self._features.alignment(fold.rows, fold.train.featurizer, self.everything.featurizer)
+
+    def preparing_refit(self) -> AbstractContextManager[None]:
+        """Featurise all rows during the block. Shards, other processes and an encoder already use all there is."""
+        if not self.splits or self.sampled or self.processes.size > 1 or self.featurizer.context:
+            return nullcontext()
+        return meanwhile(lambda: self.alignment)
 
     def notes(self) -> list[str]:
         sampled = (

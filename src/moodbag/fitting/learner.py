@@ -21,7 +21,9 @@ from moodbag.solvers.solver import Solution
 
 C_GRID = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
 CLEAR_DROP = 0.01  # of the metric
-CLEAR_GAIN = 0.002  # as a share of the held-out log loss
+# The log loss is nearly a parabola in log c, and falls by at least this share less in each step of the grid.
+# After a step that gained less, the next would lose.
+STEEP = 0.015
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,20 +78,20 @@ class Learner:
         return best
 
     def search_by_log_loss(self) -> Trial:
-        """From the middle of the grid, move while the held-out log loss falls. It is smoother than the metric."""
-        self.path_measure, middle = "log_loss", len(self.candidates) // 2
-        best = self._try(self.candidates[middle], None)
-        lowest = self._log_loss(best)
-        for side in (self.candidates[middle + 1 :], self.candidates[:middle][::-1]):
-            for c in side:
-                if self.runner.timed_out:
-                    break
-                loss = self._log_loss(trial := self._try(c, best))
-                if (gain := 1 - loss / lowest) > 0:
-                    best, lowest = trial, loss
-                if gain < CLEAR_GAIN:
-                    break
-            if best.c != self.candidates[middle]:
+        """From the usual c, move while the held-out log loss falls steeply. It is smoother than the metric."""
+        self.path_measure, grid = "log_loss", self.candidates
+        low = grid.index(self.model.usual_c) if len(grid) > 1 else 0
+        best = self._try(grid[low], None)
+        losses, place = {low: self._log_loss(best)}, low + 1
+        while place in range(len(grid)) and not self.runner.timed_out:
+            losses[place] = self._log_loss(trial := self._try(grid[place], best))
+            best = trial if losses[place] == min(losses.values()) else best
+            low, high = min(losses), max(losses)
+            if losses[high] < (1 - STEEP) * losses[high - 1]:
+                place = high + 1
+            elif losses[low] < (1 - STEEP) * losses[low + 1]:
+                place = low - 1
+            else:
                 break
         return best
 

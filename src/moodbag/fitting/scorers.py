@@ -76,7 +76,9 @@ class ScorerFitter:
         learner = learner_for(self.recipe, _module(model), data, self.runner)
         # A few rows of a class hardly move the accuracy, and make the other metrics jump.
         by_log_loss = len(splits) > 1 and has_rare_class(corpus)
-        best = (learner.search_by_log_loss if by_log_loss else learner.search_by_metric)() if splits else None
+        search = learner.search_by_log_loss if by_log_loss else learner.search_by_metric
+        with data.preparing_refit():
+            best = search() if splits else None
         learned = self._finished(data, learner.refit(best), best.margins if best else None, learner.notes)
         return _with_c(replace(learned, members=[_member(learner, best, 1)]), learner, best)
 
@@ -87,7 +89,8 @@ class ScorerFitter:
             learner_for(self.recipe, _module(model), data, self.runner, name)
             for name, model in members.items()
         ]
-        trials = [learner.search_by_log_loss() if splits else None for learner in learners]
+        with data.preparing_refit():
+            trials = [learner.search_by_log_loss() if splits else None for learner in learners]
         held = [trial.margins for trial in trials if trial]
         weights = np.full(len(learners), 1 / len(learners))
         if blend.weighted and len(data.held_rows) >= MIN_HELD_ROWS:

@@ -1,6 +1,7 @@
 """What MaxEnt, the sigmoid head and the SVMs share: each minimises |W|^2 / 2 + c * loss."""
 
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -10,7 +11,7 @@ from moodbag.corpus.corpus import Corpus
 from moodbag.corpus.tasks import Task
 from moodbag.errors import MoodbagError
 from moodbag.models.losses import Loss
-from moodbag.models.model import is_positive
+from moodbag.models.model import check_c
 from moodbag.models.objective import Objective, Problem
 from moodbag.models.priors import Prior
 from moodbag.models.votes import confidence, soft_targets
@@ -38,9 +39,10 @@ class LinearModule(BagModule):
     vote_shares: bool = False  # learn from all votes, not only from the task's answer
     sharpness: float = 1.0  # shares are raised to this power: 1 learns them, more leans to the task's answer
 
+    usual_c: ClassVar[float] = 1.0  # where the search by log loss starts
+
     def __post_init__(self) -> None:
-        if self.c != "auto" and not is_positive(self.c):
-            raise MoodbagError(f"model.c={self.c} must be a number above zero, such as 0.3, or auto.")
+        check_c(self.c)
         if not isinstance(self.loss, Loss | None):
             raise MoodbagError(f"model.loss={self.loss} must be a moodbag.models.losses.Loss, by _target_.")
         super().__post_init__()

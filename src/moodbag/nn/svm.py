@@ -35,6 +35,8 @@ class SVM(LinearModule):
     squared: bool = False
     from_presence: bool = False  # find the max label by the largest margin of the presence SVMs
 
+    usual_c = 0.3
+
     def own_loss(self) -> Loss:
         return SquaredHinge() if self.squared else Hinge()
 
