@@ -2,10 +2,11 @@ import os
 import subprocess
 import sys
 import time
+from threading import Event
 
 import pytest
 
-from moodbag._native.threads import in_threads, own_threads, thread_count
+from moodbag._native.threads import in_threads, meanwhile, own_threads, thread_count
 
 
 @pytest.mark.parametrize("count", [1, 2, 5])
@@ -47,3 +48,23 @@ def test_the_first_items_error_is_raised_though_a_later_one_fails_sooner():
     for _ in range(5):
         with own_threads(2), pytest.raises(ValueError, match="0"):
             list(in_threads(lambda item: work(item) if item != 1 else time.sleep(0.01), range(4)))
+
+
+def test_work_meanwhile_ends_with_its_block_and_never_fails_it():
+    done, started = [], Event()
+
+    def endless():
+        started.set()
+        while True:
+            list(in_threads(abs, [1, 2]))
+
+    with own_threads(2):
+        with meanwhile(lambda: done.append(thread_count()) or 1 / 0):
+            pass
+        assert done == [2]
+        with pytest.raises(KeyboardInterrupt), meanwhile(endless):
+            started.wait()
+            raise KeyboardInterrupt
+    with own_threads(1), meanwhile(lambda: done.append(1)):
+        pass
+    assert done == [2]

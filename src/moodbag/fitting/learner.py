@@ -1,5 +1,6 @@
 """One model's way through the fit protocol: the search for c on held-out rows, then the refit on all rows."""
 
+from bisect import bisect
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -20,7 +21,7 @@ from moodbag.solvers.settings import SolveRole
 from moodbag.solvers.solver import Solution
 
 C_GRID = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0)
-CLEAR_DROP = 0.01  # of the metric
+STARTING_FIT = 20  # the most c |x|^2 to start from; far above it, all fit the training rows and score alike
 # The log loss is nearly a parabola in log c, and falls by at least this share less in each step of the grid.
 # After a step that gained less, the next would lose.
 STEEP = 0.015
@@ -58,29 +59,29 @@ class Learner:
             self.notes.append(f"Too few rows to choose c: it is {DEFAULT_C:g}.")
 
     def search_by_metric(self) -> Trial:
-        """Raise c, each solve starting from the last, until the held-out metric has clearly peaked."""
-        self.path_measure = self.recipe.metric
-        best = trial = self._try(self.candidates[0], None)
-        highest, falls = self._metric(trial), 0
-        for c in self.candidates[1:]:
-            assert c is not None
-            if self.runner.timed_out:
-                break
-            figure = self._metric(trial := self._try(c, trial))
-            # Of equal scores, take the c nearest to the default.
-            if figure > highest or (figure == highest and c <= DEFAULT_C):
-                best, highest, falls = trial, figure, 0
-            elif figure < highest and c * self._square_norm >= 1:
-                # With a smaller c the penalty dominates, and the score may only wander around the baseline's.
-                falls += 1
-                if falls == 2 or figure < highest - CLEAR_DROP:
+        """Raise c until the held-out metric falls. If that gains nothing, lower c instead."""
+        self.path_measure, start = self.recipe.metric, self._start()
+        best = self._try(self.candidates[start], None)
+        highest = first = self._metric(best)
+        for rising, side in ((True, self.candidates[start + 1 :]), (False, self.candidates[:start][::-1])):
+            trial = best
+            for c in side:
+                assert c is not None
+                if self.runner.timed_out:
                     break
+                figure = self._metric(trial := self._try(c, trial))
+                # Of equal scores, take the c nearest to the default.
+                if figure > highest or (figure == highest and rising and c <= DEFAULT_C):
+                    best, highest = trial, figure
+                elif figure < highest and not (rising and c * self._square_norm < 1):
+                    break  # with a smaller c the penalty dominates, and the score may only wander
+            if highest > first:
+                break
         return best
 
     def search_by_log_loss(self) -> Trial:
-        """From the usual c, move while the held-out log loss falls steeply. It is smoother than the metric."""
-        self.path_measure, grid = "log_loss", self.candidates
-        low = grid.index(self.model.usual_c) if len(grid) > 1 else 0
+        """Move along the grid while the held-out log loss falls steeply. It is smoother than the metric."""
+        self.path_measure, grid, low = "log_loss", self.candidates, self._start()
         best = self._try(grid[low], None)
         losses, place = {low: self._log_loss(best)}, low + 1
         while place in range(len(grid)) and not self.runner.timed_out:
@@ -99,6 +100,14 @@ class Learner:
         """The weights [features + 1, labels] from all rows."""
         self.runner.show(f"Fitting {self.name or 'the model'} on all rows")
         return self._solve_all(trial.c if trial else self.candidates[0], trial)
+
+    def _start(self) -> int:
+        """The place in the grid of the model's usual c, or of a lower one for long vectors, such as raw counts."""
+        if len(self.candidates) == 1:
+            return 0
+        assert isinstance(self.model, LinearModule)
+        most = min(self.model.usual_c, STARTING_FIT / max(self._square_norm, 1))
+        return max(bisect(C_GRID, most) - 1, 0)
 
     def _try(self, c: float | None, previous: Trial | None) -> Trial:
         self.runner.show(

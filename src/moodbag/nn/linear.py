@@ -39,7 +39,7 @@ class LinearModule(BagModule):
     vote_shares: bool = False  # learn from all votes, not only from the task's answer
     sharpness: float = 1.0  # shares are raised to this power: 1 learns them, more leans to the task's answer
 
-    usual_c: ClassVar[float] = 1.0  # where the search by log loss starts
+    usual_c: ClassVar[float] = 1.0  # where the search for c starts
 
     def __post_init__(self) -> None:
         check_c(self.c)

@@ -51,6 +51,8 @@ class NBSVM(LinearModule):
     log_ratios: bool = True
     beta: float = 0.25
 
+    usual_c = 0.3
+
     def __post_init__(self) -> None:
         if not is_positive(self.beta) or self.beta > 1:
             raise MoodbagError(f"model.beta={self.beta} must be above 0 and at most 1.")
