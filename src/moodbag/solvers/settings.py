@@ -60,7 +60,8 @@ class Exact(SolverSettings):
             weight.data.copy_(role.start.table)
         tolerance = self.held_out_tolerance if role.tuning else self.tolerance
         stopping = Stopping(tolerance, self.max_steps, proven=not role.tuning)
-        return method(weight, train, objective, stopping, role.start and role.start.duals_for(objective.c))
+        duals = role.start.duals_for(objective.c) if role.start else None
+        return method(weight, train, objective, stopping, duals)
 
 
 @dataclass(frozen=True)
