@@ -16,6 +16,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from moodbag._native.lanes import aligned_zeros
 from moodbag._native.threads import in_threads
 from moodbag.matrices.rows import LANES, lanes_for, output_groups, padded
 from moodbag.models.objective import Objective, Problem
@@ -104,8 +105,9 @@ class CoordinateAscent(ConvexSolver):
 
     def _improve(self, ascent: _Ascent) -> None:
         group, progress = ascent.group, ascent.progress
-        table, is_late = self.table.numpy()[:, group.outputs], self.steps > FIRST_STEPS
-        theta = padded(table, group.lanes)
+        table, is_late = self.table[:, group.outputs], self.steps > FIRST_STEPS
+        theta = aligned_zeros(*group.image.shape)
+        unpadded = torch.from_numpy(theta)[:, : table.shape[1]].copy_(table)  # NumPy is slow on short rows
         for turn in range(LATER_SWEEPS if is_late else 1):
             if (
                 is_close := self._sweep(ascent, theta, np.random.default_rng([self.steps, turn]))
@@ -120,7 +122,7 @@ class CoordinateAscent(ConvexSolver):
             progress[_PROVEN] = trusted or self._sweep(ascent, theta, None) <= 1
         if is_late and progress[_GAP] <= progress[_HALVED_GAP] / 2:
             progress[[_HALVED_GAP, _HALVED_STEP]] = progress[_GAP], self.steps
-        table[:] = theta[:, : table.shape[1]]
+        table.copy_(unpadded)
 
     def _sweep(self, ascent: _Ascent, theta: np.ndarray, random: np.random.Generator | None) -> float:
         """Returns the gap as a multiple of that allowed. Without `random`, it only measures."""
