@@ -46,6 +46,7 @@ def effects_of(shell, *arguments, out="run", refits=20):
         "model=best features=rich data.votes=[calm,glad,sad] task=presence task.min_share=0.3",
         "model=svm features=ngram model.c=0.3",
         "model=maxent features=synset_lexicon model.c=1",
+        "model=nbsvm features=unigram model.c=0.3",  # whose log-count ratios must vary with the rows
         "model=nb features=rich",  # whose smoothing favours the largest class for every word
     ],
 )
@@ -131,6 +132,8 @@ def test_rows_that_belong_together_are_left_out_together(shell, unit):
     [
         ("model=two_stage", "two tables"),
         ("model=majority", "no weights for words"),
+        ("init=sentiment", "would pass for findings"),
+        ("selection=chi2", "luck has favoured"),
         ("features=bigram", "no single words"),
         ("solver=adagrad", "solver=exact"),
         ("data.group=label", "form only"),

@@ -42,6 +42,10 @@ def _obstacle(recipe: fitting.Recipe, rows: Corpus) -> str | None:
         return "two_stage has two tables, so a word has no single effect on a label. Use model=best"
     if not recipe.model.selects:
         return "this model learns no weights for words. Use model=best, svm, maxent or nb"
+    if recipe.base:
+        return "those of the init model would pass for findings in these texts. Use init=null"
+    if recipe.selection:
+        return "a selection keeps the words that luck has favoured, whose intervals mislead. Use selection=none"
     if recipe.featurizer.context:
         return "an encoder gives a word no weight outside a text. Use features=rich or best"
     if not any(map(has_words, recipe.featurizer.blocks.values())):

@@ -37,13 +37,19 @@ def stored_record(folder: Path) -> RunRecord:
         raise damaged(folder / "run.json") from error
 
 
+def stored_table(path: Path) -> pl.DataFrame:
+    """Every cell as text. The header is read as a row, since Polars leaves a header's quotation marks doubled."""
+    try:
+        rows = pl.read_csv(path.read_bytes(), has_header=False, infer_schema=False)
+        return rows[1:].rename({cells.name: cells[0] or "" for cells in rows})
+    except (FileNotFoundError, pl.exceptions.PolarsError) as error:
+        raise damaged(path) from error
+
+
 def stored_answers(folder: Path, source: Source, labels: int, exclusive: bool) -> Scored:
     """The test rows and the run's answers, from predictions.csv. `labels` is their number."""
     path, width = folder / "predictions.csv", ANSWER_COLUMNS + labels
-    try:
-        table = pl.read_csv(path.read_bytes(), infer_schema=False)
-    except (FileNotFoundError, pl.exceptions.PolarsError) as error:
-        raise damaged(path) from error
+    table = stored_table(path)
     if table.width <= width or table.is_empty():
         raise damaged(path)
     # The columns that the run added may have a prefix, so they go by position.
