@@ -133,6 +133,47 @@ def test_a_sweep_meets_a_single_run_on_its_split(compare, sweeps):
     assert "other systems: 0." in shown and table["all"]["accuracy"] == table["one"]["accuracy"]
 
 
+def test_only_keeps_some_runs_of_a_sweep(moodbag, compare, sweeps):
+    whole, _ = compare(sweeps / "cv")
+    assert compare(sweeps / "cv", "--only", "model=nb,other")[0]["model=nb"] == whole["model=nb"]
+    (line,) = compare(sweeps / "cv", "--only", "model=nb", "--only", "seed=1")[0].values()
+    figure = pl.read_csv(sweeps / "cv/summary.csv").filter(model="nb", seed=1)["test/accuracy"].item()
+    assert (line["seeds"], line["accuracy"]) == (1, pytest.approx(figure))
+    assert "It has: model=majority, model=nb" in moodbag("compare", sweeps / "cv", "--only", "nb", status=1)
+
+
+def test_a_runs_labels_and_columns_are_read_back_as_they_were(moodbag, compare, posts):
+    odd = {"glad": 'say "yes", or 5"', "sad": "=1+1"}
+    posts.select(pl.col("label").replace(odd), **{'the"text': "body"}).write_csv("odd.csv")
+    moodbag("train", "data=file", "data.train=odd.csv", "data.text='the\"text'", "model=nb", "out=odd")
+    line, figures = compare("odd")[0]["odd"], pl.read_json("odd/metrics.json")
+    assert line["rows"] == len(recorded(Path("odd")))
+    assert line["macro_f1"] == pytest.approx(figures["test/macro_f1"].item())
+
+
+def test_texts_learned_without_their_emoticons_are_not_scored_with_them(moodbag, compare, posts):
+    faces = pl.when(label="glad").then(pl.lit(" :)")).otherwise(pl.lit(" :("))
+    label = pl.when(label="glad").then(pl.lit("positive")).otherwise(pl.lit("negative"))
+    rows = posts.select(text=pl.col("body") + faces, label=label)
+    rows.write_csv("judged.csv")
+    rows.drop("label").write_csv("raw.csv")
+    moodbag("train", "data=emoticons", "data.train=raw.csv", "model=nb", "features=unigram", "out=faces")
+    assert compare("faces", "--truth", "judged.csv")[0]["faces"]["rows"] == len(recorded(Path("faces")))
+
+
+def test_the_first_of_two_stages_has_learned_its_texts_too(moodbag, compare, posts):
+    other = posts.with_columns(pl.col("body") + " elsewhere")
+    other.write_csv("first.csv")
+    posts.write_csv("posts.csv")
+    first = {"_target_": "moodbag.corpus.source.Source", "train": "first.csv", "text": "body"}
+    moodbag(
+        *["train", "data=file", "data.train=posts.csv", "data.text=body", "features=unigram", "out=two"],
+        *["model=two_stage", "model.neutral=calm", "model.objective=calm"],
+        "++model.first={" + ",".join(map(":".join, first.items())) + "}",
+    )
+    assert "which two learned from" in moodbag("compare", "two", "--truth", "first.csv", status=1)
+
+
 def test_copies_of_a_text_are_paired_in_their_order(compare):
     Path("truth.csv").write_text("text,label\nfine,a\nfine,b\nfine,b\nother,a\n")
     Path("each.csv").write_text("text,label\nother,a\nfine,a\nfine,b\nfine,b\n")
@@ -140,6 +181,7 @@ def test_copies_of_a_text_are_paired_in_their_order(compare):
     table, shown = compare("each.csv", "once.csv", "--truth", "truth.csv")
     assert [(row["rows"], row["accuracy"]) for row in table.values()] == [(4, 1), (4, 0.5)]
     assert "once.csv: Its answers c are not among" in shown
+    assert table["each.csv"]["accuracy_low"] is None and "there are no intervals" in shown
     assert (table["once.csv"]["f1_a"], table["once.csv"]["f1_b"]) == (0, 0.8)
 
 
@@ -195,6 +237,9 @@ def test_runs_of_the_first_release(compare, run):
 def test_an_old_runs_training_rows_are_found_in_its_data(compare):
     shutil.copytree(STORED, ".", dirs_exist_ok=True)
     assert compare("plain", "--truth", "posts.csv")[0]["plain"]["rows"] <= len(recorded(Path("plain")))
+    assert "Not all the texts" not in compare("plain")[1]
+    Path("posts.csv").write_text("".join(Path("posts.csv").read_text().splitlines(True)[:-5]))
+    assert "Not all the texts that it learned from are known" in compare("plain")[1]
 
 
 def test_what_cannot_be_compared(moodbag, runs):
@@ -225,7 +270,7 @@ def test_cells_stay_text(moodbag):
     assert len({line.count("|") for line in written["markdown"].splitlines()[:3]}) == 1
     assert "a&#124;b &#60;i&#62;&#42;c&#42;" in written["markdown"]
     assert r"50\% \& \$x\_1\textasciicircum{}\{2\}\$ \#\textbackslash{} \'{e} {\ifdefined" in written["latex"]
-    assert "\x1b" not in latex([["a\x1b\nb"]], "") + markdown([["a\x1b\nb"]], "")
+    assert "\x1b" not in latex([[["a\x1b\nb"]]], "") + markdown([[["a\x1b\nb"]]], "")
 
 
 def test_it_starts_without_the_libraries_of_training(runs):

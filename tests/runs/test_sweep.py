@@ -51,8 +51,10 @@ def test_failed_jobs_are_shown_and_the_rest_go_on(shell):
 
 def test_a_sweep_passes_on_its_runs_notes(shell):
     shown = shell.train("-m", "data.train_size=100,9999", "out=sweep").out
-    assert "1_9999: data.train_size=9999 is more than" in shown
-    assert "1_9999: data.train_size=9999 is more than" in Path("sweep/summary.html").read_text("utf-8")
+    assert "data.train_size=9999: data.train_size=9999 is more than" in shown
+    assert "data.train_size=9999: data.train_size=9999 is more than" in Path("sweep/summary.html").read_text(
+        "utf-8"
+    )
 
 
 def test_a_bug_in_one_job_fails_that_job_alone(shell, monkeypatch):

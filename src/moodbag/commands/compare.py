@@ -32,9 +32,8 @@ def main(arguments: list[str]) -> None:
         refuse_overwriting_any(out, [*options.systems, *filter(None, [options.truth])])
     given = {key: value for key in COLUMN_FLAGS if (value := getattr(options, key)) is not None}
     flags = reading(options) | given
-    compared = compare(
-        entries(options.systems, flags), options.truth, flags, _renamed(options.map), options.metric
-    )
+    systems = entries(options.systems, flags, options.only)
+    compared = compare(systems, options.truth, flags, _renamed(options.map), options.metric)
     if options.differences:
         write(compared.differences(), options.differences)
     if options.out:
@@ -77,13 +76,13 @@ def _write(compared: "Compared", format: str, out: Path | None) -> None:
             write(standings.frame(*table), stream, format)
         else:
             typeset = typesetting.markdown if format == "markdown" else typesetting.latex
-            stream.write(typeset(standings.grid(*table), standings.caption(*table[:2])).encode())
+            stream.write(typeset(standings.grids(*table), standings.caption(*table[:2])).encode())
 
 
 def _show(compared: "Compared", most: int) -> None:
     from moodbag.io.profiles import shortened
     from moodbag.reports import standings
-    from moodbag.reports.terminal import ROOMY, console, say
+    from moodbag.reports.terminal import say
 
     say(compared.notes, "dim")
     if most and len(differences := compared.differences()):
@@ -95,8 +94,8 @@ def _show(compared: "Compared", most: int) -> None:
                 by_answer.setdefault(cell or "none", []).append(name)
             say([f"  {shortened(text, 200)}"])
             say([f"    {answer}: {', '.join(some)}" for answer, some in by_answer.items()], "dim")
-    labels = compared.labels if console().width >= ROOMY else ()
-    standings.show(standings.grid(compared.standings, compared.metric, labels))
+    for grid in standings.grids(compared.standings, compared.metric, compared.labels):
+        standings.show(grid)
     say([standings.caption(compared.standings, compared.metric)], "dim")
 
 
@@ -114,6 +113,7 @@ def _parser() -> argparse.ArgumentParser:
         "label; NAME=SYSTEM names its line",
     )
     add("--truth", metavar="FILE", help="labelled rows to score on; default: the runs' test rows")
+    add("--only", action="append", default=[], metavar="KEY=VALUE,...", help="keep these runs of a sweep")
     add(
         "--metric", choices=("accuracy", "macro_f1", "macro_recall"), help="to test; default: the first run's"
     )

@@ -100,7 +100,7 @@ def _save(comparison: "Comparison", metric: str, path: Path) -> None:
     from moodbag.io.writers import write
     from moodbag.reports.standings import every_figure, with_bounds
 
-    def alpha(agreement: "Agreement | None") -> dict[str, float]:
+    def alpha(agreement: "Agreement | None") -> dict[str, float | None]:
         return with_bounds("alpha", agreement.alpha, agreement.interval) if agreement else {}
 
     rows = []

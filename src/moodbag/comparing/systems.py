@@ -12,6 +12,7 @@ import polars as pl
 from moodbag import parts
 from moodbag._native.numbering import Numbering
 from moodbag.comparing.rows import Asked, Reply
+from moodbag.corpus.markers import find_markers
 from moodbag.corpus.source import Source
 from moodbag.corpus.tasks import Task
 from moodbag.errors import MoodbagError
@@ -19,6 +20,7 @@ from moodbag.evaluation.diagnostics import listed
 from moodbag.evaluation.scored import Scored
 from moodbag.io.batches import CELLS_AT_ONCE
 from moodbag.io.fields import strip_texts
+from moodbag.runs.format1 import recover_split
 from moodbag.runs.lineage import Lineage
 from moodbag.runs.record import StoredSplit
 from moodbag.runs.stored import stored_answers, stored_config, stored_record
@@ -91,7 +93,7 @@ class StoredRun:
         found = asked.find(test.corpus.texts, test.corpus.queries, truth, strip)
         predicted, probabilities, new = test.predicted[found], test.probabilities[found], found < 0
         # The saved model of a cross-validated run knows every row, but the fold that answered a row did not.
-        learned = _learned(asked, self._lineage, strip) & (new | (not self.config["cv"]))
+        learned = self._learned(asked) & (new | (not self.config["cv"]))
         left_out = {LEARNED: learned}
         if asked.from_run:
             left_out[NOT_TESTED] = new
@@ -102,12 +104,20 @@ class StoredRun:
             return reply
         return replace(reply, folds=test.folds[found])
 
+    def _learned(self, asked: Asked) -> np.ndarray:
+        """A run that is labelled by emoticons has learned its texts without them, and others' rows still have them."""
+        forms = [asked]
+        if self.source.markers:
+            forms.append(replace(asked, texts=find_markers(asked.texts, self.source.markers)[0]))
+        return np.any([_learned(form, self._lineage, self.source.strip) for form in forms], axis=0)
+
     @cached_property
     def _lineage(self) -> Lineage:
         if self.record.format > 1:
             return Lineage.of(self.folder)
-        try:  # moodbag 0.1.0 kept no keys, so they come from the run's data
-            files, _ = self.source.files(shows_training_rows=False)
+        try:  # moodbag 0.1.0 kept no keys, so they come from the run's data, if that is unchanged
+            files, _ = self.source.files(shows_training_rows=True)
+            recover_split(self.folder, self.record, self.config, self.source, self.task, files)
         except (MoodbagError, OSError):
             return Lineage(np.empty(0, np.int64), complete=False)
         pooled = ("train", "val", "test") if self.config["cv"] else ("train", "val")

@@ -17,6 +17,7 @@ from moodbag.errors import MoodbagError
 from moodbag.evaluation.answers import Answers
 from moodbag.evaluation.comparison import Standing, against_first, corrected
 from moodbag.evaluation.diagnostics import listed
+from moodbag.evaluation.uncertainty import MIN_ROWS
 from moodbag.io.hints import Options
 from moodbag.reports.files import named
 
@@ -112,6 +113,8 @@ def compare(
     by_entry = zip(*(one.answers() for one in rounds), strict=True)
     standings = [Standing(entry.name, repeats) for entry, repeats in zip(entries, by_entry, strict=True)]
     standings = against_first(standings, metric, partial(corrected, chosen=entries[0].ranked))
+    if standings[0].rows < MIN_ROWS:
+        notes.append(f"With fewer than {MIN_ROWS} shared rows, there are no intervals.")
     return Compared(standings, labels.names, metric, notes, rounds[0])
 
 
@@ -120,7 +123,7 @@ def _task(entries: Sequence[Entry], run: StoredRun | None) -> Task:
     if True in tasks and False in tasks:
         raise MoodbagError(
             f"{tasks[True]} gives a text one label (max_label), and {tasks[False]} any number (presence). "
-            "Compare systems of one task at a time."
+            "Compare systems of one task at a time; of a sweep, with --only task=max_label."
         )
     return run.task if run else Task("max_label" if True in tasks else "presence" if False in tasks else None)
 
@@ -178,6 +181,7 @@ def _fullest(rounds: list[_Round], entries: Sequence[Entry], notes: list[str]) -
     sizes = [len(one.shared()) for one in rounds]
     if not max(sizes):
         advice = "Name labelled rows that none has learned from with --truth."
+        advice += " Or keep part of the sweep, with --only KEY=VALUE." * any(one.ranked for one in entries)
         raise MoodbagError(" ".join(["They share no row.", *_on_rows(rounds, entries), advice]))
     if few := [one.seed for one, size in zip(rounds, sizes, strict=True) if size < max(sizes) / 2]:
         notes.append(f"Left out the seeds whose splits share few rows with the other systems: {listed(few)}.")

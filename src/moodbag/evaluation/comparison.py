@@ -67,7 +67,9 @@ class Standing:
 
     @cached_property
     def intervals(self) -> dict[str, uncertainty.Interval]:
-        """95%. With one seed, they are the bootstrap intervals of a run's report."""
+        """95%. With one seed, they are the bootstrap intervals of a run's report. Few rows get none."""
+        if self.rows < uncertainty.MIN_ROWS:
+            return {}
         if len(self.repeats) == 1:
             only = self.repeats[0]
             return uncertainty.intervals(only.truth, only.predicted, only.exclusive)

@@ -8,9 +8,9 @@ from moodbag.corpus.groups import EMPTY, Groups
 from moodbag.corpus.labels import as_numbers
 from moodbag.evaluation import metrics, ordinal, uncertainty
 from moodbag.evaluation.scored import Scored
+from moodbag.evaluation.uncertainty import MIN_ROWS
 
 MAX_VALUES = 100  # the rarer ones are pooled
-MIN_ROWS = 10  # a bootstrap of fewer says nothing: three right answers would give 100% to 100%
 
 
 class Subgroup(NamedTuple):

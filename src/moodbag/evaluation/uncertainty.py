@@ -11,6 +11,7 @@ import numpy as np
 from moodbag.evaluation.metrics import averages
 
 DRAWS = 2000
+MIN_ROWS = 10  # an interval from fewer says nothing: three right answers would give 100% to 100%
 CELLS_AT_ONCE = 2_000_000
 
 Interval = tuple[float, float]

@@ -15,6 +15,7 @@ from moodbag.replacing import replacing
 from moodbag.reports.forest import forest
 from moodbag.reports.pages import render
 from moodbag.reports.report import report
+from moodbag.reports.standings import with_bounds
 
 
 def write_findings(run: Findings, folder: Path) -> None:
@@ -52,8 +53,7 @@ def _subgroups(run: Findings) -> pl.DataFrame:
     for each in run.subgroups:
         row: dict[str, object] = {"column": run.by, "value": each.value, "rows": each.rows}
         for name, value in each.figures.items():
-            low, high = each.intervals.get(name, (None, None))
-            row |= {name: value, f"{name}_low": low, f"{name}_high": high}
+            row |= with_bounds(name, value, each.intervals.get(name))
         rows.append(row | {"baseline_accuracy": each.baseline})
     return pl.DataFrame(rows, infer_schema_length=None)
 

@@ -6,6 +6,7 @@ import polars as pl
 
 from moodbag.evaluation.comparison import Contrast, Standing
 from moodbag.evaluation.metrics import FIGURES
+from moodbag.evaluation.uncertainty import Interval
 from moodbag.io.profiles import shortened
 from moodbag.reports.pages import FIGURE_NAMES, between, p_value, percent, points
 from moodbag.reports.terminal import ROOMY, add_row, console, new_table
@@ -15,30 +16,31 @@ LABEL_COLUMNS = 6  # with more labels, only the CSV has each one's F1
 Grid = list[list[str]]  # the headings, then a row of cells for each system
 
 
-def grid(standings: Sequence[Standing], metric: str, labels: Sequence[str] = ()) -> Grid:
+def grid(standings: Sequence[Standing], metric: str) -> Grid:
     """In percent. Columns that no system fills are left out."""
-    shown = labels if len(labels) <= LABEL_COLUMNS else ()
     figures = list(dict.fromkeys(["accuracy", "macro_f1", metric]))
-    headings = [
-        "system",
-        "rows",
-        *(f"{FIGURE_NAMES[name]} (95%)" for name in figures),
-        "SD",
-        "difference",
-        "p",
-    ]
-    rows = [headings + [f"F1 {shortened(label, 30)}" for label in shown]]
+    rows = [["system", "rows", *(f"{FIGURE_NAMES[name]} (95%)" for name in figures), "SD", "difference", "p"]]
     for one in standings:
         spread, contrast = one.deviation(metric), one.contrast
         rows.append(
             [one.name, f"{one.rows:,}"]
-            + [f"{percent(one.mean(name))} ({between(one.intervals[name])})" for name in figures]
+            + [percent(one.mean(name)) + _bracketed(one.intervals.get(name)) for name in figures]
             + ["" if spread is None else percent(spread)]
             + ([points(contrast.difference), p_value(contrast.p)] if contrast else ["", ""])
-            + [percent(f1) for f1 in one.label_f1[: len(shown)]]
         )
     filled = [at for at in range(len(rows[0])) if any(row[at] for row in rows[1:])]
     return [[row[at] for at in filled] for row in rows]
+
+
+def _bracketed(interval: Interval | None) -> str:
+    return f" ({between(interval)})" if interval else ""
+
+
+def grids(standings: Sequence[Standing], metric: str, labels: Sequence[str]) -> list[Grid]:
+    """Each label's F1 is a table of its own, since one table would be wider than a page."""
+    by_label = [["F1", *(shortened(label, 30) for label in labels)]]
+    by_label += [[one.name, *map(percent, one.label_f1)] for one in standings]
+    return [grid(standings, metric), *[by_label] * (len(labels) <= LABEL_COLUMNS)]
 
 
 def caption(standings: Sequence[Standing], metric: str) -> str:
@@ -63,15 +65,16 @@ def show(cells: Grid) -> None:
     console().print(table)
 
 
-def with_bounds(name: str, value: float, interval: tuple[float, float]) -> dict[str, float]:
-    return {name: value, f"{name}_low": interval[0], f"{name}_high": interval[1]}
+def with_bounds(name: str, value: float, interval: Interval | None) -> dict[str, float | None]:
+    low, high = interval or (None, None)
+    return {name: value, f"{name}_low": low, f"{name}_high": high}
 
 
 def every_figure(one: Standing) -> dict[str, object]:
     """In fractions, for a file."""
     row: dict[str, object] = {"rows": one.rows}
     for name in FIGURES:
-        row |= with_bounds(name, one.mean(name), one.intervals[name])
+        row |= with_bounds(name, one.mean(name), one.intervals.get(name))
     return row
 
 

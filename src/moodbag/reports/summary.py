@@ -21,6 +21,8 @@ from moodbag.reports.standings import contrast_columns
 
 NUMBER = re.compile(r"\d[\d,.]*(?<![,.])")
 
+Swept = dict[str, str]  # a job's value of each swept key
+
 
 @dataclass(frozen=True)
 class Summary:
@@ -91,32 +93,11 @@ class Summary:
 
     @cached_property
     def warnings(self) -> list[str]:
-        return self._once([(s.name, s.collapse) for s in self.settings if s.collapse], len(self.settings) + 1)
+        return _once([(s.values, [s.collapse] if s.collapse else []) for s in self.settings])
 
     @cached_property
     def notes(self) -> list[str]:
-        finished = [(job.folder, job.result.notes) for job in self.jobs if job.result]
-        return self._once([(folder, note) for folder, notes in finished for note in notes], len(finished))
-
-    @staticmethod
-    def _once(notes: list[tuple[str, str]], everyone: int) -> list[str]:
-        """Each (subject, note) after its subjects, unless it is about everyone.
-
-        Of notes that differ only in their numbers, the first stands for all.
-        """
-        alike: dict[str, list[tuple[str, str]]] = {}
-        for subject, note in dict.fromkeys(notes):
-            alike.setdefault(NUMBER.sub("", note), []).append((subject, note))
-        said = []
-        for some in alike.values():
-            (first, note), subjects = some[0], list(dict.fromkeys(subject for subject, _ in some))
-            if any(other != note for _, other in some):
-                said.append(f"{first}: {note} Likewise in {len(some) - 1:,} more.")
-            else:
-                said.append(
-                    note if len(subjects) == everyone else f"{diagnostics.listed(subjects, 3)}: {note}"
-                )
-        return said
+        return _once([(job.settings, job.result.notes) for job in self.jobs if job.result])
 
     def table(self) -> pl.DataFrame:
         """summary.csv: a row a job, by the rank of its setting, with the failed last."""
@@ -185,6 +166,33 @@ class Summary:
             if (y := setting.mean(figure)) is not None:
                 line.append(Point(x, y, f"{setting.name}: {y:.1%}", setting.interval(figure)))
         return dict(sorted(lines.items()))
+
+
+def _once(noted: list[tuple[Swept, list[str]]]) -> list[str]:
+    """Each note once, after the settings that have it. Of notes that differ only in numbers, one stands for all."""
+    alike: dict[str, list[tuple[Swept, str]]] = {}
+    for swept, notes in noted:
+        for note in notes:
+            alike.setdefault(NUMBER.sub("", note), []).append((swept, note))
+    said = []
+    for some in alike.values():
+        (first, note), subject = (
+            some[0],
+            _subject([swept for swept, _ in some], [swept for swept, _ in noted]),
+        )
+        if any(other != note for _, other in some):
+            note += f" (The figures are those of {named(first)}.)"
+        said.append(f"{subject}: {note}" if subject else note)
+    return said
+
+
+def _subject(some: list[Swept], everyone: list[Swept]) -> str:
+    """The values that set these jobs apart, if there are such, or else their names. All jobs need no name."""
+    shared = {key: value for key, value in some[0].items() if all(one.get(key) == value for one in some)}
+    if all(one in some for one in everyone if shared.items() <= one.items()):
+        return named(shared)
+    settings = (named({key: value for key, value in one.items() if key != "seed"}) for one in some)
+    return diagnostics.listed([name for name in dict.fromkeys(settings) if name], 3) or "Some seeds"
 
 
 def _distribution(ranking: list[Setting]) -> tuple[Heatmap, list[str]]:

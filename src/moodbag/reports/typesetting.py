@@ -24,11 +24,14 @@ _MARKS = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u03
 _ACCENTS = dict(zip(_MARKS, "`'^~=u.\"rHvc", strict=True))
 
 
-def markdown(cells: Grid, caption: str) -> str:
+def markdown(grids: list[Grid], caption: str) -> str:
+    return "\n".join([*map(_pipe_table, grids), _in_markdown(shortened(caption, 1000))]) + "\n"
+
+
+def _pipe_table(cells: Grid) -> str:
     rows = [[_in_markdown(shortened(cell, LONGEST_CELL)) for cell in row] for row in cells]
     rows.insert(1, [":--"] + ["--:"] * (len(cells[0]) - 1))
-    table = "".join(f"| {' | '.join(row)} |\n" for row in rows)
-    return f"{table}\n{_in_markdown(shortened(caption, 1000))}\n"
+    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
 
 def _in_markdown(text: str) -> str:
@@ -36,19 +39,28 @@ def _in_markdown(text: str) -> str:
     return escaped.replace("&#60;0.001", "<0.001")  # no tag starts with a digit
 
 
-def latex(cells: Grid, caption: str) -> str:
+def latex(grids: list[Grid], caption: str) -> str:
     """A `table` that needs no package."""
-    heading, *rows = (" & ".join(map(_cell_in_tex, row)) + r" \\" for row in cells)
     lines = [
         r"\begin{table}",
         r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
-        rf"\begin{{tabular}}{{l{'r' * (len(cells[0]) - 1)}}}",
-        *(r"\hline", heading, r"\hline", *rows, r"\hline"),
-        r"\end{tabular}",
+        *(line for cells in grids for line in _tabular(cells)),
         rf"\caption[Comparison of systems]{{{_in_tex(shortened(caption, 1000))}}}",
         r"\end{table}",
     ]
     return "\n".join(lines) + "\n"
+
+
+def _tabular(cells: Grid) -> list[str]:
+    """If it is wider than the text, it shrinks where the document loads graphicx, and else takes both margins."""
+    heading, *rows = (" & ".join(map(_cell_in_tex, row)) + r" \\" for row in cells)
+    return [
+        rf"\sbox0{{\begin{{tabular}}{{l{'r' * (len(cells[0]) - 1)}}}",
+        *(r"\hline", heading, r"\hline", *rows, r"\hline"),
+        r"\end{tabular}}",
+        r"\ifdefined\resizebox\ifdim\wd0>\linewidth\sbox0{\resizebox{\linewidth}{!}{\usebox0}}\fi\fi",
+        r"\centerline{\usebox0}\medskip",
+    ]
 
 
 def _cell_in_tex(cell: str) -> str:

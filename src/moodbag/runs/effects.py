@@ -45,7 +45,9 @@ def _obstacle(recipe: fitting.Recipe, rows: Corpus) -> str | None:
     if recipe.base:
         return "those of the init model would pass for findings in these texts. Use init=null"
     if recipe.selection:
-        return "a selection keeps the words that luck has favoured, whose intervals mislead. Use selection=none"
+        return (
+            "a selection keeps the words that luck has favoured, whose intervals mislead. Use selection=none"
+        )
     if recipe.featurizer.context:
         return "an encoder gives a word no weight outside a text. Use features=rich or best"
     if not any(map(has_words, recipe.featurizer.blocks.values())):

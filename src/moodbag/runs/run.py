@@ -92,6 +92,8 @@ class _Run:
         self.learned = data.base.extended(self.rows)
         if self.val is not None:
             self.learned = self.learned.extended(self.val)
+        if isinstance(model := self.recipe.model, TwoStage) and model.first:
+            self.learned = self.learned.extended(model.first_rows(self.rows, self.recipe.seed))
 
     def fit(self, loggers: Sequence[Logger]) -> tuple[fitting.Fit, dict[str, Scored]]:
         """The model to save, and its answers to the parts train and, if any row can be held out, val."""
