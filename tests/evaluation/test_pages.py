@@ -202,4 +202,6 @@ def test_a_seed_that_failed_leaves_the_others_paired(findings, capsys):
 def test_a_collapse_is_told_once_for_all_seeds(findings):
     result = replace(Result.of(findings()), collapse="It has collapsed, to 97%.")
     jobs = [Job({"model": model, "seed": seed}, "", result) for model in "ab" for seed in "01"]
+    assert Summary(jobs, "macro_f1", "").warnings == ["It has collapsed, to 97%."]
+    jobs.append(Job({"model": "c", "seed": "0"}, "", replace(result, collapse=None)))
     assert Summary(jobs, "macro_f1", "").warnings == ["model=a, model=b: It has collapsed, to 97%."]

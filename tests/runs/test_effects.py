@@ -132,7 +132,7 @@ def test_rows_that_belong_together_are_left_out_together(shell, unit):
     [
         ("model=two_stage", "two tables"),
         ("model=majority", "no weights for words"),
-        ("init=sentiment", "would pass for findings"),
+        ("init=sentiment model=svm", "would pass for findings"),
         ("selection=chi2", "luck has favoured"),
         ("features=bigram", "no single words"),
         ("solver=adagrad", "solver=exact"),
@@ -145,7 +145,7 @@ def test_rows_that_belong_together_are_left_out_together(shell, unit):
 def test_what_can_have_no_effects_is_refused_before_training(shell, monkeypatch, option, reason):
     monkeypatch.setattr("moodbag.fitting.fit", lambda *_, **__: pytest.fail("It trains."))
     asked = [] if option.startswith("effects") else ["effects=true"]
-    assert reason in shell.train(*asked, option, "cv=2", "out=run", status=1).err
+    assert reason in shell.train(*asked, *option.split(), "cv=2", "out=run", status=1).err
 
 
 def test_effects_change_nothing_else_and_repeat(shell):

@@ -57,6 +57,12 @@ def test_a_sweep_passes_on_its_runs_notes(shell):
     )
 
 
+def test_a_note_is_given_once_under_the_values_that_have_it(shell):
+    shown = shell.train("-m", "seed=0,1", "model=nb,svm", "data.train_size=100,9999", "out=sweep").out
+    (note,) = (line for line in shown.splitlines() if "is more than" in line)
+    assert note.startswith("data.train_size=9999: ")
+
+
 def test_a_bug_in_one_job_fails_that_job_alone(shell, monkeypatch):
     train = run.train
     monkeypatch.setattr(run, "train", lambda config, *a, **k: 1 / config["seed"] and train(config, *a, **k))

@@ -12,6 +12,7 @@ import polars as pl
 from moodbag import parts
 from moodbag._native.numbering import Numbering
 from moodbag.comparing.rows import Asked, Reply
+from moodbag.corpus.corpus import Corpus
 from moodbag.corpus.markers import find_markers
 from moodbag.corpus.source import Source
 from moodbag.corpus.tasks import Task
@@ -115,9 +116,8 @@ class StoredRun:
     def _lineage(self) -> Lineage:
         if self.record.format > 1:
             return Lineage.of(self.folder)
-        try:  # moodbag 0.1.0 kept no keys, so they come from the run's data, if that is unchanged
+        try:  # moodbag 0.1.0 kept no keys, so they come from the run's data
             files, _ = self.source.files(shows_training_rows=True)
-            recover_split(self.folder, self.record, self.config, self.source, self.task, files)
         except (MoodbagError, OSError):
             return Lineage(np.empty(0, np.int64), complete=False)
         pooled = ("train", "val", "test") if self.config["cv"] else ("train", "val")
@@ -127,7 +127,18 @@ class StoredRun:
         if "test" not in files and not self.config["cv"]:  # its test rows came out of the training file
             tested = Numbering.of(keys).find(self.test.corpus.keys)
             keys = keys[copies > np.bincount(tested[tested >= 0], minlength=len(keys))]
-        return Lineage(keys, complete=not self.config.get("init"))
+        return Lineage(keys, complete=not self.config.get("init") and self._has_its_data(files))
+
+    def _has_its_data(self, files: dict[str, Corpus]) -> bool:
+        """Whether the files of a run of 0.1.0 are unchanged."""
+        if sorted(files["train"].labels) != sorted(self.labels):
+            return False
+        ordered = {name: corpus.with_labels(self.labels) for name, corpus in files.items()}
+        try:
+            recover_split(self.folder, self.record, self.config, self.source, self.task, ordered)
+        except MoodbagError:
+            return False
+        return True
 
 
 def _learned(asked: Asked, lineage: Lineage, strip: str | None) -> np.ndarray:

@@ -4,11 +4,12 @@ Rows with the same truth and prediction are interchangeable, so all three work o
 of row, and not on rows. With one label a row there are at most labels² kinds, however many rows.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from moodbag.evaluation.metrics import averages
+from moodbag.evaluation.metrics import FIGURES, averages
+from moodbag.features.bags import Bags
 
 DRAWS = 2000
 MIN_ROWS = 10  # an interval from fewer says nothing: three right answers would give 100% to 100%
@@ -20,10 +21,8 @@ Interval = tuple[float, float]
 def intervals(truth: np.ndarray, predicted: np.ndarray, exclusive: bool) -> dict[str, Interval]:
     """The 95% percentile bootstrap interval of each figure."""
     (truth, predicted), sizes, _ = _kinds(truth, predicted)
-    cells, random = _cells(truth, predicted), np.random.default_rng(0)
-    samples = [
-        averages(_counts(_resampled(sizes, draws, random), cells), exclusive) for draws in _batches(cells)
-    ]
+    counts, random = _counter(truth, predicted), np.random.default_rng(0)
+    samples = [averages(counts(_resampled(sizes, draws, random)), exclusive) for draws in _batches(truth)]
     bounds = {
         name: np.quantile(np.concatenate([sample[name] for sample in samples]), [0.025, 0.975])
         for name in samples[0]
@@ -41,20 +40,20 @@ def paired_p(truth: np.ndarray, first: np.ndarray, second: np.ndarray, exclusive
     bound for a sum of random signs, 2 exp(-observed² / 2 variance).
     """
     (truth, first, second), sizes, _ = _kinds(truth, first, second)
-    cells, other_cells = _cells(truth, first), _cells(truth, second)
-    counts, other_counts, change = _counts(sizes, cells), _counts(sizes, other_cells), other_cells - cells
+    of_first, of_second = _counter(truth, first), _counter(truth, second)
+    counts, other_counts = of_first(sizes[None]), of_second(sizes[None])
 
     def difference(swapped: np.ndarray) -> np.ndarray:
-        moved = _counts(swapped, change)
+        moved = of_second(swapped) - of_first(swapped)
         return abs(
             averages(counts + moved, exclusive)[metric] - averages(other_counts - moved, exclusive)[metric]
         )
 
-    observed, random = difference(np.zeros_like(sizes)), np.random.default_rng(0)
+    observed, random = difference(np.zeros_like(sizes[None])).item(), np.random.default_rng(0)
     if observed < 1e-12:
         return 1.0
     drawn = np.concatenate(
-        [difference(random.binomial(sizes, 0.5, (draws, len(sizes)))) for draws in _batches(cells)]
+        [difference(random.binomial(sizes, 0.5, (draws, len(sizes)))) for draws in _batches(truth)]
     )
     estimate = (1 + (drawn >= observed - 1e-12).sum()) / (1 + DRAWS)
     return float(min(estimate, 2 * np.exp(-(observed**2) / (2 * np.mean(drawn**2)))))
@@ -68,8 +67,10 @@ def jackknife(
     The squares of the rows' contributions add up to the figure's variance between samples of rows.
     """
     (truth, predicted), sizes, kinds = _kinds(truth, predicted)
-    cells = _cells(truth, predicted)
-    without = averages(_counts(sizes, cells) - cells.reshape(len(cells), -1, 4), exclusive)
+    counts = _counter(truth, predicted)(sizes[None])
+    batches = np.array_split(np.arange(len(sizes)), 1 + 4 * truth.size // CELLS_AT_ONCE)
+    parts = [averages(counts - np.stack(_cells(truth[at], predicted[at]), -1), exclusive) for at in batches]
+    without = {name: np.concatenate([part[name] for part in parts]) for name in FIGURES}
     return {name: np.average(values, weights=sizes) - values for name, values in without.items()}, kinds
 
 
@@ -91,16 +92,26 @@ def _kinds(*answers: np.ndarray) -> tuple[list[np.ndarray], np.ndarray, np.ndarr
     return [answer[first] for answer in answers], sizes, kinds
 
 
-def _cells(truth: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-    """[kinds, labels * 4]: what one row of each kind adds to the counts."""
-    cells = [truth & predicted, ~truth & predicted, ~truth & ~predicted, truth & ~predicted]
-    return np.stack(cells, axis=-1).reshape(len(truth), -1).astype(np.float32)
+def _cells(truth: np.ndarray, predicted: np.ndarray) -> list[np.ndarray]:
+    """bool [kinds, labels]: the true positives, false positives, true negatives and false negatives."""
+    return [truth & predicted, ~truth & predicted, ~truth & ~predicted, truth & ~predicted]
 
 
-def _counts(sizes: np.ndarray, cells: np.ndarray) -> np.ndarray:
-    return (sizes.astype(np.float32) @ cells).astype(np.float64).reshape(*sizes.shape[:-1], -1, 4)
+def _counter(truth: np.ndarray, predicted: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+    """From the rows of each kind, [draws, kinds], to the counts [draws, labels, 4].
+
+    All cells but the true negatives are sparse, and those are the rest.
+    """
+    hits, false_alarms, _, misses = _cells(truth, predicted)
+    bags = Bags.dense(np.hstack([hits, false_alarms, misses]).T)
+
+    def counts(sizes: np.ndarray) -> np.ndarray:
+        tp, fp, fn = np.split(bags.times(sizes.T).T.astype(np.float64), 3, axis=1)
+        return np.stack([tp, fp, sizes.sum(1, keepdims=True) - tp - fp - fn, fn], axis=-1)
+
+    return counts
 
 
-def _batches(cells: np.ndarray) -> Iterator[int]:
-    step = max(1, CELLS_AT_ONCE // max(cells.shape))
+def _batches(truth: np.ndarray) -> Iterator[int]:
+    step = max(1, CELLS_AT_ONCE // max(len(truth), 4 * truth.shape[1]))
     return (min(step, DRAWS - done) for done in range(0, DRAWS, step))
