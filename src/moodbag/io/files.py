@@ -157,7 +157,8 @@ def _available(stream: Any) -> bytes:
     data, may_wait = bytearray(), is_pipe(stream)
     while len(data) < BLOCK_BYTES and (piece := stream.read1(BLOCK_BYTES - len(data))):
         data += piece
+        pause = 0.01 if len(data) >= 4096 else 0.001  # a writer in bulk sends whole buffers
         # Windows can poll only sockets, so there each piece is answered at once.
-        if may_wait and (sys.platform == "win32" or not select.select([stream], [], [], 0.01)[0]):
+        if may_wait and (sys.platform == "win32" or not select.select([stream], [], [], pause)[0]):
             break
     return bytes(data)

@@ -20,6 +20,7 @@ from moodbag.text.tokenizer import byte_offsets
 # Of text. Larger pieces share more of the work on words; a lone one divides its own steps among threads.
 PIECE_BYTES = (100_000, 4_000_000)
 MOST_WORDS = 30_000  # whose scores are kept; a rarer word is seldom met again
+MANY_TEXTS = 50_000  # after so many, a table prepares itself for more
 SAMPLE = (
     "It’s not good, not a zzyzx :)"  # passes through every step: a negation, a new word, a sign beyond ASCII
 )
@@ -30,6 +31,8 @@ SAMPLE = (
 class Table:
     featurizer: Featurizer
     weights: np.ndarray  # float32 [features + 1, labels]; the last row is the bias
+    _scored = 0  # texts so far
+    _is_prepared = False
 
     @property
     def outputs(self) -> int:
@@ -41,12 +44,18 @@ class Table:
         return self.featurizer.names(brief=True)
 
     def margins(self, texts: pl.Series, queries: pl.Series | None = None) -> np.ndarray:
+        if self._scored >= MANY_TEXTS:
+            self.prepare()
+        self._scored += len(texts)
         if len(texts) < 100:
             return self._piece(texts, queries)
         return in_batches(self._batch, self.outputs, texts, queries)
 
     def prepare(self) -> None:
         """Score the commonest training words once, and build the indexes that the first texts would wait for."""
+        if self._is_prepared:
+            return
+        self._is_prepared = True
         if self._word_scores:
             words, documents = training_words(self.featurizer)
             commonest = np.argsort(-documents, kind="stable")[: min(MOST_WORDS, BATCH_CELLS // self.outputs)]
