@@ -3,9 +3,12 @@
     python -m benchmarks.predicting --data DIR
 
 Each measurement is a fresh process, timed after its imports. A model that is loaded was saved by the first fit.
+`Classifier.load` reads the file and prepares the model: it scores the commonest words once, and builds its indexes.
+`fit` ends with the same preparation.
 """
 
 import argparse
+import gc
 import json
 import statistics
 import sys
@@ -18,7 +21,13 @@ from benchmarks.corpora import Folders, columns, tweets
 from benchmarks.measuring import measure, table, timed
 
 SINGLE_TEXTS = 200
-FIGURES = {"load": "load", "predict": "20,000 tweets", "one": "one tweet", "explain": "explain one"}
+FIGURES = {
+    "read": "read",
+    "prepare": "prepare",
+    "predict": "20,000 tweets",
+    "one": "one tweet",
+    "explain": "explain one",
+}
 MODELS = {
     "default, after its fit": "fit",
     "default, loaded": "whole",
@@ -29,12 +38,15 @@ MODELS = {
 
 def work(name: str, data: Path, folder: Path) -> dict[str, float]:
     from moodbag import Classifier
+    from moodbag.scoring.predictor import Predictor
 
     test, figures = columns(tweets(data, "test"))[0], {}
     if name == "fit":
         model = Classifier(trainer="cpu").fit(*columns(tweets(data, "train")))
     else:
-        figures["load"], model = timed(Classifier.load, name if name == "sentiment" else folder / name)
+        figures["read"], predictor = timed(Predictor.load, name if name == "sentiment" else folder / name)
+        figures["prepare"], model = timed(Classifier.from_predictor, predictor)
+    gc.collect()  # as for fastText
     figures["predict"] = timed(model.predict, test)[0]
     figures["one"] = statistics.median(timed(model.predict, [text])[0] for text in test[:SINGLE_TEXTS])
     figures["explain"] = statistics.median(timed(model.explain, text)[0] for text in test[:SINGLE_TEXTS])

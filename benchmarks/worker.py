@@ -4,6 +4,7 @@ The clock and the memory's baseline start once the libraries are imported and th
 fits, predicts all test rows in one call, then (the tweets) all training rows, then some test rows one a call.
 """
 
+import gc
 import json
 import statistics
 import sys
@@ -78,6 +79,7 @@ def work(library: str, corpus: str, options: dict[str, Any], folders: Folders, o
     figures["solve"] = getattr(model, "solving", None)
     if from_files := isinstance(model, VowpalWabbit):
         model.save()
+    gc.collect()  # or a pass that the fit has made due may fall in this short call, and nearly double it
     figures["predict"], decided = timed(model.predict, test)
     if (corpus, options.get("features", "ngram")) == ("tweets", "ngram"):
         figures["predict all"] = timed(model.predict, texts)[0]

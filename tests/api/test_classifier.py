@@ -249,5 +249,9 @@ def test_margins_are_the_bags_times_the_table_whatever_is_remembered_or_batched(
     whole = model.predict(texts).tolist(), model.predict_proba(texts).tolist()
     np.testing.assert_allclose(model.decision_function(texts), expected, atol=1e-5)
     assert replace(table).margins(pl.Series(texts)).tolist() == model.decision_function(texts).tolist()
+    monkeypatch.setattr("moodbag.scoring.table.MANY_TEXTS", len(texts))
+    fresh = replace(table)  # it prepares itself between these calls
+    assert fresh.margins(pl.Series(texts)).tolist() == fresh.margins(pl.Series(texts)).tolist()
+    assert all(scores._known for scores in fresh._word_scores) and fresh._word_scores
     monkeypatch.setattr("moodbag.scoring.batches.BATCH_CELLS", 3 * 110)
     assert (model.predict(texts).tolist(), model.predict_proba(texts).tolist()) == whole
