@@ -5,8 +5,9 @@ import time
 from threading import Event
 
 import pytest
+from threadpoolctl import ThreadpoolController
 
-from moodbag._native.threads import in_threads, meanwhile, own_threads, thread_count
+from moodbag._native.threads import _SerialBlas, in_threads, meanwhile, own_threads, thread_count
 
 
 @pytest.mark.parametrize("count", [1, 2, 5])
@@ -18,6 +19,20 @@ def test_results_come_in_order_and_work_starts_no_further_threads(count):
     with own_threads(count):
         assert list(in_threads(work, range(40))) == [(item, 1) for item in range(40)]
         assert thread_count() == count
+
+
+def test_blas_has_one_thread_until_the_last_of_two_overlapping_fits_ends():
+    blas, serial = ThreadpoolController().select(user_api="blas"), _SerialBlas()
+
+    def counts():
+        return {library["num_threads"] for library in blas.info()}
+
+    with blas.limit(limits=2):
+        with serial:
+            serial.__enter__()
+        assert counts() == {1}
+        serial.__exit__()
+        assert counts() == {2}
 
 
 def test_after_an_error_no_work_goes_on():

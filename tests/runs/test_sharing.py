@@ -7,6 +7,7 @@ from pathlib import Path
 
 import hydra
 import pytest
+from threadpoolctl import threadpool_limits
 
 from moodbag import presets
 from moodbag._native.threads import in_threads
@@ -51,6 +52,15 @@ def test_jobs_side_by_side_share_their_features_and_equal_the_jobs_alone(
             "metrics.json",
         ):
             assert Path("sweep", job, name).read_bytes() == Path(job, name).read_bytes(), (job, name)
+
+
+def test_a_run_is_the_same_with_any_number_of_blas_threads(shell):
+    """BLAS divides a sum of over 10,000 terms between its threads, and these rows' calibration has one."""
+    shell.posts(6000, seed=1).write_csv("val.csv")
+    for count in (1, 2):
+        with threadpool_limits(count, "blas"):
+            shell.train("model=best", "data.val=val.csv", f"out=run{count}")
+    assert Path("run1/model.safetensors").read_bytes() == Path("run2/model.safetensors").read_bytes()
 
 
 @pytest.mark.parametrize(

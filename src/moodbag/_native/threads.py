@@ -1,8 +1,8 @@
 """Work spread over threads of moodbag's own. NumPy, Polars, torch and the kernels release the interpreter's lock.
 
 Torch's threads spin while they wait for each other. Over a solver's thousands of short calls, that made a fit
-twenty times slower whenever another program held a core. So a fit runs torch on one thread and divides its long
-calls itself, which also gives the same model on any number of cores.
+twenty times slower whenever another program held a core. The threads of NumPy's BLAS spin too. So a fit runs both
+on one thread and divides its long calls itself, which also gives the same model on any number of cores.
 """
 
 import os
@@ -10,11 +10,11 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
-from functools import cache
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache, cached_property
 from itertools import islice, pairwise
-from threading import Event, Thread, local, main_thread
-from typing import TypeVar
+from threading import Event, Lock, Thread, local, main_thread
+from typing import Any, TypeVar
 
 import numpy as np
 from numba import config
@@ -34,7 +34,32 @@ class _Here(local):
     cancelled: Event | None = None
 
 
-_here = _Here()
+class _SerialBlas:
+    """BLAS has one setting for the whole process, so the last thread to leave restores it."""
+
+    def __init__(self) -> None:
+        self._lock, self._inside, self._limit = Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._inside:
+                self._limit.enter_context(self._libraries.limit(limits=1))
+            self._inside += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._inside -= 1
+            if not self._inside:
+                self._limit.close()
+
+    @cached_property
+    def _libraries(self) -> Any:
+        from threadpoolctl import ThreadpoolController  # only now, as it takes 15 ms to find them
+
+        return ThreadpoolController().select(user_api="blas")
+
+
+_here, _serial_blas = _Here(), _SerialBlas()
 
 
 def thread_count() -> int:
@@ -55,14 +80,15 @@ def has_own_threads() -> bool:
 
 @contextmanager
 def own_threads(count: int | None = None) -> Iterator[None]:
-    """Torch gets one thread, and `in_threads` those that it had, or `count`."""
+    """Torch and BLAS get one thread, and `in_threads` those that torch had, or `count`."""
     import torch
 
     before = torch.get_num_threads(), _here.count
     _here.count = count or thread_count()
     torch.set_num_threads(1)
     try:
-        yield
+        with _serial_blas:
+            yield
     finally:
         _here.count = before[1]
         torch.set_num_threads(before[0])

@@ -64,6 +64,7 @@ class Fit:
         return Scored.of(self.predictor, self.task, self.corpus.take(self.held_rows), self.held_margins)
 
 
+@own_threads()
 def fit(
     recipe: Recipe,
     train: Corpus,

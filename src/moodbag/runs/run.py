@@ -11,6 +11,7 @@ import yaml
 from lightning.pytorch.loggers import Logger
 
 from moodbag import fitting
+from moodbag._native.threads import own_threads
 from moodbag.corpus.arff import write_matrix
 from moodbag.corpus.corpus import Corpus
 from moodbag.evaluation.findings import Findings
@@ -30,6 +31,7 @@ from moodbag.scoring.compression import tolerance_asked
 from moodbag.scoring.predictor import Predictor
 
 
+@own_threads()
 def train(
     config: dict[str, Any],
     data: RunData,
