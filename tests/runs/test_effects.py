@@ -138,6 +138,7 @@ def test_rows_that_belong_together_are_left_out_together(shell, unit):
         ("solver=adagrad", "solver=exact"),
         ("data.group=label", "form only"),
         ("trainer.sample_mb=0.001", "in memory"),
+        (f"data.extra_labels=[{','.join(invented(200, 2))}]", "200 labels at most"),
         ("effects=3", "a number of refits"),
         ("effects=all", "a number of refits"),
     ],

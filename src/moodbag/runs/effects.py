@@ -20,6 +20,7 @@ from moodbag.solvers.settings import Exact
 SAMPLES = 40  # with effects=true
 MIN_SAMPLES = 10
 MIN_UNITS = 5
+MAX_LABELS = 200  # a refit solves for all at once, at about 50 bytes a weight
 
 
 def samples_asked(effects: object, recipe: fitting.Recipe, rows: Corpus) -> int:
@@ -54,6 +55,8 @@ def _obstacle(recipe: fitting.Recipe, rows: Corpus) -> str | None:
         return "these features hold no single words. Use features=rich or synset_lexicon"
     if not isinstance(recipe.solver, Exact):
         return "a solver that stops early would add its own noise to the intervals. Use solver=exact"
+    if len(rows.labels) > MAX_LABELS:
+        return f"the refits take {MAX_LABELS} labels at most, not {len(rows.labels):,}. Merge some with data.label_map"
     if (size := rows.texts.str.len_bytes().cast(pl.Int64).sum() / 1e6) > recipe.trainer.sample_mb:
         return f"the refits hold all texts in memory, and these are {size:,.1f} MB. Raise trainer.sample_mb"
     if (count := unit_numbers(rows).max() + 1) < MIN_UNITS:
