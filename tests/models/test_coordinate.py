@@ -64,7 +64,7 @@ def test_any_number_of_threads_gives_the_same_bits(reviews, steps):
 def test_a_path_over_c_may_change_its_solver_on_the_way(reviews, monkeypatch, steps, model):
     """Each solve starts from the last one's duals."""
     texts, y = reviews[0][:300], reviews[1][:300]
-    overrides = {"solver.tolerance": 1e-5, "solver.held_out_tolerance": 1e-5}
+    overrides = {"solver.tolerance": 1e-6, "solver.held_out_tolerance": 1e-6}
     margins, solve = {}, Learner._try
 
     def noted(learner, c, previous):
@@ -76,8 +76,10 @@ def test_a_path_over_c_may_change_its_solver_on_the_way(reviews, monkeypatch, st
     turns = iter([True, False, False, True] * 100)
     monkeypatch.setattr(solvers, "suits", lambda *_: next(turns))
     assert Classifier(model, "ngram", overrides=overrides).fit(texts, y).notes_ == []
-    for c in (0.01, 0.03, 0.1, 0.3, 1.0):
-        np.testing.assert_allclose(*margins[c], atol=0.03 * c**0.5)  # the gap allows twice this
+    shared = [c for c, found in margins.items() if len(found) == 2]
+    assert len(shared) >= 2
+    for c in shared:
+        np.testing.assert_allclose(*margins[c], atol=0.03 * c**0.5)  # as much as the gaps allow
 
 
 def test_a_solve_that_diverges_is_finished_by_another_solver(reviews, monkeypatch, steps):

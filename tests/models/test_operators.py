@@ -56,6 +56,13 @@ def test_an_operator_is_its_matrix(make):
 
 
 @every_operator
+@pytest.mark.parametrize("outputs", [1, 2, 3, 8, 11])
+def test_a_single_transposed_product_is_the_same(make, outputs):
+    (operator, x), residuals = make(), noise(ROWS, outputs).relu()
+    assert_close(operator.transposed_once(residuals), x.T @ residuals)
+
+
+@every_operator
 @pytest.mark.parametrize("outputs", [1, OUTPUTS])
 def test_blocks_share_out_the_rows(make, outputs):
     operator, x = make()

@@ -45,7 +45,7 @@ def objectives(loss, c, x, y, w, costs):
     return [v @ v / 2 + c * costs @ LOSSES[loss]((2 * y - 1) * (x @ v)) for v in (w, theirs)]
 
 
-@pytest.fixture(params=["as chosen", "as on a GPU or on nested features"])
+@pytest.fixture(params=["as chosen", "as on a GPU"])
 def check(matrix_of, request, monkeypatch):
     if request.param != "as chosen":
         monkeypatch.setattr(solvers, "suits", lambda *_: False)
@@ -139,6 +139,19 @@ def test_softmax(reviews, matrix_of, c, class_weight):
         for w in (model.predictor_.scorer.weights.astype(float), peer.coef_.T)
     )
     assert found == pytest.approx(best, rel=1e-3)
+
+
+@pytest.mark.parametrize("model", ["svm", "maxent"])
+@pytest.mark.parametrize("sentences", [1, 12])
+def test_eleven_classes_on_nested_features_of_short_and_long_texts(reviews, matrix_of, model, sentences):
+    """More outputs than one SIMD vector holds. In a long text, many words share character n-grams."""
+    texts = [" ".join(reviews[0][row * sentences : (row + 1) * sentences]) for row in range(110)]
+    y = np.arange(110) % 11
+    fitted = Classifier(model, "rich", c=1, calibrate=False, overrides={"solver.tolerance": 1e-5})
+    x = with_ones(matrix_of(fitted.fit(texts, y), texts))
+    peer = LinearSVC(loss="hinge", max_iter=10_000) if model == "svm" else LogisticRegression(tol=1e-8)
+    margins = peer.set_params(fit_intercept=False).fit(x, y).decision_function(x)
+    np.testing.assert_allclose(fitted.decision_function(texts), margins - margins.mean(1)[:, None], atol=0.02)
 
 
 def test_the_svm_of_many_classes_is_one_against_all(reviews, matrix_of):

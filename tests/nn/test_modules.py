@@ -98,6 +98,11 @@ def test_the_kernels_losses_equal_the_modules(data, monkeypatch, make):
     )
 
 
+def test_the_kernels_softmax_equals_the_modules(reviews, monkeypatch):
+    data = TextDataModule(reviews[0][:300], np.arange(300) % 3, "rich")
+    test_the_kernels_losses_equal_the_modules(data, monkeypatch, lambda: MaxEnt(c=2))
+
+
 @pytest.mark.parametrize(
     ("make", "features"),
     [
