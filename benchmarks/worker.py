@@ -24,6 +24,7 @@ SINGLE_TEXTS = 200
 
 def moodbag(folders: Folders, out: Path, **options: Any) -> Any:
     from moodbag import Classifier, fitting, presets  # noqa: F401 (fit would import them while it is timed)
+    from moodbag.runs import lineage  # noqa: F401
 
     model = Classifier(**options)
     if options["trainer"] == "gpu":

@@ -35,6 +35,7 @@ LATER_SWEEPS = 5  # in each later step, which ends with a check of all rows
 PATIENCE = 12  # later steps in which the gap must halve, or the solve has stalled
 # A sweep measures each row before moving it, and so overstates the final gap by about this factor.
 OVERSTATEMENT = 2.5
+SHRUNK_OVERSTATEMENT = 1.2  # the gaps of skipped rows are missing from it
 # Shrinking, as in liblinear: skip a row whose margin is too far from 1 to matter at the current gap.
 SHRINKING = 6
 
@@ -109,10 +110,8 @@ class CoordinateAscent(ConvexSolver):
         theta = aligned_zeros(*group.image.shape)
         unpadded = torch.from_numpy(theta)[:, : table.shape[1]].copy_(table)  # NumPy is slow on short rows
         for turn in range(LATER_SWEEPS if is_late else 1):
-            if (
-                is_close := self._sweep(ascent, theta, np.random.default_rng([self.steps, turn]))
-                < OVERSTATEMENT
-            ):
+            estimate = self._sweep(ascent, theta, np.random.default_rng([self.steps, turn]))
+            if is_close := estimate < (SHRUNK_OVERSTATEMENT if group.shrinks else OVERSTATEMENT):
                 break
         if is_late:  # by now, rounding may have led V astray
             group.renew_image()
