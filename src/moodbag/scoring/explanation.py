@@ -125,8 +125,8 @@ def explain(
     sums = np.bincount(holders, shares, len(starts)).astype(float).tolist()
     features = _ranked(holders, named, shares, names, len(starts))
     words = [
-        Word(text[start:end], start, end, *gave)
-        for start, end, *gave in zip(starts, ends, sums, features, strict=True)
+        Word(text[start:end], start, end, share, ranked)
+        for start, end, share, ranked in zip(starts, ends, sums, features, strict=True)
     ]
     return Explanation(text, label, bias + sum(word.share for word in words), bias, words)
 
