@@ -1,5 +1,6 @@
 """What both applications stand on: pages, static files, errors, the socket and uvicorn."""
 
+import gc
 import ipaddress
 import os
 import signal
@@ -108,6 +109,7 @@ def run(app: FastAPI, listener: socket.socket, names: Iterable[str], doing: str)
         print("There is no login: anyone who can reach this address can use it.", file=sys.stderr)
     host = "localhost" if ipaddress.ip_address(host).is_unspecified else f"[{host}]" if ":" in host else host
     print(f"{doing} at http://{host}:{port} (Ctrl+C stops it)", flush=True)
+    gc.freeze()  # or each full pass of the collector over the model and the libraries stalls requests for 90 ms
     with suppress(KeyboardInterrupt):
         configured(app, listener, names).run([listener])
 
