@@ -8,9 +8,10 @@ import numpy as np
 import torch
 
 from moodbag._native.arrays import offsets_of
+from moodbag.corpus.corpus import Corpus
 from moodbag.evaluation.metrics import figures
 from moodbag.fitting.folds import Folds
-from moodbag.fitting.offsets import tuned_offsets
+from moodbag.fitting.offsets import offsets_for
 from moodbag.fitting.recipe import Recipe
 from moodbag.fitting.runner import Runner
 from moodbag.models.model import MIN_HELD_ROWS
@@ -179,8 +180,9 @@ class Learner:
         """With the offsets that the model would get, since they change which c is best."""
         margins, metric = trial.margins, self.recipe.metric
         if self.model.offsets and len(margins) >= MIN_HELD_ROWS:
-            probabilities = Link(self.exclusive).fit(margins, self.truth)(margins)
-            margins = margins + tuned_offsets(margins, self.truth, probabilities, self.exclusive, metric)
+            margins = margins + offsets_for(
+                metric, Link(self.exclusive), self.recipe.task, self._held, margins
+            )
         figure = figures(self.truth, Link(self.exclusive).decide(margins), self.exclusive)[metric]
         return self._noted(trial, figure)
 
@@ -192,6 +194,10 @@ class Learner:
         if trial.c is not None:
             self.path.append((trial.c, value))
         return value
+
+    @cached_property
+    def _held(self) -> Corpus:
+        return self.data.corpus.take(self.data.held_rows)
 
     @cached_property
     def _square_norm(self) -> float:

@@ -6,14 +6,42 @@ rows does not get an offset from their luck.
 
 import numpy as np
 
-from moodbag.evaluation.metrics import averages, per_label
+from moodbag.corpus.corpus import Corpus
+from moodbag.corpus.tasks import Task
+from moodbag.evaluation.metrics import averages, figures, per_label
 from moodbag.scoring.batches import in_batches
-from moodbag.scoring.calibration import blend_weights
+from moodbag.scoring.calibration import Link, blend_weights
 
 STRENGTHS = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
 CLEAR_GAIN = 0.001
 TRUST = 0.5
 MAX_OVERPREDICTION = 5  # rows given a label for each row that has it, when tuning for F1
+WORTH_SUGGESTING = 0.03  # of held-out macro F1
+
+
+def offsets_for(metric: str, link: Link, task: Task, held: Corpus, margins: np.ndarray) -> np.ndarray:
+    """From these rows' margins. The link gives the labels' probabilities, if it was calibrated for that."""
+    truth = task.targets(held)
+    if link.vote_shares or not link.curves:
+        link = Link(task.exclusive).fit(margins, truth, held.weights)
+    return tuned_offsets(margins, truth, link(margins), task.exclusive, metric).astype(np.float32)
+
+
+def tuning_note(metric: str, task: Task) -> str:
+    if task.exclusive:
+        return f"Decisions are tuned for {metric}, so an answer may not be the most probable label."
+    return f"Decisions are tuned for {metric}, so a label's threshold is not 0.5."
+
+
+def suggested_tuning(link: Link, task: Task, held: Corpus, margins: np.ndarray) -> list[str]:
+    """A note, if class offsets would clearly raise the macro F1."""
+    truth, offsets = task.targets(held), offsets_for("macro_f1", link, task, held, margins)
+    before, after = (figures(truth, link.decide(m), True)["macro_f1"] for m in (margins, margins + offsets))
+    note = (
+        f"To favour rare labels, add metric=macro_f1 model.offsets=true: held-out macro F1 would rise from "
+        f"{before:.1%} to {after:.1%}, and an answer would not always be the most probable label."
+    )
+    return [note] * (after - before >= WORTH_SUGGESTING)
 
 
 def tuned_offsets(

@@ -14,10 +14,9 @@ from moodbag._native.threads import own_threads
 from moodbag.corpus.corpus import Corpus
 from moodbag.corpus.splits import Split
 from moodbag.corpus.tasks import Task
-from moodbag.evaluation.metrics import figures
 from moodbag.evaluation.scored import Scored
 from moodbag.fitting.curves import progress_line
-from moodbag.fitting.offsets import tuned_offsets
+from moodbag.fitting.offsets import offsets_for, suggested_tuning, tuning_note
 from moodbag.fitting.processes import ProcessGroup, launched
 from moodbag.fitting.recipe import Recipe
 from moodbag.fitting.runner import Runner
@@ -34,7 +33,6 @@ from moodbag.scoring.table import Table
 OUT_OF_TIME = (
     "trainer.max_time ran out: the search for c ended there, and each later solve took a single step."
 )
-WORTH_SUGGESTING = 0.03  # of held-out macro F1
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,13 +95,18 @@ def fit(
                 learned = learn(processes, cache.on_disk_only(), loggers=loggers, folder=folder, show=show)
         else:
             learned = learn(ProcessGroup(), cache, loggers=loggers, folder=folder, show=show)
-    link = Link(task.exclusive, model.gives_shares)
-    if recipe.calibrate and can_calibrate(len(held_rows), len(corpus)):
-        assert learned.held_margins is not None
-        link = fitted_link(model, task, corpus.take(held_rows), learned.held_margins)
-    if len(held_rows) >= MIN_HELD_ROWS:
-        link, learned = _with_offsets(recipe, link, learned, corpus.take(held_rows), validate)
+    link, held = Link(task.exclusive, model.gives_shares), replace(corpus, columns=None).take(held_rows)
     notes += learned.notes
+    if (margins := learned.held_margins) is not None:
+        if recipe.calibrate and can_calibrate(len(held), len(corpus)):
+            link = fitted_link(model, task, held, margins)
+        if len(held) >= MIN_HELD_ROWS and isinstance(learned.scorer, Table):
+            if model.offsets:
+                offsets = offsets_for(recipe.metric, link, task, held, margins)
+                link, learned = replace(link, offsets=offsets), learned.shifted(offsets)
+                notes += [tuning_note(recipe.metric, task)] * validate
+            elif validate and task.exclusive and model.selects:
+                notes += suggested_tuning(link, task, held, margins)
     if recipe.calibrate and not link.curves:
         notes.append("Too few rows to calibrate: the probabilities are only a ranking.")
     if link.vote_shares:
@@ -120,7 +123,7 @@ def fit(
         learned.path,
         learned.path_measure,
         notes,
-        OUT_OF_TIME in notes,
+        learned.timed_out,
         learned.members,
     )
 
@@ -144,40 +147,4 @@ def _learn(
     with own_threads():
         learned = ScorerFitter(recipe, runner, validate).learn(corpus, splits)
     notes = ["Resumed from a checkpoint."] * runner.resumed + [OUT_OF_TIME] * runner.timed_out
-    return replace(learned, notes=learned.notes + notes)
-
-
-def _with_offsets(
-    recipe: Recipe, link: Link, learned: Learned, held: Corpus, advise: bool
-) -> tuple[Link, Learned]:
-    """The scorer with the metric's offsets in its bias, and the link that takes them off again."""
-    task, model, margins = recipe.task, recipe.model, learned.held_margins
-    assert margins is not None
-    may_suggest = advise and task.exclusive and model.selects
-    if not isinstance(learned.scorer, Table) or not (model.offsets or may_suggest):
-        return link, learned
-    truth, chances = task.targets(held), link
-    if link.vote_shares or not link.curves:
-        chances = Link(task.exclusive).fit(margins, truth, held.weights)
-    metric = recipe.metric if model.offsets else "macro_f1"
-    offsets = tuned_offsets(margins, truth, chances(margins), task.exclusive, metric).astype(np.float32)
-    if not model.offsets:
-        before, after = (figures(truth, link.decide(m), True)[metric] for m in (margins, margins + offsets))
-        suggestion = (
-            f"To favour rare labels, add metric=macro_f1 model.offsets=true: held-out macro F1 would rise from "
-            f"{before:.1%} to {after:.1%}, and an answer would not always be the most probable label."
-        )
-        return link, replace(
-            learned, notes=learned.notes + [suggestion] * (after - before >= WORTH_SUGGESTING)
-        )
-    effect = (
-        "an answer may not be the most probable label" if task.exclusive else "a label's threshold is not 0.5"
-    )
-    shifted = replace(
-        learned,
-        scorer=learned.scorer.shifted(offsets),
-        margins=None if learned.margins is None else learned.margins + offsets,
-        held_margins=margins + offsets,
-        notes=learned.notes + [f"Decisions are tuned for {metric}, so {effect}."] * advise,
-    )
-    return replace(link, offsets=offsets), shifted
+    return replace(learned, notes=learned.notes + notes, timed_out=runner.timed_out)

@@ -46,6 +46,14 @@ class Learned:
     path: list[tuple[float, float]] = field(default_factory=list)
     path_measure: str = ""
     members: list[Member] = field(default_factory=list)  # none for two stages
+    timed_out: bool = False
+
+    def shifted(self, offsets: np.ndarray) -> "Learned":
+        """With these offsets in its table's bias."""
+        assert isinstance(self.scorer, Table) and self.held_margins is not None
+        margins = None if self.margins is None else self.margins + offsets
+        scorer, held_margins = self.scorer.shifted(offsets), self.held_margins + offsets
+        return replace(self, scorer=scorer, margins=margins, held_margins=held_margins)
 
 
 @dataclass(frozen=True)
