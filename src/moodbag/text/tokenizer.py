@@ -29,11 +29,12 @@ BATCH_BYTES = 250_000  # what is made for each chunk of a batch stays in the cac
 _AS_WRITTEN = Respelling()
 _AFTER_BRACKET = np.isin(np.arange(256), list(TAG_STARTS.encode()))
 _CHUNK = re.compile(r"[^\x00- ]+")
-_PLAIN_FORMS = str.maketrans("’‘ʼ´“”™", "''''\"\" ")
+_PLAIN_FORMS = list(zip("’‘ʼ´“”™", "''''\"\" ", strict=True))  # `translate` is slow beyond ASCII
 _AS_APOSTROPHE = re.compile(r"[`′‛](?<=\w.)(?=\w)")
 # Variation selectors, skin tones, soft hyphens, joiners inside words, and marks stacked past any language's need.
 _UNSEEN = regex.compile(
-    r"[\ufe0e\ufe0f\U0001f3fb-\U0001f3ff\xad\ufeff]|(?<=\p{L}\p{M}?)[\u200c\u200d]|\p{M}(?<=\p{M}{30})"
+    r"[\p{M}\p{Cf}\U0001f3fb-\U0001f3ff]"  # one set first, which is quick to search for
+    r"(?<=[\ufe0e\ufe0f\U0001f3fb-\U0001f3ff\xad\ufeff]|\p{L}\p{M}?[\u200c\u200d]|\p{M}{30})"
 )
 
 
@@ -49,16 +50,21 @@ def normalise(chunks: str, html: bool, lookalikes: bool = True) -> list[str]:
 
     The chunks stand one a line. With `lookalikes`, don`t is don't, and İyi is iyi.
     """
-    lines = (decode_entities(chunks) if html else chunks).split("\n")
-    normal = "\n".join([line if line.isascii() else _composed(line) for line in lines]).lower()
+    normal = _composed(decode_entities(chunks) if html else chunks).lower()
     if lookalikes:
         # The lower case of İ is an i with a second, combining dot.
         normal = _AS_APOSTROPHE.sub("'", normal).replace("i\u0307", "i")
     return normal.split("\n")
 
 
-def _composed(chunk: str) -> str:
-    return unicodedata.normalize("NFKC", _UNSEEN.sub("", chunk).translate(_PLAIN_FORMS))
+def _composed(chunks: str) -> str:
+    if chunks.isascii():
+        return chunks
+    chunks = _UNSEEN.sub("", chunks)
+    for form, plain in _PLAIN_FORMS:
+        chunks = chunks.replace(form, plain)
+    # A line at a time, since most are normal already, which is quick to see.
+    return "\n".join([unicodedata.normalize("NFKC", line) for line in chunks.split("\n")])
 
 
 def tokenize(
@@ -137,6 +143,7 @@ def _piece(parts: list[pl.Series], html: bool, respelling: Respelling, lookalike
     data = np.frombuffer(chunks.data.tobytes().lower(), np.uint8)
     starts, ends = chunks.offsets[:-1].copy(), chunks.offsets[1:] - 1
     is_odd = (data > 0x7F) | (data == ord("&")) | (data == ord("`"))
+    is_odd[1:] &= ~is_odd[:-1]  # the first byte of each run will do
     if len(odd := _owners(is_odd.nonzero()[0], chunks.offsets)):
         normal = _normalised(str(chunks.take(odd).data[:-1].data, "utf-8"), html, lookalikes)
         starts[odd], ends[odd] = len(data) + normal.offsets[:-1], len(data) + normal.offsets[1:] - 1
