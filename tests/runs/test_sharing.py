@@ -1,5 +1,6 @@
 """The shortcuts of a sweep give what the long way gives."""
 
+import signal
 import threading
 import time
 from concurrent.futures import CancelledError
@@ -80,19 +81,18 @@ def test_some_jobs_keep_the_process_to_themselves(shell, threads_used, setting):
 def test_an_interruption_cancels_the_jobs_in_other_threads(shell, threads_used, monkeypatch):
     cancelled = []
 
-    def endless(*given, **named):
+    def endless(config, *given, **named):
         try:
-            for _ in range(1000):
+            for turn in range(1000):
                 list(in_threads(time.sleep, [0.01]))
+                if turn == 10 and config["seed"]:
+                    signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
         except CancelledError:
             cancelled.append(True)
             raise
 
-    def ctrl_c(*given, **named):
-        raise KeyboardInterrupt
-
     monkeypatch.setattr(run, "train", endless)
-    monkeypatch.setattr("moodbag.commands.side_by_side.wait", ctrl_c)
+    signal.siginterrupt(signal.SIGINT, False)  # as Polars leaves it
     shell.train("-m", "seed=0,1,2", "out=sweep", status=130)
     assert cancelled == [True, True] and not Path("sweep").exists()
 

@@ -78,7 +78,8 @@ class SideBySide:
 
     def _wait(self, most: int) -> None:
         while len(self._running) > most:
-            done, self._running = wait(self._running, return_when=FIRST_COMPLETED)
+            # Polars' handler of Ctrl-C lets the system resume a wait, so an endless one would not be interrupted.
+            done, self._running = wait(self._running, 0.1, FIRST_COMPLETED)
             for future in done:
                 future.result()
 
