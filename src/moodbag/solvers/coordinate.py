@@ -127,16 +127,18 @@ class CoordinateAscent(ConvexSolver):
         """Returns the gap as a multiple of that allowed. Without `random`, it only measures."""
         group = ascent.group
         shrink_at = float(np.sqrt(SHRINKING * max(ascent.progress[_GAP], 0) / group.total_cost)) + 1e-6
-        sees_all = not (random and group.shrinks)
+        visited = group.active_share if random else 1
         sums = torch.from_numpy(group.sweep(theta, random, shrink_at))
         biases = torch.from_numpy(theta[-1, : sums.shape[1]] ** 2)
         losses, gaps, squares, distances, biases = (
             self.objective.total(each[None]) for each in (*sums, biases)
         )
-        if sees_all:
+        if visited == 1:
             ascent.values.copy_(losses + squares / 2)
         if random:
-            group.damping[: sums.shape[1]] *= rebalancing(gaps.numpy(), distances.numpy() / 2)
+            # Skipped rows add no gaps, though in the first steps they still stray. The damping must not fall for that.
+            allowance = 1 if self.steps > FIRST_STEPS else max(visited, 0.1) ** -2
+            group.damping[: sums.shape[1]] *= rebalancing(allowance * gaps.numpy(), distances.numpy() / 2)
         gaps = gaps + distances / 2
         ascent.progress[_GAP] = gaps.sum()
         return float(self.excess(gaps, self.allowed_gap(ascent.values, squares - biases)))

@@ -43,9 +43,13 @@ class OutputGroup:
         return float(self.costs.mean() * self.shares.size + 1e-30)
 
     @property
+    def active_share(self) -> float:
+        """Of the rows, which the next sweep visits."""
+        return float(self.active.sum() / len(self.order))
+
+    @property
     def shrinks(self) -> bool:
-        """Whether the next sweep skips any row."""
-        return bool(self.active.sum() < len(self.order))
+        return self.active_share < 1
 
     def renew_image(self) -> None:
         sums = self.runs.transposed(self.costs * self.shares)
