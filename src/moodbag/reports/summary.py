@@ -173,15 +173,12 @@ def _once(noted: list[tuple[Swept, list[str]]]) -> list[str]:
     alike: dict[str, list[tuple[Swept, str]]] = {}
     for swept, notes in noted:
         for note in notes:
-            alike.setdefault(NUMBER.sub("", note), []).append((swept, note))
+            alike.setdefault(NUMBER.sub("", note.removeprefix("Test rows: ")), []).append((swept, note))
     said = []
     for some in alike.values():
-        (first, note), subject = (
-            some[0],
-            _subject([swept for swept, _ in some], [swept for swept, _ in noted]),
-        )
+        note, subject = some[0][1], _subject([swept for swept, _ in some], [swept for swept, _ in noted])
         if any(other != note for _, other in some):
-            note += f" (The figures are those of {named(first)}.)"
+            note += " (One run's figures.)"
         said.append(f"{subject}: {note}" if subject else note)
     return said
 
