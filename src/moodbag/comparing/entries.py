@@ -39,10 +39,11 @@ def entries(arguments: Sequence[str], flags: Options, only: Sequence[str] = ()) 
         raise MoodbagError(f"--only {only[0]} chooses among a sweep's runs, and none of these is a sweep.")
     found = [_with_models(name, what, sweeps > 1 or name != what, only) for name, what in given]
     run = first_run([entry for some in found for entry in some])
+    like = run.source if run else None
     return [
         entry
         for (name, what), some in zip(given, found, strict=True)
-        for entry in some or [Entry(name, {"": PredictionFile(model_path(what), flags, run and run.source)})]
+        for entry in some or [Entry(name, {"": PredictionFile(model_path(what), flags, like)})]
     ]
 
 

@@ -44,6 +44,8 @@ class System(Protocol):
 
     def reply(self, asked: Asked) -> Reply: ...
 
+    def __hash__(self) -> int: ...
+
 
 class SavedModel:
     """A model file or a ready-made model."""
@@ -161,7 +163,7 @@ def _reply(
     """Where the answer is a label that the table lacks, it is the likeliest of those that the table has."""
     translation, notes = asked.labels.translation(labels), [] if known_past else [UNKNOWN_PAST]
     predicted, probabilities = (values @ translation for values in decided)
-    others = [label for label, is_known in zip(labels, translation.any(axis=1), strict=True) if not is_known]
+    others = [label for label, row in zip(labels, translation, strict=True) if not row.any()]
     if asked.labels.exclusive and others:
         rows = np.flatnonzero(~predicted.any(axis=1))
         predicted[rows, probabilities[rows].argmax(axis=1)] = True

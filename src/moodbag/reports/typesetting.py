@@ -85,7 +85,7 @@ def _spelled(character: str) -> str | None:
     """The character in LaTeX's basic fonts, if they have it."""
     if character in _TEX or character.isascii():
         return _TEX.get(character, character)
-    letter, *marks = unicodedata.normalize("NFD", character)
+    letter, *marks = list(unicodedata.normalize("NFD", character))
     if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
         return f"\\{_ACCENTS[marks[0]]}{{{letter}}}"
     return None

@@ -57,7 +57,7 @@ def _obstacle(recipe: fitting.Recipe, rows: Corpus) -> str | None:
         return "a solver that stops early would add its own noise to the intervals. Use solver=exact"
     if len(rows.labels) > MAX_LABELS:
         return f"the refits take {MAX_LABELS} labels at most, not {len(rows.labels):,}. Merge some with data.label_map"
-    if (size := rows.texts.str.len_bytes().cast(pl.Int64).sum() / 1e6) > recipe.trainer.sample_mb:
+    if (size := rows.texts.str.len_bytes().to_numpy().sum() / 1e6) > recipe.trainer.sample_mb:
         return f"the refits hold all texts in memory, and these are {size:,.1f} MB. Raise trainer.sample_mb"
     if (count := unit_numbers(rows).max() + 1) < MIN_UNITS:
         return (
