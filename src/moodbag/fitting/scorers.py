@@ -49,11 +49,11 @@ class Learned:
     timed_out: bool = False
 
     def shifted(self, offsets: np.ndarray) -> "Learned":
-        """With these offsets in its table's bias."""
+        """With these offsets in its table's bias. The table changes in place, since it may be most of the memory."""
         assert isinstance(self.scorer, Table) and self.held_margins is not None
         margins = None if self.margins is None else self.margins + offsets
-        scorer, held_margins = self.scorer.shifted(offsets), self.held_margins + offsets
-        return replace(self, scorer=scorer, margins=margins, held_margins=held_margins)
+        self.scorer.weights[-1] += offsets
+        return replace(self, margins=margins, held_margins=self.held_margins + offsets)
 
 
 @dataclass(frozen=True)

@@ -88,7 +88,7 @@ def drop_negligible(table: Table, exclusive: bool) -> None:
     for weights, powers in groups:
         if len(weights) > FEW_FEATURES:
             least = NEGLIGIBLE * np.sqrt(_mean_squares(weights, powers, exclusive))
-            for rows in batches(*weights.shape, in_cache=True):
+            for rows in batches(len(weights), weights.shape[1], in_cache=True):
                 weights[rows][np.abs(weights[rows]) < least] = 0
 
 
@@ -143,7 +143,7 @@ def _squares(weights: np.ndarray, exclusive: bool) -> np.ndarray:
 def _mean_squares(weights: np.ndarray, powers: np.ndarray, exclusive: bool) -> np.ndarray:
     """Of each label's weights, with each feature counted by its power."""
     shares, means = (powers / (powers.sum() or 1)).astype(np.float32), np.zeros(weights.shape[1], np.float32)
-    for rows in batches(*weights.shape, in_cache=True):
+    for rows in batches(len(weights), weights.shape[1], in_cache=True):
         means += shares[rows] @ _squares(weights[rows], exclusive)
     return means
 

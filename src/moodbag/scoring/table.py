@@ -70,9 +70,6 @@ class Table:
         rows = self.featurizer.context_columns
         return Table(self._without(Contextual), np.delete(self.weights, rows, axis=0)), self.weights[rows]
 
-    def shifted(self, offsets: np.ndarray) -> "Table":
-        return Table(self.featurizer, np.vstack([self.weights[:-1], self.weights[-1] + offsets]))
-
     def stage(self, column: int) -> tuple["Table", int]:
         """The table, and its column, that speaks for this label."""
         return self, column
@@ -97,7 +94,7 @@ class Table:
     @cached_property
     def _unnested(self) -> Featurizer:
         """Nested blocks have the last columns, so the others keep their rows of the table."""
-        return self._without(NestedBlock)
+        return self._without(NestedBlock)  # type: ignore[type-abstract]
 
     @cached_property
     def _word_scores(self) -> list[WordScores]:
