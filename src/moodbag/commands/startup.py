@@ -65,7 +65,7 @@ def _checked(config: dict[str, Any], splits: Splits) -> Preparation | None:
     for key in ("encoder", "vectors"):
         if name := config["features"].get(key):
             ModelFiles(str(name), f"or name another with features.{key}").check_folder()
-    train, val = (rows and replace(rows, columns=None) for rows in (splits.train, splits.val))
+    train, val = replace(splits.train, columns=None), splits.val and replace(splits.val, columns=None)
     return Preparation(train, val, task.resolve(train), featurizer, selection, config["seed"], disk)
 
 
