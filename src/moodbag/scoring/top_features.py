@@ -78,8 +78,8 @@ def illustrate(
         ranked = found.group_by("search", "name", "word", maintain_order=True).agg(
             pl.sum("amount"), pl.first("row")
         )
-        terms = ranked.sort("amount", descending=True, maintain_order=True).group_by("search", "name")
-        for number, name, words, row in terms.agg(pl.col("word").head(5), pl.first("row")).rows():
+        groups = ranked.sort("amount", descending=True, maintain_order=True).group_by("search", "name")
+        for number, name, words, row in groups.agg(pl.col("word").head(5), pl.first("row")).rows():
             shown[number][name] = texts[row], words
     return shown
 
