@@ -231,7 +231,9 @@ def test_with_offsets_c_is_chosen_by_the_metric_after_them():
     choices = {"model": "maxent", "features": "ngram", "task": "auto", "text": "auto"}
     choices |= {"selection": "none", "solver": "exact", "trainer": "cpu"}
     values = {"metric": "macro_recall", "calibrate": True, "seed": 0}
-    recipes = [presets.compose(choices, values, {"model.offsets": on}) for on in (False, True)]
+    recipes = [
+        presets.compose(choices, values, {"model.offsets": on, "model.c": 0.01}) for on in (False, True)
+    ]
     plain, shifted = (
         fitting.fit(fitting.Recipe.from_config(r), corpus_from(texts, rare)[0]) for r in recipes
     )

@@ -166,6 +166,7 @@ class Featurizer:
 
         def fit(block: Any) -> Any:
             if isinstance(block, NestedBlock):
+                assert having is not None
                 return block.fit_on(tokens.lines, having, len(tokens))
             hits = block.fit(tokens)
             return hits, frequencies(hits.ids, hits.offsets(tokens), block.width)
