@@ -82,7 +82,11 @@ def first_job(shell, monkeypatch):
     return fits
 
 
-@pytest.mark.parametrize(("program", "fitted_here"), [(ahead.PROGRAM, 0), ("raise MemoryError", 2)])
+@pytest.mark.parametrize(
+    ("program", "fitted_here"),
+    [(f"print('as a block of mine may', flush=True); {ahead.PROGRAM}", 0), ("raise MemoryError", 2)],
+    ids=["printing", "failing"],
+)
 def test_features_made_ahead_give_the_same_run(shell, first_job, monkeypatch, program, fitted_here):
     monkeypatch.setattr(ahead, "PROGRAM", program)
     shell.train("features=rich", "model=best", "out=ahead")

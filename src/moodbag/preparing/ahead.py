@@ -61,15 +61,15 @@ class Preparation:
         """Gives a function that waits for the results. The process ends with the block."""
         with ExitStack() as stack:
             try:
-                # Unlike pipes, files let each process go on without waiting for the other to read.
-                given, taken = stack.enter_context(TemporaryFile()), stack.enter_context(TemporaryFile())
-                pickle.dump(self, given, pickle.HIGHEST_PROTOCOL)
-                given.seek(0)
+                # Unlike a pipe, a file lets each process go on without waiting for the other to read.
+                file = stack.enter_context(TemporaryFile())
+                pickle.dump(self, file, pickle.HIGHEST_PROTOCOL)
+                file.seek(0)
                 process = subprocess.Popen(
                     [sys.executable, "-P", "-c", PROGRAM],
                     env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
-                    stdin=given,
-                    stdout=taken,
+                    stdin=file,
+                    stdout=subprocess.DEVNULL,
                     stderr=subprocess.DEVNULL,
                 )
             except OSError:  # such as a full disk
@@ -81,14 +81,14 @@ class Preparation:
             def wait() -> Results:
                 if process.wait():
                     return {}
-                taken.seek(0)
-                return pickle.load(taken)
+                file.seek(0)
+                return pickle.load(file)
 
             yield wait
 
 
 class _Recorder(FitCache):
-    """Notes every result. Its capacity only says that keys are wanted."""
+    """Keeps every result, whatever its size."""
 
     def __init__(self, disk: DiskCache | None) -> None:
         super().__init__(disk=disk)
@@ -100,9 +100,14 @@ class _Recorder(FitCache):
 
 
 def serve() -> None:
-    """The second process: a `Preparation` on standard input, and its results on standard output."""
+    """The second process. Its standard input is a file with a `Preparation`, which it overwrites with the results.
+
+    Standard output would not do for them, since a user's block may print.
+    """
     gc.freeze()
     gc.enable()
-    pickle.dump(pickle.load(sys.stdin.buffer).results(), sys.stdout.buffer, pickle.HIGHEST_PROTOCOL)
-    sys.stdout.buffer.flush()
+    with open(sys.stdin.fileno(), "r+b") as file:
+        results = pickle.load(file).results()
+        file.seek(0)
+        pickle.dump(results, file, pickle.HIGHEST_PROTOCOL)
     os._exit(0)  # the first process may be waiting, and there is nothing to tidy up
