@@ -50,3 +50,8 @@ def test_an_empty_label_set_serves_presence_alone():
     rows = corpus([[0, 0, 0], [1, 1, 0]], "labels")
     assert len(Task("presence").usable(rows)[0]) == 2
     assert len(Task("max_label").usable(rows)[0]) == 1
+
+
+def test_the_frequencies_of_many_labels_are_a_range():
+    rows = corpus(np.tri(100), "labels", map(str, range(100)))
+    assert Task("presence").usable(rows)[1] == ["Rows in which each label is present: from 1.0% to 100.0%."]

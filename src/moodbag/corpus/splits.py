@@ -13,7 +13,7 @@ import polars as pl
 
 from moodbag._native.numbering import Numbering, first_appearances
 from moodbag.corpus.corpus import Corpus
-from moodbag.corpus.tasks import Task
+from moodbag.corpus.tasks import MANY_LABELS, Task
 from moodbag.errors import MoodbagError
 
 Split = tuple[np.ndarray, np.ndarray]  # rows to fit on, rows held out; both sorted
@@ -29,7 +29,6 @@ SMALL = 5_000  # rows; below this, margins are held out by folds
 FOLDS = 5
 HELD_ROWS = (1_500, 20_000)  # a tenth of the rows, but within these
 MIN_HELD_OF_CLASS = 5  # rows; with fewer, the luck of one or two would choose c
-MANY_LABELS = 50  # among more, rare classes are the rule, and the luck of each hardly counts
 CUTS_TRIED = 8  # for a split by time and group
 
 

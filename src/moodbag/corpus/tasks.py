@@ -10,6 +10,7 @@ from moodbag.errors import MoodbagError, check_choice
 from moodbag.parts import register
 
 NEARLY_ALWAYS = 0.75
+MANY_LABELS = 50  # among more, rare labels are the rule, and each one hardly counts
 
 
 @register("task")
@@ -92,6 +93,8 @@ class Task:
     def _frequencies(self, corpus: Corpus) -> list[str]:
         shares = self.present(corpus).mean(axis=0)
         listed = ", ".join(f"{label} {share:.1%}" for label, share in zip(corpus.labels, shares, strict=True))
+        if len(shares) > MANY_LABELS:
+            listed = f"from {shares.min():.1%} to {shares.max():.1%}"
         notes = [f"Rows in which each label is present: {listed}."]
         if corpus.kind == "votes" and shares.mean() >= NEARLY_ALWAYS:
             notes.append(

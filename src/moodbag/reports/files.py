@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from moodbag.corpus.corpus import Corpus
-from moodbag.corpus.splits import MANY_LABELS
+from moodbag.corpus.tasks import MANY_LABELS
 from moodbag.evaluation.findings import Findings
 from moodbag.evaluation.scored import Scored
 from moodbag.io.writers import write

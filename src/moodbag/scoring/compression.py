@@ -11,7 +11,7 @@ import numpy as np
 
 from moodbag import storage
 from moodbag._native.arrays import offsets_of
-from moodbag.corpus.splits import MANY_LABELS
+from moodbag.corpus.tasks import MANY_LABELS
 from moodbag.errors import MoodbagError
 from moodbag.features.blocks import Block, CountedBlock
 from moodbag.features.featurizer import Featurizer
