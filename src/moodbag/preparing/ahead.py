@@ -106,7 +106,7 @@ def serve() -> None:
     """
     gc.freeze()
     gc.enable()
-    with open(sys.stdin.fileno(), "r+b") as file:
+    with os.fdopen(sys.stdin.fileno(), "r+b") as file:
         results = pickle.load(file).results()
         file.seek(0)
         pickle.dump(results, file, pickle.HIGHEST_PROTOCOL)
