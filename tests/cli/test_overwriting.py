@@ -70,3 +70,15 @@ def test_compress_writes_a_model_of_its_own(moodbag, files):
     assert contents() == before
     assert "Wrote small" in moodbag("compress", "run", "--out", "small")
     assert moodbag("predict", "small", "posts.jsonl") == moodbag("predict", "run", "posts.jsonl")
+
+
+def test_neither_another_run_nor_data_gives_way_to_a_compressed_model(moodbag, files):
+    shutil.copytree("run", "other")
+    before = contents()
+    assert "a file of a run" in moodbag("compress", "run", "--out", "other", status=1)
+    assert "a file of a run" in moodbag("predict", "run", "-o", "other/predictions.csv", status=1)
+    assert "not a model" in moodbag("compress", "run", "--out", "posts.jsonl", status=1)
+    assert contents() == before
+    for tolerance in ("0.01", "0.1"):
+        moodbag("compress", "run", "--out", "other/small", "--tolerance", tolerance)
+    assert "moodbag compare other/small" in moodbag("evaluate", "other/small", status=1)

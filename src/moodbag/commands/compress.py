@@ -3,7 +3,8 @@
 import argparse
 from pathlib import Path
 
-from moodbag.paths import model_path
+from moodbag.errors import MoodbagError
+from moodbag.paths import model_path, starts_as_a_model
 from moodbag.runs.overwriting import refuse_overwriting
 
 
@@ -28,6 +29,8 @@ def main(arguments: list[str]) -> None:
     from moodbag.scoring.predictor import Predictor, model_file
 
     refuse_overwriting(out := model_file(options.out), [], options.run)
+    if out.is_file() and out.stat().st_size and not starts_as_a_model(out):
+        raise MoodbagError(f"--out {out} exists and is not a model. Name another file.")
     tolerance = TOLERANCE if options.tolerance is None else options.tolerance
     Predictor.load(options.run).compressed(tolerance).save(out)
     before, after = (file.stat().st_size / 1e6 for file in (model_file(model_path(options.run)), out))

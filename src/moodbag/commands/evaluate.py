@@ -9,7 +9,7 @@ from typing import Any
 from moodbag.commands.failures import exit_on_user_error
 from moodbag.commands.overrides import command_line, parse, quoted, repeatable
 from moodbag.errors import MoodbagError
-from moodbag.paths import READY_MADE
+from moodbag.paths import READY_MADE, starts_as_a_model
 from moodbag.presets import unknown_key
 from moodbag.runs.folders import EVALUATION_FILES, claim
 
@@ -61,9 +61,9 @@ def _run_folder(value: object) -> Path:
     folder = Path(str(value)).expanduser()
     if (folder / "summary.csv").exists():
         raise MoodbagError(f"{folder} holds a sweep. Name one of the folders in it; summary.csv ranks them.")
-    if value in READY_MADE and not folder.exists():
+    if starts_as_a_model(folder) or (value in READY_MADE and not folder.exists()):
         raise MoodbagError(
-            f"{value} is a ready-made model, and has no run to evaluate. To score it on your labels, run: "
+            f"{value} is a model, and evaluate takes a run's folder. To score it on your labels, run: "
             f"moodbag compare {value} --truth FILE"
         )
     if not folder.is_dir():

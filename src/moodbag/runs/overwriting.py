@@ -1,4 +1,4 @@
-"""No command writes over what it reads."""
+"""No command writes over what it reads, or over a finished run."""
 
 import os
 import stat
@@ -17,12 +17,18 @@ def refuse_overwriting(
 ) -> None:
     """Refuse an output that is, under any name, one of the inputs or a file of the run that the command reads.
 
+    Another run's files are refused too.
     A number is an open descriptor, such as `STDIN`, and a folder stands for every file in it.
     """
     if not (written := _identity(out)):
         return
     subject = "Standard output" if isinstance(out, int) else f"--out {out}"
-    for kind, paths in (("also the input", inputs), ("a file of the model", _run_files(run) if run else [])):
+    protected = {
+        "also the input": inputs,
+        "a file of the model": _run_files(run) if run else [],
+        "a file of a run": _run_beside(out),
+    }
+    for kind, paths in protected.items():
         if written in map(_identity, _files(paths)):
             raise MoodbagError(f"{subject} is {kind}, which is never changed. Name another file.")
 
@@ -35,6 +41,13 @@ def _run_files(run: str | Path) -> list[Path]:
     if path.is_dir():
         return [path / name for name in RUN_FILES]
     return _run_files(path.parent) if path.name in RUN_FILES else [path]
+
+
+def _run_beside(out: Path | int) -> list[Path]:
+    """The files of the run, if any, in whose folder `out` lies."""
+    if isinstance(out, int) or not (folder := out.resolve().parent).joinpath("run.json").exists():
+        return []
+    return _run_files(folder)
 
 
 def _files(paths: Iterable[Path | int | None]) -> Iterator[Path | int]:
