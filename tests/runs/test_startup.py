@@ -2,10 +2,13 @@
 
 import subprocess
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
+from moodbag.features.words.unigrams import Words
+from moodbag.parts import register
 from moodbag.preparing import ahead
 from moodbag.preparing.features import FeatureFitter
 
@@ -84,7 +87,7 @@ def first_job(shell, monkeypatch):
 
 @pytest.mark.parametrize(
     ("program", "fitted_here"),
-    [(f"print('as a block of mine may', flush=True); {ahead.PROGRAM}", 0), ("raise MemoryError", 2)],
+    [(f"print('as a library may', flush=True); {ahead.PROGRAM}", 0), ("raise MemoryError", 2)],
     ids=["printing", "failing"],
 )
 def test_features_made_ahead_give_the_same_run(shell, first_job, monkeypatch, program, fitted_here):
@@ -93,3 +96,15 @@ def test_features_made_ahead_give_the_same_run(shell, first_job, monkeypatch, pr
     assert len(first_job) == fitted_here
     for name in ("model.safetensors", "predictions.csv", "top_features.csv", "metrics.json", "report.html"):
         assert Path("ahead", name).read_bytes() == Path("alone", name).read_bytes(), name
+
+
+@register("test_unpicklable")
+@dataclass
+class Unpicklable(Words):
+    def __post_init__(self):
+        self.rule = lambda word: word
+
+
+def test_a_block_of_the_users_stays_in_the_first_process(shell, first_job):
+    shell.train("features=rich", f"features.blocks.words._target_={__name__}.Unpicklable", "out=own")
+    assert first_job

@@ -86,9 +86,18 @@ def _open_resources(featurizer: Featurizer) -> None:
 
 
 def _can_go_ahead(config: dict[str, Any], train: Corpus) -> bool:
-    """Whether it is worth it, and the job begins with a fit on its training rows."""
+    """Whether it is worth it, and the job begins with a fit on its training rows.
+
+    A user's own part may not pickle, or may keep state in its process.
+    """
     other_rows = config["cv"] or config["noisy_labels"] == "drop"
-    return is_small_cpu_job(config, train) and train.texts.estimated_size() >= LEAST_BYTES and not other_rows
+    sent = [config[group] for group in ("task", "text", "features", "selection")]
+    return (
+        is_small_cpu_job(config, train)
+        and train.texts.estimated_size() >= LEAST_BYTES
+        and not other_rows
+        and all(target.startswith("moodbag.") for target in targets(sent))
+    )
 
 
 def is_small_cpu_job(config: dict[str, Any], train: Corpus) -> bool:

@@ -102,7 +102,7 @@ class _Recorder(FitCache):
 def serve() -> None:
     """The second process. Its standard input is a file with a `Preparation`, which it overwrites with the results.
 
-    Standard output would not do for them, since a user's block may print.
+    Standard output would not do for them, since a library may print.
     """
     gc.freeze()
     gc.enable()
