@@ -4,16 +4,19 @@ import signal
 import threading
 import time
 from concurrent.futures import CancelledError
+from contextlib import suppress
 from pathlib import Path
 
 import hydra
 import pytest
 from threadpoolctl import threadpool_limits
+from torch.utils.data import DataLoader
 
 from moodbag import presets
 from moodbag._native.threads import in_threads
 from moodbag.commands.composer import Composer
 from moodbag.commands.train import SHIPPED_CONF
+from moodbag.nn import TextDataModule
 from moodbag.preparing.features import FeatureFitter
 from moodbag.runs import run
 
@@ -113,3 +116,19 @@ def test_a_copied_config_equals_a_composed_one(arguments):
             given = arguments.replace("{}", number).split()
             wanted = hydra.compose("config", given, return_hydra_config=True)
             assert repr(presets.as_dict(composer.config(given))) == repr(presets.as_dict(wanted))
+
+
+def test_two_jobs_never_ask_for_their_loaders_at_once(shell, threads_used, monkeypatch):
+    """Lightning patches `DataLoader` meanwhile, and two such patches undo each other wrongly."""
+    both, loader, before = threading.Barrier(2), TextDataModule._loader, DataLoader.__init__
+
+    def waiting(*given):
+        with suppress(threading.BrokenBarrierError):
+            both.wait(1)
+            met.append(True)
+        return loader(*given)
+
+    met = []
+    monkeypatch.setattr(TextDataModule, "_loader", waiting)
+    shell.train("-m", "model=svm", "model.c=0.1,1", "out=sweep")
+    assert len(set(threads_used)) == 2 and not met and DataLoader.__init__ is before

@@ -3,19 +3,20 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from threading import RLock
 from typing import Any
 
 import numpy as np
 import torch
 from lightning.pytorch import Callback, LightningModule, Trainer
 from lightning.pytorch.accelerators import CUDAAccelerator
-from lightning.pytorch.callbacks import Checkpoint, EarlyStopping, Timer
+from lightning.pytorch.callbacks import Checkpoint, EarlyStopping, LambdaCallback, Timer
 from lightning.pytorch.loggers import Logger
 from lightning.pytorch.loggers.logger import DummyLogger
 from lightning.pytorch.plugins.environments import LightningEnvironment
@@ -31,6 +32,9 @@ from moodbag.nn import BagModule, TextDataModule
 from moodbag.nn.datasets import ALL_ROWS
 from moodbag.nn.module import monitors_training_loss
 from moodbag.preparing.fit_cache import FitCache, digest
+
+# While it asks for a fit's loaders, Lightning patches `DataLoader` for the whole process, without a lock.
+_LOADERS = RLock()
 
 
 @dataclass(eq=False)
@@ -143,9 +147,12 @@ def _fit(module: BagModule, data: TextDataModule, options: dict[str, Any], check
     place: dict[str, Any] = {"accelerator": "cpu", "devices": 1}
     if device.type == "cuda":
         place = {"accelerator": _KeepingCache(), "devices": [device.index]}
-    with quietly(), torch.enable_grad():
+    with quietly(), torch.enable_grad(), ExitStack() as held:
+        locking = LambdaCallback(
+            on_fit_start=lambda *_: held.enter_context(_LOADERS), on_train_start=lambda *_: held.close()
+        )
         try:
-            trainer = Trainer(**place, **options)
+            trainer = Trainer(**place, **options | {"callbacks": [locking, *options["callbacks"]]})
         except (MisconfigurationException, TypeError, ValueError) as error:
             raise MoodbagError(f"Lightning refuses the trainer's settings: {error}") from error
         trainer._checkpoint_connector = _RestoringKeepingCache(trainer)
