@@ -5,3 +5,4 @@ tensorboard:
   name: tensorboard
   version: ""
   default_hp_metric: false
+  max_queue: 1000 # events; when it is full, training waits for the disk

@@ -89,8 +89,9 @@ def test_up_to_fifty_labels_and_votes_keep_the_logistic_model():
 
 def test_a_softmax_that_is_too_large_to_solve_whole_is_refused(monkeypatch):
     monkeypatch.setattr(slicing, "MAX_COUPLED_WEIGHTS", 1000)
-    with pytest.raises(MoodbagError, match=r"for 20 labels are more than 1,000 weights.*model=best or svm"):
+    with pytest.raises(MoodbagError, match=r"for 20 labels are more than 1,000 weights.*use model=svm"):
         Classifier("maxent", "ngram").fit(*intents(20, 100))
+    assert Classifier("svm", "ngram", c=1).fit(*intents(20, 100)).score(*intents(20, 100)) == 1
 
 
 @pytest.mark.parametrize(("classes", "splits"), [(50, 5), (51, 1)])

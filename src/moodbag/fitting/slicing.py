@@ -24,15 +24,23 @@ def learner_for(recipe: Recipe, model: BagModule, data: Folds, runner: Runner, n
     rows = data.folds[0].train if data.splits else data.everything
     width, labels = rows[ALL_ROWS].matrix.width, len(data.corpus.labels)
     size = max(1, SLICE_WEIGHTS // width // FEWEST_LABELS) * FEWEST_LABELS
-    is_wide = labels > 2 * size and isinstance(model, LinearModule)
-    if is_wide and recipe.module_for(model, rows).criterion().separable:
+    is_too_large = width * labels > MAX_COUPLED_WEIGHTS
+    if (labels > 2 * size or is_too_large) and _is_one_versus_all(recipe, model, rows):
         return SlicedLearner(recipe, model, data, runner, name, size=size)
-    if width * labels > MAX_COUPLED_WEIGHTS:
+    if is_too_large:
         raise MoodbagError(
             f"{width - 1:,} features for {labels:,} labels are more than {MAX_COUPLED_WEIGHTS:,} weights to solve "
-            "for at once. Use fewer, with features.min_df=5 or selection=chi2, or use model=best or svm."
+            "for at once. Use fewer, with features.min_df=5 or selection=chi2, or use model=svm."
         )
     return Learner(recipe, model, data, runner, name)
+
+
+def _is_one_versus_all(recipe: Recipe, model: BagModule, rows: BagDataset) -> bool:
+    """Two exclusive classes are not, since they share one output."""
+    if not isinstance(model, LinearModule):
+        return False
+    module = recipe.module_for(model, rows)
+    return module.criterion().separable and module.bag.num_outputs == len(module.labels)
 
 
 @dataclass(eq=False, kw_only=True)
