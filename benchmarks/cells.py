@@ -26,6 +26,8 @@ FASTTEXT = {
     "tenfold": {"epoch": 1, "lr": 0.1, "dim": 10, "bucket": 1_000_000},
 }
 VOWPAL = {"tweets": "--loss_function logistic -b 20", "tenfold": "--loss_function logistic -b 22"}
+# moodbag's by the same rule, on the tweets: its defaults 80.29, this 80.24.
+ONE_PASS = {"solver.max_steps": 1}
 C = {"maxent": 3.0, "sigmoid": 3.0, "two_stage": 3.0}  # for both sides; otherwise 0.3
 
 
@@ -33,6 +35,10 @@ def ours(corpus: str, model: str = "svm", features: str = "ngram", **options: An
     """A single solve, unless the options say otherwise."""
     fixed = {"c": C.get(model, 0.3), "calibrate": False, "trainer": "cpu"}
     return InProcess("moodbag", corpus, {"model": model, "features": features} | fixed | options)
+
+
+def one_pass(corpus: str) -> InProcess:
+    return replace(ours(corpus, overrides=ONE_PASS), name="moodbag, one pass")
 
 
 def tuned(corpus: str, model: str, features: str) -> InProcess:
@@ -107,12 +113,14 @@ SUITES: dict[str, list[Cell]] = {
     ],
     "online": [
         Cell("fit-online", ours("tweets"), online("tweets")),
+        Cell("one-pass-online", one_pass("tweets"), online("tweets")),
         Cell("predict-fasttext", ours("tweets"), [fasttext("tweets")], "predict"),
         Cell("predict-fasttext-large", ours("tweets"), [fasttext("tweets")], "predict all"),
         Cell("predict-online", ours("tweets"), online("tweets"), "predict"),
     ],
     "tenfold": [
         Cell("fit-tenfold", ours("tenfold"), online("tenfold")),
+        Cell("one-pass-tenfold", one_pass("tenfold"), online("tenfold")),
         Cell("scaling", ours("tenfold"), [ours("tweets")]),
     ],
     "process": [
