@@ -1,18 +1,19 @@
 """What is known of the weights before training, as a map from the solver's parameters to the table."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import linear
 
+from moodbag._native.threads import in_threads
 from moodbag.errors import MoodbagError
 from moodbag.features.featurizer import Featurizer
 from moodbag.features.nested import NestedBlock
 from moodbag.matrices.device_bags import raised
-from moodbag.matrices.operator import Operator, RowBlock
+from moodbag.matrices.operator import Operator, RowBlock, column_sums
 from moodbag.matrices.rows import RowRuns
 
 
@@ -87,9 +88,8 @@ class Prior:
         scales: list[Tensor | None] = [None] * len(columns)
         if ratio_floor is not None:
             counts = matrix.transposed_once(torch.cat([targets, 1 - targets], 1), power=0)[:-1]
-            scales = [
-                _log_ratios(part, ratio_floor) for part in counts.split([block.width for block in columns])
-            ]
+            parts = counts.split([block.width for block in columns])
+            scales = list(in_threads(partial(_log_ratios, floor=ratio_floor), parts))
         blocks = []
         for block, scale in zip(columns, scales, strict=True):
             basis = block.basis() if isinstance(block, NestedBlock) else None
@@ -154,10 +154,11 @@ class Prior:
 
 def _log_ratios(counts: Tensor, floor: float) -> Tensor:
     """r = log((p / |p|) / (q / |q|)), where p and q count the rows inside and outside a class, plus one."""
-    smoothed = counts + 1
-    inside, outside = (smoothed / smoothed.sum(0)).log_().chunk(2, 1)
-    ratios = inside - outside
-    return (ratios.square() + floor).sqrt() if floor else ratios
+    (p, q), (p_total, q_total) = counts.add_(1).chunk(2, 1), column_sums(counts).chunk(2)
+    ratios = (
+        (p / q).mul_(q_total / p_total).log_()
+    )  # in place, since fresh memory costs more than the logarithm
+    return ratios.square_().add_(floor).sqrt_() if floor else ratios
 
 
 def _padded(weights: np.ndarray, matrix: Operator, outputs: int) -> Tensor:

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-import torch
 from torch import Tensor
 
 from moodbag.errors import MoodbagError
+from moodbag.matrices.operator import column_sums
 from moodbag.models.model import is_positive
 from moodbag.models.objective import Problem
 from moodbag.nn.module import ClosedFormModule
@@ -30,13 +30,15 @@ class NaiveBayes(ClosedFormModule):
         context = self.featurizer.context_columns
 
         def log_probabilities(members: Tensor) -> Tensor:
-            counts = problem.matrix.transposed_once(members * problem.costs)  # n_fk, then the texts
-            smoothed = counts[:-1].clamp(min=0) + self.alpha  # a user's block may have values below zero
-            smoothed[context] = 0
-            prior = (counts[-1:] / problem.costs.sum(0)).clamp(min=1e-12)
-            return torch.cat([smoothed / smoothed.sum(0), prior]).log_()
+            table = problem.matrix.transposed_once(members * problem.costs)  # n_fk, then the texts
+            counts = table[:-1].clamp_(min=0).add_(self.alpha)  # a user's block may have values below zero
+            counts[context] = 0
+            counts /= column_sums(counts)
+            table[-1] = (table[-1] / problem.costs.sum(0)).clamp(min=1e-12)
+            return table.log_()
 
-        inside = log_probabilities(problem.targets)
-        weights = inside if self.task.exclusive else inside - log_probabilities(1 - problem.targets)
+        weights = log_probabilities(problem.targets)
+        if not self.task.exclusive:
+            weights -= log_probabilities(1 - problem.targets)
         weights[context] = 0  # in place of log 0
         return weights
