@@ -151,8 +151,9 @@ def _fit(module: BagModule, data: TextDataModule, options: dict[str, Any], check
         locking = LambdaCallback(
             on_fit_start=lambda *_: held.enter_context(_LOADERS), on_train_start=lambda *_: held.close()
         )
+        options["callbacks"].insert(0, locking)
         try:
-            trainer = Trainer(**place, **options | {"callbacks": [locking, *options["callbacks"]]})
+            trainer = Trainer(**place, **options)
         except (MisconfigurationException, TypeError, ValueError) as error:
             raise MoodbagError(f"Lightning refuses the trainer's settings: {error}") from error
         trainer._checkpoint_connector = _RestoringKeepingCache(trainer)

@@ -17,7 +17,7 @@ from moodbag.solvers.settings import SolveRole
 
 SLICE_WEIGHTS = 4_000_000  # about so many in a slice; a table of up to twice as many is solved whole
 FEWEST_LABELS = 32  # in a slice, so that several threads each have a group
-MAX_COUPLED_WEIGHTS = 100_000_000  # of a table that cannot be sliced; its fit takes about 50 bytes for each
+MAX_COUPLED_WEIGHTS = 100_000_000  # of a table that cannot be sliced; its fit takes up to 160 bytes for each
 
 
 def learner_for(recipe: Recipe, model: BagModule, data: Folds, runner: Runner, name: str = "") -> Learner:
