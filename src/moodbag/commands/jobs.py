@@ -76,6 +76,11 @@ def targets(config: Any) -> Iterator[str]:
             yield from targets(value)
 
 
+def is_distributed(config: dict[str, Any]) -> bool:
+    """Whether a plain config asks for more than one process."""
+    return any(config["trainer"].get(key, 1) != 1 for key in ("devices", "nodes"))
+
+
 def job_choices(cfg: DictConfig) -> dict[str, str]:
     """The running job's option of each config group."""
     chosen = HydraConfig.get().runtime.choices.items()

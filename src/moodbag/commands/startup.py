@@ -12,7 +12,7 @@ from typing import Any
 from moodbag import parts
 from moodbag._native.threads import thread_count
 from moodbag.commands.imports import without_collecting
-from moodbag.commands.jobs import targets
+from moodbag.commands.jobs import is_distributed, targets
 from moodbag.corpus.corpus import Corpus
 from moodbag.corpus.partition import Splits
 from moodbag.features.config import featurizer_from
@@ -102,11 +102,10 @@ def _can_go_ahead(config: dict[str, Any], train: Corpus) -> bool:
 
 def is_small_cpu_job(config: dict[str, Any], train: Corpus) -> bool:
     """Whether the job leaves a core and memory to spare: one process, few enough texts, and no pretrained model."""
-    trainer = config["trainer"]
     return (
         thread_count() > 1
         and train.texts.estimated_size() <= MOST_BYTES
         and not any(target.startswith(NEED_TORCH) for target in targets(config))
-        and trainer.get("accelerator") != "gpu"
-        and trainer.get("devices", 1) == trainer.get("nodes", 1) == 1
+        and config["trainer"].get("accelerator") != "gpu"
+        and not is_distributed(config)
     )

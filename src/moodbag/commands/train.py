@@ -117,8 +117,7 @@ def _train(program: jobs.Program, name: str, overrides: list[Override], multirun
 
 def _followed(config: dict[str, Any]) -> bool:
     """A further process of a distributed fit only serves the first, and writes no run."""
-    is_distributed = config["trainer"].get("devices", 1) != 1 or config["trainer"].get("nodes", 1) != 1
-    if is_distributed and CLUSTER_VARIABLES & set(os.environ):
+    if jobs.is_distributed(config) and CLUSTER_VARIABLES & set(os.environ):
         from moodbag.fitting import processes
 
         if processes.is_follower(trainer := build(config["trainer"])):

@@ -63,9 +63,10 @@ class SlicedLearner(Learner):
     ) -> np.ndarray:
         """The margins of the `held` rows, or without them the weights. Only the first slice logs curves."""
         result = np.empty((len(held) if held else len(whole.bag.weight), len(whole.labels)), np.float32)
+        datasets = [train, held] if held else [train]
         for first in range(0, len(whole.labels), self.size):
             labels = slice(first, first + self.size)
-            part, (rows, *_) = _part(whole, labels, train, *filter(None, [held]))
+            part, (rows, *_) = _part(whole, labels, *datasets)
             self._solve(part, rows, None, c, SolveRole(tuning=bool(held)), None if first else self.name)
             result[:, labels] = part.margins(held) if held else part.weights()
         return result

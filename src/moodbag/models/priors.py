@@ -155,9 +155,8 @@ class Prior:
 def _log_ratios(counts: Tensor, floor: float) -> Tensor:
     """r = log((p / |p|) / (q / |q|)), where p and q count the rows inside and outside a class, plus one."""
     (p, q), (p_total, q_total) = counts.add_(1).chunk(2, 1), column_sums(counts).chunk(2)
-    ratios = (
-        (p / q).mul_(q_total / p_total).log_()
-    )  # in place, since fresh memory costs more than the logarithm
+    # In place, since fresh memory costs more than the logarithm.
+    ratios = (p / q).mul_(q_total / p_total).log_()
     return ratios.square_().add_(floor).sqrt_() if floor else ratios
 
 

@@ -61,9 +61,8 @@ def _subgroups(run: Findings) -> pl.DataFrame:
 def predictions(scored: Scored) -> pl.DataFrame:
     """The rows as their file has them, then the truth, the answer and each label's probability."""
     corpus, chances = scored.corpus, scored.probabilities
-    if (
-        len(corpus.labels) > MANY_LABELS
-    ):  # nearly all are tiny, and their digits would be most of the run's folder
+    if len(corpus.labels) > MANY_LABELS:
+        # Nearly all are tiny, and their digits would be most of the run's folder.
         chances = chances.round(6)
     added = {
         "truth": named(scored.truth, corpus.labels),

@@ -15,9 +15,8 @@ MOST_SAMPLES = 128
 _SAMPLE_TYPES = {"search": pl.Int64, "row": pl.Int64}
 
 Search = tuple[list[str], np.ndarray]  # terms, and the rows in which to look for them
-Examples = dict[
-    str, tuple[str, list[str]]
-]  # for each term found, a text that has it and the commonest words behind it
+# For each term found, a text that has it and the commonest words behind it.
+Examples = dict[str, tuple[str, list[str]]]
 
 
 class TopFeature(NamedTuple):
